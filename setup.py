@@ -1,0 +1,45 @@
+"""One description of the package for both pip and colcon."""
+
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NODES = ("map_publisher", "grid_state", "planner", "gait_controller", "body")
+
+
+def shared(*folders: str) -> list[tuple[str, list[str]]]:
+    """Install the files below each folder under share/firewalker, where ROS looks for them."""
+    files = (path for folder in folders for path in sorted(Path(folder).rglob("*.*")))
+    return [
+        (f"share/firewalker/{path.parent}", [str(path)]) for path in files if path.suffix != ".pyc"
+    ]
+
+
+setup(
+    name="firewalker",
+    version="0.1.0",
+    description="A ROS 2 navigation stack for a six-legged forest fire-fighting robot",
+    license="Apache-2.0",
+    package_dir={"": "src"},
+    packages=find_packages("src"),
+    package_data={"firewalker": ["py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/firewalker"]),
+        ("share/firewalker", ["package.xml"]),
+        *shared("launch", "config", "maps"),
+    ],
+    install_requires=[
+        "numpy>=1.26",
+        "numba>=0.59",
+        "opencv-python-headless>=4.6",
+        "pillow>=10",
+        "pydantic>=2.7",
+        "pyyaml>=6",
+        "safetensors>=0.4",
+        "torch>=2.2",
+        "gymnasium>=1.0",
+        "matplotlib>=3.6",
+        "tqdm>=4.66",
+    ],
+    entry_points={"console_scripts": ["firewalker = firewalker.cli.main:main"]},
+)

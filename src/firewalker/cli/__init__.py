@@ -1,0 +1,1 @@
+"""The `firewalker` command, one subcommand a file."""

@@ -1,0 +1,43 @@
+"""Arguments that several commands share."""
+
+import argparse
+import math
+from collections.abc import Container
+from typing import Any
+
+from firewalker.options import Options
+
+
+def position(text: str) -> tuple[float, ...]:
+    """X,Y or X,Y,YAW in metres and radians."""
+    try:
+        numbers = tuple(map(float, text.split(",")))
+    except ValueError:
+        numbers = ()
+    if len(numbers) not in (2, 3) or not all(map(math.isfinite, numbers)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not X,Y or X,Y,YAW in finite numbers")
+    return numbers
+
+
+def add_options(
+    parser: argparse.ArgumentParser, options: type[Options], skip: Container[str] = ()
+) -> None:
+    """Give each field a flag: robot_radius becomes --robot-radius."""
+    for name, field in options.model_fields.items():
+        if name in skip:
+            continue
+        default = "" if field.default in (None, "") else f" (default: {field.default})"
+        kind: dict[str, Any] = {"metavar": name.rpartition("_")[2].upper()}
+        if field.annotation is bool:
+            kind = {"action": argparse.BooleanOptionalAction}
+        parser.add_argument(
+            f"--{name.replace('_', '-')}",
+            default=argparse.SUPPRESS,
+            help=f"{field.description}{default}".replace("%", "%%"),
+            **kind,
+        )
+
+
+def given(args: argparse.Namespace, options: type[Options]) -> dict[str, Any]:
+    """The fields of `options` that the user gave, for `options.parse`."""
+    return {name: value for name, value in vars(args).items() if name in options.model_fields}

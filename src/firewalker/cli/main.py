@@ -1,0 +1,84 @@
+"""Parses the command line, runs one command and reports its result or its error.
+
+A command is a module with `add_arguments(parser)` and `run(args) -> Result`.
+"""
+
+import argparse
+import json
+import os
+import re
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn, TextIO
+
+from firewalker.cli.result import Result
+from firewalker.errors import BadInput, FirewalkerError
+
+COMMANDS = {
+    "demo": "train the DQN on a map like the paper's and walk its path",
+    "sim": "run the stack with a simulated robot",
+    "plan": "plan a path on a map",
+    "train": "train a policy and save it",
+    "node": "run one ROS node",
+    "goal": "send a goal to a running stack",
+    "param": "read or set a parameter of a running node",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    """Takes -1,-2 for a value, and reports mistakes as every other bad input is."""
+
+    def parse_known_args(self, args=None, namespace=None):  # type: ignore[no-untyped-def]
+        self._negative_number_matcher = re.compile(r"-\.?\d")
+        return super().parse_known_args(args, namespace)
+
+    def error(self, message: str) -> NoReturn:
+        raise BadInput(f"{message}; see '{self.prog} --help'.")
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = Parser(prog="firewalker", description="Navigation for a fire-fighting hexapod.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{name}: {summary}")
+        if name in argv[:1]:  # only the chosen command is imported
+            module = import_module(f"firewalker.cli.{name}")
+            module.add_arguments(command)
+            command.add_argument("--json", action="store_true", help="print one JSON object")
+            command.set_defaults(run=module.run)
+    return parser.parse_args([word for word in argv if word != "--json"])
+
+
+def _reserve_stdout() -> TextIO:
+    """Standard output for us alone: Fast DDS and Gazebo write to the descriptor themselves."""
+    sys.stdout.flush()
+    reserved = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    return reserved
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit status: 0 done, 1 the job failed, 2 bad input, 130 interrupted."""
+    argv = sys.argv[1:] if argv is None else argv
+    json_out = _reserve_stdout() if "--json" in argv else None
+    try:
+        args = _parse(argv)
+        result: Result = args.run(args)
+    except FirewalkerError as error:
+        result = Result(error=str(error), exit_status=error.exit_status)
+    except OSError as error:
+        result = Result(error=f"{error}.", exit_status=BadInput.exit_status)
+    except KeyboardInterrupt:
+        result = Result(error="Interrupted.", exit_status=130)
+
+    if result.text:
+        print(result.text, flush=True)
+    if result.error:
+        print(f"firewalker: {result.error}", file=sys.stderr)
+    if json_out:
+        with json_out:
+            error_entry = {"error": result.error} if result.error else {}
+            print(json.dumps(result.data | error_entry), file=json_out)
+            os.dup2(json_out.fileno(), 1)
+    return result.exit_status

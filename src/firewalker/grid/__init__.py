@@ -1,0 +1,1 @@
+"""Map files, cell geometry, the costmap and the state matrix."""

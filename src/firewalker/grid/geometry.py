@@ -1,0 +1,80 @@
+"""Where cells lie in the world.
+
+Arrays are indexed [row, col] in OccupancyGrid order: row 0 lies at the origin and rows grow with y.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from firewalker.errors import OutsideMap
+
+Cell = tuple[int, int]
+"""(row, col)"""
+Pose = tuple[float, float, float]
+"""(x, y, yaw) in metres and radians"""
+
+FREE, OCCUPIED, UNKNOWN = 0, 100, -1
+
+MOVE_NAMES = ("left", "up", "right", "down")
+MOVE_STEPS = np.array([(0, -1), (1, 0), (0, 1), (-1, 0)])
+"""The change of (row, col) under each of the paper's moves."""
+
+
+def rotation(yaw: float) -> NDArray[np.float64]:
+    """The 2×2 matrix that turns a column vector counter-clockwise."""
+    cos, sin = math.cos(yaw), math.sin(yaw)
+    return np.array([[cos, -sin], [sin, cos]])
+
+
+class Grid(ABC):
+    """Square cells, placed in the map frame by the pose of the corner of cell (0, 0)."""
+
+    resolution: float
+    origin: Pose
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, int]:
+        """(rows, cols)"""
+
+    def in_cells(self, points: ArrayLike) -> NDArray[np.float64]:
+        """Fractional (row, col) of (x, y) points; their floor is the cell."""
+        local = (np.asarray(points, float) - self.origin[:2]) @ rotation(self.origin[2])
+        return local[..., ::-1] / self.resolution
+
+    def centres(self, cells: ArrayLike) -> NDArray[np.float64]:
+        """(x, y) of the centres of (row, col) cells."""
+        local = (np.asarray(cells)[..., ::-1] + 0.5) * self.resolution
+        return local @ rotation(self.origin[2]).T + self.origin[:2]
+
+    def to_cell(self, x: float, y: float) -> Cell:
+        """The cell that holds a point; raises `OutsideMap` where there is none."""
+        row, col = self.in_cells((x, y))
+        if not (0 <= row < self.shape[0] and 0 <= col < self.shape[1]):
+            raise OutsideMap(f"({x:g}, {y:g}) is not on the map; choose a point inside it.")
+        return int(row), int(col)
+
+    def to_world(self, row: int, col: int) -> tuple[float, float]:
+        """The centre of a cell."""
+        x, y = self.centres((row, col)).tolist()
+        return x, y
+
+
+@dataclass(frozen=True, eq=False)
+class GridMap(Grid):
+    """An occupancy grid: 0 free, 100 occupied, −1 unknown."""
+
+    occupancy: NDArray[np.int8]
+    resolution: float = 1.0
+    origin: Pose = (0.0, 0.0, 0.0)
+    layers: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
+    """Named values for each cell, such as `elevation` in metres."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.occupancy.shape[0], self.occupancy.shape[1]

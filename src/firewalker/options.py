@@ -1,0 +1,69 @@
+"""Options, each defined once.
+
+A field of an `Options` class gives the default, the validation, the YAML key, the command-line
+flag, the ROS parameter and, by the docstring under it, the line in the docs.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from firewalker.errors import BadInput
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The mapping in a YAML file."""
+    try:
+        content = yaml.safe_load(path.read_bytes())
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
+    except yaml.YAMLError as error:
+        raise BadInput(f"{path} is not valid YAML: {' '.join(str(error).split())}.") from error
+    if not isinstance(content, dict):
+        raise BadInput(f"{path} must hold lines of the form 'name: value'.")
+    return content
+
+
+class Options(BaseModel):
+    """Immutable, validated values. A misspelt key or a NaN is an error."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], source: object = None) -> Self:
+        """Validate `values`; an error names `source`, such as a file, and each wrong field."""
+        try:
+            return cls.model_validate(dict(values))
+        except ValidationError as error:
+            problems = "; ".join(map(_describe, error.errors()))
+            raise BadInput(f"{source}: {problems}." if source else f"{problems}.") from None
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read and validate a YAML file."""
+        return cls.parse(read_yaml(Path(path)), path)
+
+    def replace(self, **changes: Any) -> Self:
+        """A validated copy with some values changed."""
+        return self.parse(self.model_dump(exclude_unset=True) | changes)
+
+
+def _describe(problem: Mapping[str, Any]) -> str:
+    field = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "missing":
+        return f"'{field}' is missing"
+    if problem["type"] == "extra_forbidden":
+        return f"'{field}' is not a known option; check its spelling"
+    if problem["type"] == "value_error":
+        reason = str(problem["ctx"]["error"])
+        return f"'{field}': {reason}" if field else reason
+    return f"'{field}' is {problem['input']!r:.60}, but {problem['msg'].replace('Input', 'it', 1)}"
