@@ -1,0 +1,1 @@
+"""Terrain and forests: the one description that both simulators build from."""
