@@ -1,0 +1,145 @@
+"""What it costs the robot's centre to enter each cell."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from firewalker.errors import BadInput
+from firewalker.grid.coarsen import coarsen
+from firewalker.grid.geometry import OCCUPIED, Cell, Grid, GridMap, Pose
+from firewalker.grid.inflation import inflate, reach
+from firewalker.grid.levels import COST_OF_LEVEL, MARGIN, OBSTACLE
+from firewalker.grid.limits import check_size
+from firewalker.options import Options
+
+OCCUPIED_FROM = 65
+"""The occupancy from which a cell is an obstacle, for maps that hold probabilities."""
+
+
+class CostmapOptions(Options):
+    """How a map becomes a costmap. Distances run from a cell's centre to an obstacle's edge."""
+
+    robot_radius: float = Field(0.25, ge=0)
+    """Cells this close to an obstacle are blocked, in metres."""
+    inflation_radius: float = Field(0.5, ge=0)
+    """Cells closer than this to an obstacle cost more, in metres."""
+    cost_scaling_factor: float = Field(3.0, ge=0)
+    """How fast that cost decays beyond the robot's radius, per metre."""
+    cell_size: float = Field(0.0, ge=0)
+    """Plan on cells this large, in metres; 0 keeps the map's."""
+    allow_unknown: bool = False
+    """Treat unknown cells as free."""
+    max_slope: float = Field(25.0, gt=0, le=90)
+    """Steeper ground is an obstacle, in degrees."""
+    max_roughness: float = Field(0.05, gt=0)
+    """Rougher ground is an obstacle, in metres."""
+
+    def reach(self, resolution: float) -> int:
+        """How many cells away an obstacle can change a level."""
+        return reach(resolution, self.robot_radius, self.inflation_radius, self.cost_scaling_factor)
+
+    def levels(self, occupancy: NDArray[np.int8], resolution: float) -> NDArray[np.int8]:
+        """The levels of an occupancy grid, or of a window from `reach` cells inside its border."""
+        levels = inflate(
+            occupancy >= OCCUPIED_FROM,
+            resolution,
+            self.robot_radius,
+            self.inflation_radius,
+            self.cost_scaling_factor,
+        )
+        # Read as unsigned, unknown is the highest level; read as signed, the lowest.
+        kind = np.int8 if self.allow_unknown else np.uint8
+        np.maximum(levels.view(kind), occupancy.view(kind), out=levels.view(kind))
+        return levels
+
+
+@dataclass(frozen=True, eq=False)
+class Costmap(Grid):
+    """Nav2's levels, as on the topic: 0 free, 1–98 graded, 99 margin, 100 obstacle, −1 unknown.
+
+    A costmap never changes, so planners may keep what they learn about it. It takes `levels` over
+    without a copy and makes it read-only: for a change, make a new costmap from a copy.
+    """
+
+    levels: NDArray[np.int8]
+    resolution: float = 1.0
+    origin: Pose = (0.0, 0.0, 0.0)
+    layers: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
+    """Named values for each cell, such as `elevation` in metres."""
+
+    def __post_init__(self) -> None:
+        levels = np.ascontiguousarray(self.levels, np.int8)
+        if levels.ndim != 2:
+            raise BadInput(f"A costmap needs rows and columns, not the shape {levels.shape}.")
+        check_size(levels.shape[0], levels.shape[1], "The costmap")
+        if not 0 < self.resolution < math.inf:
+            raise BadInput(f"The costmap's resolution is {self.resolution}; it must be above 0.")
+        levels.flags.writeable = False
+        object.__setattr__(self, "levels", levels)
+
+    @classmethod
+    def from_map(cls, grid: GridMap, **options: Any) -> Self:
+        """Coarsen and inflate a map; `options` are the fields of `CostmapOptions`."""
+        settings = CostmapOptions.parse(options)
+        grid = planning_grid(grid, settings)
+        levels = settings.levels(grid.occupancy, grid.resolution)
+        return cls(levels, grid.resolution, grid.origin, grid.layers)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.levels.shape[0], self.levels.shape[1]
+
+    @cached_property
+    def cost(self) -> NDArray[np.float32]:
+        """1 on open ground, up to about 4 beside an obstacle's margin, and inf where blocked."""
+        cost = cv2.LUT(self.levels.view(np.uint8), COST_OF_LEVEL)
+        cost.flags.writeable = False
+        return cost
+
+    @property
+    def blocked(self) -> NDArray[np.bool_]:
+        """Where the robot's centre may not go."""
+        return self.levels.view(np.uint8) >= MARGIN
+
+    @cached_property
+    def regions(self) -> NDArray[np.int32]:
+        """One label for each set of cells that paths connect, and 0 where blocked.
+
+        No diagonal step cuts a corner, so these hold for either connectivity.
+        """
+        return cv2.connectedComponents((~self.blocked).view(np.uint8), connectivity=4)[1]
+
+    def connects(self, start: Cell, goal: Cell) -> bool:
+        """Whether there is a path between two cells."""
+        return bool(self.regions[start] == self.regions[goal] != 0)
+
+    def clearance(self, x: float, y: float, within: float) -> float:
+        """Metres from a point to the nearest obstacle cell's edge, or `within` if that is less."""
+        row, col = self.in_cells((x, y)).tolist()
+        if not math.isfinite(row + col):
+            return 0.0
+        cells = min(within / self.resolution, abs(row) + abs(col) + sum(self.shape))
+        bottom, top = (max(0, math.floor(edge)) for edge in (row - cells, row + cells + 1))
+        left, right = (max(0, math.floor(edge)) for edge in (col - cells, col + cells + 1))
+        rows, cols = np.nonzero(self.levels[bottom:top, left:right] == OBSTACLE)
+        along = np.maximum(np.abs(rows + (bottom + 0.5 - row)) - 0.5, 0)
+        across = np.maximum(np.abs(cols + (left + 0.5 - col)) - 0.5, 0)
+        return min(within, float(np.hypot(along, across).min(initial=np.inf)) * self.resolution)
+
+
+def planning_grid(grid: GridMap, options: CostmapOptions) -> GridMap:
+    """The map before inflation: at `cell_size`, with ground that cannot be walked as obstacles."""
+    occupancy = np.asarray(grid.occupancy, np.int8)
+    if "elevation" in grid.layers:
+        from firewalker.grid.terrain import untraversable
+
+        too_hard = untraversable(grid, options.max_slope, options.max_roughness)
+        occupancy = np.where(too_hard, np.int8(OCCUPIED), occupancy)
+    return coarsen(replace(grid, occupancy=occupancy), options.cell_size, OCCUPIED_FROM)

@@ -1,0 +1,56 @@
+"""Grids as people type them or spreadsheets export them, top row first, with 1 m cells."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from firewalker.errors import BadInput
+from firewalker.grid.geometry import FREE, OCCUPIED, GridMap
+from firewalker.grid.limits import check_size
+
+_BLANKS = " \t\n,;\"'[]\u00a0"
+_DROP_BLANKS = str.maketrans("", "", _BLANKS)
+_AS_DIGITS = str.maketrans(".#", "01")
+_SEPARATORS = re.compile(f"[{re.escape(_BLANKS)}]+")
+
+
+def read_text_grid(path: Path) -> GridMap:
+    """Cells are 0 and 1, or . and #, with or without separators."""
+    rows: list[str] = []
+    with path.open(encoding="utf-8-sig", errors="replace") as lines:
+        for number, line in enumerate(lines, 1):
+            where = f"{path}, line {number}"
+            if not (row := _digits(line, where)):
+                continue
+            if rows and len(row) != len(rows[0]):
+                raise BadInput(
+                    f"{where} has {len(row)} cells but the first row has {len(rows[0])}; "
+                    "make all rows equally long."
+                )
+            rows.append(row)
+            check_size(len(rows), len(row), f"{where}: the grid so far")
+    check_size(len(rows), 1, path)
+    digits = np.frombuffer("".join(reversed(rows)).encode(), np.uint8).reshape(len(rows), -1)
+    return GridMap(np.where(digits == ord("1"), np.int8(OCCUPIED), np.int8(FREE)))
+
+
+def _digits(line: str, where: str) -> str:
+    """One row as a string of 0 and 1."""
+    cells = line.translate(_DROP_BLANKS)
+    if not cells.strip(".#"):
+        return cells.translate(_AS_DIGITS)
+    words = _SEPARATORS.split(line.strip(_BLANKS))
+    if not cells.strip("01") and len(words) in (1, len(cells)):
+        return cells
+    return "".join(_digit(word, where) for word in words)
+
+
+def _digit(word: str, where: str) -> str:
+    """A cell written at length, such as 1.000e+00 from numpy.savetxt."""
+    try:
+        return {0.0: "0", 1.0: "1"}[float(word)]
+    except (ValueError, KeyError):
+        raise BadInput(
+            f"{where} holds {word[:20]!r}; write 0 or . for a free cell and 1 or # for an obstacle."
+        ) from None

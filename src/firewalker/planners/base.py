@@ -1,0 +1,145 @@
+"""The interface that every planner has."""
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from threading import Event
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field, field_validator
+
+from firewalker.errors import (
+    GoalBlocked,
+    GoalOutsideMap,
+    NoPath,
+    OutsideMap,
+    PlannerFailed,
+    StartBlocked,
+    StartOutsideMap,
+)
+from firewalker.grid.costmap import Costmap
+from firewalker.grid.geometry import Cell
+from firewalker.grid.levels import MARGIN
+from firewalker.job import Job, Progress
+from firewalker.options import Options
+from firewalker.planners.check import check_path
+from firewalker.planners.margin import ways_out
+from firewalker.planners.path import Path
+
+NO_PATH = "No path connects the start to the goal; move either, or lower robot_radius."
+
+
+class PlannerOptions(Options):
+    """What every planner accepts."""
+
+    connectivity: Literal[4, 8] = 4
+    """4 for the paper's moves, or 8 to add diagonal steps."""
+    seed: int = Field(0, ge=0)
+    """Seeds a planner that learns."""
+    policy_file: str = ""
+    """A saved policy, for a planner that learns; without one it trains."""
+
+    @field_validator("connectivity", mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        return int(value) if value in ("4", "8") else value
+
+    @field_validator("policy_file", mode="before")
+    @classmethod
+    def _from_path(cls, value: Any) -> str:
+        return "" if value is None else str(value)
+
+
+class Planner(ABC):
+    """A subclass sets `name`, writes `find_path` and, if it has more options, `options_class`."""
+
+    name: ClassVar[str]
+    options_class: ClassVar[type[PlannerOptions]] = PlannerOptions
+    detects_no_path: ClassVar[bool] = False
+    """Whether `find_path` raises `NoPath` itself. If not, it only gets goals that it can reach."""
+
+    def __init__(self, **options: Any) -> None:
+        self.options = self.options_class.parse(options, f"The planner {self.name}")
+
+    @abstractmethod
+    def find_path(self, costmap: Costmap, start: Cell, goal: Cell, job: Job) -> ArrayLike:
+        """Every (row, col) from `start` to `goal`, which are different, passable cells."""
+
+    def plan(
+        self,
+        costmap: Costmap,
+        start: Cell,
+        goal: Cell,
+        cancel: Event | None = None,
+        progress: Callable[[Progress], None] | None = None,
+    ) -> Path:
+        """A checked path between two (row, col) cells; raises a `FirewalkerError` otherwise.
+
+        Setting `cancel` ends the work with `Cancelled`. A start inside an obstacle's margin is left
+        by the shortest way that loses no clearance.
+        """
+        start = _on_map(costmap, start, "start", StartOutsideMap)
+        goal = _on_map(costmap, goal, "goal", GoalOutsideMap)
+        start_level, goal_level = costmap.levels.item(start), costmap.levels.item(goal)
+        if not 0 <= start_level <= MARGIN:
+            raise StartBlocked(_why_blocked("start", start_level))
+        if not 0 <= goal_level < MARGIN and goal != start:
+            raise GoalBlocked(_why_blocked("goal", goal_level))
+        job = Job(cancel, progress)
+        job.check()
+
+        lead = (
+            _way_out(costmap, start, goal) if start_level == MARGIN and start != goal else [start]
+        )
+        cells: ArrayLike = lead
+        if lead[-1] != goal:
+            if not (self.detects_no_path or costmap.connects(lead[-1], goal)):
+                raise NoPath(NO_PATH)
+            cells = self.find_path(costmap, lead[-1], goal, job)
+            if len(lead) > 1:
+                cells = np.concatenate((lead[:-1], np.reshape(cells, (-1, 2))))
+        try:
+            return check_path(costmap, cells, start, goal, self.options.connectivity)
+        except PlannerFailed as fault:
+            reason = str(fault).removeprefix("The path ").removesuffix(".")
+            raise PlannerFailed(
+                f"The path from {self.name} {reason}; try another planner."
+            ) from None
+
+
+def _on_map(costmap: Costmap, cell: Cell, name: str, error: type[OutsideMap]) -> Cell:
+    rows, cols = costmap.levels.shape
+    try:
+        row, col = map(operator.index, cell)
+    except (TypeError, ValueError):
+        raise error(f"The {name} {cell} is not a cell; give two integers, (row, col).") from None
+    if not (0 <= row < rows and 0 <= col < cols):
+        raise error(
+            f"The {name} ({row}, {col}) is not on the map; "
+            f"choose a cell within its {rows} rows and {cols} columns."
+        )
+    return row, col
+
+
+def _why_blocked(name: str, level: int) -> str:
+    if level < 0:
+        return f"The {name} lies on unknown ground; move it, or set allow_unknown."
+    if level == MARGIN:
+        return f"The {name} is too close to an obstacle for the robot; move it further away."
+    return f"The {name} lies in an obstacle; move it to free ground."
+
+
+def _way_out(costmap: Costmap, start: Cell, goal: Cell) -> list[Cell]:
+    hemmed_in = True
+    for way in ways_out(costmap, start):
+        if costmap.connects(way[-1], goal):
+            return way
+        hemmed_in = False
+    if hemmed_in:
+        raise StartBlocked(
+            "The start is too close to obstacles, with no way out that keeps clear of them; "
+            "move the robot, or lower robot_radius."
+        )
+    raise NoPath(NO_PATH)
