@@ -20,6 +20,7 @@ COMMANDS = {
     "sim": "run the stack with a simulated robot",
     "plan": "plan a path on a map",
     "train": "train a policy and save it",
+    "forest": "make a forest plot from a seed or a tree survey",
     "node": "run one ROS node",
     "goal": "send a goal to a running stack",
     "param": "read or set a parameter of a running node",
