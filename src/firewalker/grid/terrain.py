@@ -21,8 +21,10 @@ def slope_and_roughness(
     mean = np.full(len(offsets), 1 / len(offsets))
     spread = np.mean(offsets**2)
 
-    # An odd reflection carries a slope on past the map's edge, where a mirror would fold it.
-    heights = np.pad(elevation.astype(float), reach, "reflect", reflect_type="odd")
+    # A map narrower than the window is carried on by an odd reflection, which keeps its slope.
+    rows, cols = elevation.shape
+    lacking = [(0, max(len(offsets) - cells, 0)) for cells in (rows, cols)]
+    heights = np.pad(elevation.astype(float), lacking, "reflect", reflect_type="odd")
 
     def filtered(values: NDArray, along_x: NDArray, along_y: NDArray) -> NDArray[np.float64]:
         return cv2.sepFilter2D(values, -1, along_x, along_y)[reach:-reach, reach:-reach]
@@ -32,7 +34,10 @@ def slope_and_roughness(
     variance = filtered(heights**2, mean, mean) - filtered(heights, mean, mean) ** 2
     residual = np.maximum(variance - steepness * spread, 0)
     slope = np.degrees(np.arctan(np.sqrt(steepness, dtype=np.float32)))
-    return slope, np.sqrt(residual, dtype=np.float32)
+    roughness = np.sqrt(residual, dtype=np.float32)
+    # Cells near the edge take the nearest plane that has real ground all over its window.
+    slope, roughness = (np.pad(inner, reach, "edge")[:rows, :cols] for inner in (slope, roughness))
+    return slope, roughness
 
 
 def untraversable(grid: GridMap, max_slope: float, max_roughness: float) -> NDArray[np.bool_]:

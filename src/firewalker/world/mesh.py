@@ -60,8 +60,8 @@ def _boxes(boxes: Sequence[Box]) -> Mesh:
     cube = _merged([Mesh(corners @ turn, turn[[2] * 4], _sheet(2, 2)) for turn in turns])
     table = np.reshape([(*box.centre, *box.size, box.yaw) for box in boxes], (-1, 7))
     cos, sin, zero = np.cos(table[:, 6]), np.sin(table[:, 6]), np.zeros(len(boxes))
-    axes = np.moveaxis([[cos, sin, zero], [-sin, cos, zero], [zero, zero, zero + 1]], -1, 0)
-    return _copies(cube, table[:, :3], axes, table[:, 3:6])
+    axes = np.column_stack([cos, sin, zero, -sin, cos, zero, zero, zero, zero + 1])
+    return _copies(cube, table[:, :3], axes.reshape(-1, 3, 3), table[:, 3:6])
 
 
 def _cylinders(cylinders: Sequence[Cylinder]) -> Mesh:
@@ -93,7 +93,7 @@ def _lathe(profile: Sequence[Sequence[float]], normals: Sequence[Sequence[float]
         return (np.array(points)[:, None, [0, 0, 1]] * ring).reshape(-1, 3)
 
     vertices, faces = swept(profile), _sheet(len(profile), SIDES + 1)
-    on_axis = ~vertices[:, :2].any(axis=1)
+    on_axis = np.hypot(vertices[:, 0], vertices[:, 1]) == 0
     return Mesh(vertices, swept(normals), faces[on_axis[faces].sum(axis=1) < 2])
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from pydantic import PositiveFloat
+
 Point = tuple[float, float, float]
 Kind = Literal["wall", "trunk", "log", "rock"]
 
@@ -21,7 +23,7 @@ class Box:
     """An upright box; `size` holds its full side lengths before it is turned by `yaw`."""
 
     centre: Point
-    size: Point
+    size: tuple[PositiveFloat, PositiveFloat, PositiveFloat]
     yaw: float = 0.0
     kind: Kind = "wall"
 
@@ -32,7 +34,7 @@ class Cylinder:
 
     start: Point
     end: Point
-    radius: float
+    radius: PositiveFloat
     kind: Kind = "trunk"
 
 
@@ -41,7 +43,7 @@ class Sphere:
     """A ball, usually part buried."""
 
     centre: Point
-    radius: float
+    radius: PositiveFloat
     kind: Kind = "rock"
 
 

@@ -3,15 +3,18 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
+import yaml
 from numpy.typing import ArrayLike, NDArray
-from pydantic import NonNegativeFloat, PositiveFloat
+from PIL import Image
+from pydantic import NonNegativeFloat, PositiveFloat, ValidationError, field_validator
 
 from firewalker.errors import BadInput
 from firewalker.grid.files import load_map
-from firewalker.grid.geometry import GridMap, Pose
+from firewalker.grid.geometry import FREE, OCCUPIED, GridMap, Pose
+from firewalker.grid.map_server import SAVED_AS_UNKNOWN, MapFile
 from firewalker.options import Options, read_yaml
 from firewalker.world.ground import Ground
 from firewalker.world.shapes import Shape
@@ -57,6 +60,13 @@ class GroundEntry(Options):
     resolution: PositiveFloat
     origin: Pose
 
+    def read(self, folder: Path) -> Ground:
+        """Raises ValueError for a file that is no height field."""
+        heights = np.load(folder / self.heights).astype(np.float32)
+        if heights.ndim != 2 or min(heights.shape) < 2 or not np.isfinite(heights).all():
+            raise ValueError(f"{self.heights} is not a table of finite heights")
+        return Ground(heights, self.resolution, self.origin)
+
 
 class WorldFile(Options):
     """The JSON file that the `world` key of a map names."""
@@ -66,28 +76,79 @@ class WorldFile(Options):
     cover_friction: tuple[NonNegativeFloat, ...]
     obstacles: tuple[Shape, ...]
 
+    @field_validator("obstacles", mode="wrap")
+    @classmethod
+    def _name_the_wrong_entry(cls, entries: Any, validate: Any) -> Any:
+        # Left alone, pydantic lists why each entry is not each kind of shape.
+        try:
+            return validate(entries)
+        except ValidationError as error:
+            index, *_ = error.errors()[0]["loc"] or (0,)
+            raise ValueError(
+                f"entry {index} of 'obstacles' is not a box, cylinder or sphere of positive size"
+            ) from None
+
 
 def load_world(map_path: str | Path) -> World:
     """The world behind any file that `load_map` reads."""
-    map_path = Path(map_path)
     grid = load_map(map_path)
+    map_path = Path(map_path).expanduser()
     name = (
         read_yaml(map_path).get("world") if map_path.suffix.lower() in (".yaml", ".yml") else None
     )
-    if name is None:
+    if not name:
         return World.from_map(grid)
 
     path = map_path.parent / str(name)
     try:
         saved = WorldFile.parse(json.loads(path.read_bytes()), path)
-        ground = saved.ground and Ground(
-            np.load(path.parent / saved.ground.heights),
-            saved.ground.resolution,
-            saved.ground.origin,
-        )
+        ground = saved.ground.read(path.parent) if saved.ground else None
     except (OSError, ValueError, TypeError, EOFError) as error:
         raise BadInput(
             f"{map_path}: cannot read the 'world' in {path} ({error}); copy the plot's whole "
             "folder, or make it again with 'firewalker forest'."
         ) from error
+    if saved.cover_friction and not (
+        np.isin(grid.layers.get("cover", np.nan), range(len(saved.cover_friction))).all()
+    ):
+        raise BadInput(
+            f"{path}: 'cover_friction' needs a 'cover' layer in {map_path} and a value for each "
+            "class in it; add what is missing."
+        )
     return World(grid, saved.obstacles, ground, saved.cover_friction)
+
+
+def save_world(world: World, map_path: Path, note: str = "") -> None:
+    """Write a map_server YAML file headed by `note`, and beside it the files that it names."""
+    grid, ground, stem = world.grid, world.ground, map_path.stem
+    map_path.parent.mkdir(parents=True, exist_ok=True)
+
+    def saved(name: str, values: NDArray[np.float32]) -> str:
+        np.save(file := map_path.with_name(f"{stem}_{name}.npy"), values)
+        return file.name
+
+    keys = MapFile(
+        image=f"{stem}.pgm",
+        resolution=grid.resolution,
+        origin=grid.origin,
+        negate=False,
+        occupied_thresh=0.65,
+        free_thresh=0.196,
+        layers={name: saved(name, layer) for name, layer in grid.layers.items()},
+        world=f"{stem}_world.json",
+    )
+    greys = np.full(grid.shape, SAVED_AS_UNKNOWN, np.uint8)
+    greys[grid.occupancy == FREE], greys[grid.occupancy == OCCUPIED] = 254, 0
+    Image.fromarray(greys[::-1]).save(map_path.with_name(keys.image))
+
+    entry = ground and GroundEntry(
+        heights=saved("ground", ground.heights), resolution=ground.resolution, origin=ground.origin
+    )
+    content = WorldFile(
+        version=1, ground=entry, cover_friction=world.cover_friction, obstacles=world.obstacles
+    )
+    map_path.with_name(keys.world).write_text(content.model_dump_json())
+    # Every ROS map server reads `negate` as a number.
+    fields = keys.model_dump(mode="json") | {"negate": 0}
+    comments = "".join(f"# {line}\n" for line in note.splitlines())
+    map_path.write_text(comments + yaml.safe_dump(fields, sort_keys=False, default_flow_style=None))

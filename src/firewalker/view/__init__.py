@@ -1,0 +1,1 @@
+"""Figures, the live page and the report."""
