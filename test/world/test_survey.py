@@ -57,6 +57,8 @@ def test_utm_with_grouped_thousands(read, northing):
         ("x,y,dbh\n1,2,30\n,4,20\n", "'x' on line 3 is empty"),
         ("x,y,dbh\n1,2,30\n3,inf,20\n", "'y' on line 3"),
         ("x,y,dbh\n1,2,30\n3,4\n", "'dbh' on line 3 is empty"),
+        ("x,y,dbh\n1,2,30\n#N/A,4,20\n", "'x' on line 3 is '#N/A'"),
+        ("x,y,dbh\n1,2,30\n3 m,4 m,20 cm\n", "'x' on line 3 is '3 m'"),
         ("x,y,dbh\n1,2,-999\n", "line 2"),
         ("x,y,dbh\n1,5,2,5,30\n", "semicolons"),
         ("x;y;dbh\n1,250;2;30\n999.5;4;20\n", "line 2.*thousands"),

@@ -66,7 +66,7 @@ def _table(lines: list[str]) -> tuple[list[str], list[Row]]:
     if re.search(r"(?i)(?<![a-z])lat(itude)?(?![a-z])", " ".join(lines[:MAX_TITLE_LINES])):
         raise BadInput("its positions are latitude and longitude; export them in metres, as UTM")
     best = max(lines[:MAX_TITLE_LINES], key=lambda line: len(_named_in(line)))
-    missing = " and ".join(name for name in NAMES if name not in _named_in(best)) or "x, y and dbh"
+    missing = ", ".join(name for name in NAMES if name not in _named_in(best)) or ", ".join(NAMES)
     raise BadInput(
         f"no header names a column for {missing}; put a line such as x_m,y_m,dbh_cm above the stems"
     )
@@ -152,8 +152,13 @@ def _cell(cells: list[str], column: Column) -> str:
 
 
 def _is_remark(cells: list[str]) -> bool:
-    """An empty row, a comment, a note or a header said again, but not a stem tagged #12."""
-    return bool(cells and re.match(r"#(?!\d+$)", cells[0])) or not any(map(_is_number, cells))
+    """An empty row, a comment, a note or a header said again. A row that may be a damaged stem,
+    such as one that starts with #N/A, is none, since skipping it would hide a tree.
+    """
+    if cells and re.match(r"#(\s|$)", cells[0]):
+        return True
+    with_digits = [cell for cell in cells if re.search(r"\d", cell)]
+    return len(with_digits) < 2 and not any(map(_is_number, with_digits))
 
 
 def _is_number(text: str) -> bool:
