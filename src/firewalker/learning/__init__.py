@@ -1,0 +1,1 @@
+"""The grid world and its rewards, Q-learning, the network and policy files."""

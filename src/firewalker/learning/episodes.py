@@ -1,0 +1,149 @@
+"""ε-greedy episodes, with the tabular Q-learning update. Both learners gather experience here."""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from firewalker.learning.settings import Settings
+from firewalker.learning.world import NO_DOOR, Rules, step
+
+# The counters: arrays, so that a kernel can stop after any step and a file can hold them.
+STATE, LENGTH, EPISODES, STEPS, RANDOM, LAST_ACTION, LAST_STATE = range(7)
+RETURN, EPSILON = range(2)
+UNTRIED = -1
+STEPS_PER_STATE = 50_000
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _uniform(counter: int) -> float:
+    """The SplitMix64 generator: its whole state is a counter. Gives a number in [0, 1)."""
+    bits = np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64(bits >> np.uint64(11)) * 2.0**-53
+
+
+@njit(cache=True, nogil=True, inline="always")
+def best_action(q: NDArray, state: int) -> tuple[int, float]:
+    """The first of a state's best actions, and its value."""
+    best, value = 0, q[state, 0]
+    for action in range(1, q.shape[1]):
+        if q[state, action] > value:
+            best, value = action, q[state, action]
+    return best, value
+
+
+# It allocates nothing, and counting references to its arrays would take half of its time.
+@njit(cache=True, nogil=True, _nrt=False)
+def _explore(
+    tables: tuple,
+    q: NDArray,
+    counts: NDArray,
+    reals: NDArray,
+    deck: NDArray,
+    visits: NDArray,
+    seen: NDArray,
+    paid: NDArray,
+    log: NDArray,
+    steps: int,
+    settings: tuple,
+) -> int:
+    """Act for `steps` steps or until `log` is full; returns the number of episodes logged."""
+    rules = Rules(*tables)
+    alpha, gamma, decay, epsilon_min, limit = settings
+    state, length, episode, random = counts[STATE], counts[LENGTH], counts[EPISODES], counts[RANDOM]
+    total, epsilon = reals[RETURN], reals[EPSILON]
+    taken = logged = 0
+    while taken < steps and logged < len(log):
+        action = deck[episode % len(deck), 1] if length == 0 else -1
+        if action < 0:
+            random += 1
+            action = best_action(q, state)[0] if _uniform(random) >= epsilon else -1
+        while action < 0 or rules.successor[state, action] == NO_DOOR:
+            random += 1
+            action = int(_uniform(random) * q.shape[1])
+
+        after, reward, arrived, lost = step(rules, visits, episode, state, action, total)
+        if alpha > 0:
+            target = reward + gamma * best_action(q, after)[1]
+            q[state, action] = (1 - alpha) * q[state, action] + alpha * target
+        seen[state, action], paid[state, action] = after, reward
+        counts[LAST_ACTION], counts[LAST_STATE] = action, after
+        state, length, total, taken = after, length + 1, total + reward, taken + 1
+
+        if arrived or lost or length >= limit:
+            log[logged, 0], log[logged, 1] = total, length
+            logged, episode, epsilon = logged + 1, episode + 1, max(epsilon * decay, epsilon_min)
+            state, length, total = deck[episode % len(deck), 0], 0, 0.0
+    counts[STATE], counts[LENGTH], counts[EPISODES], counts[RANDOM] = state, length, episode, random
+    counts[STEPS] += taken
+    reals[RETURN], reals[EPSILON] = total, epsilon
+    return logged
+
+
+class Explorer:
+    """Walks through episodes, a few steps at a time, and remembers what each action did."""
+
+    def __init__(
+        self, rules: Rules, settings: Settings, start: int | None, starts: NDArray[np.bool_]
+    ) -> None:
+        """Episodes begin at `start`, or with `random_starts` at each of `starts` in turn."""
+        self.rules, self.settings = rules, settings
+        self.max_steps = settings.max_steps or STEPS_PER_STATE * len(rules.ends)
+        rng = np.random.default_rng(settings.seed)
+        if settings.random_starts:
+            pairs = np.argwhere((rules.successor != NO_DOOR) & starts[:, None])
+            self._deck = pairs[rng.permutation(len(pairs))]
+        else:
+            self._deck = np.array([(start, -1)])
+        self.counts = np.zeros(7, np.int64)
+        self.counts[[STATE, RANDOM]] = self._deck[0, 0], rng.integers(2**62)
+        self.reals = np.array([0.0, settings.epsilon])
+        self.visits = np.full(len(rules.ends), -1, np.int64)
+        self.seen = np.full(rules.successor.shape, UNTRIED, np.int32)
+        """Where each action led."""
+        self.paid = np.zeros(rules.successor.shape)
+        """What each action paid, the last time."""
+
+    @property
+    def state(self) -> int:
+        return int(self.counts[STATE])
+
+    @property
+    def episodes(self) -> int:
+        return int(self.counts[EPISODES])
+
+    @property
+    def steps(self) -> int:
+        return int(self.counts[STEPS])
+
+    @property
+    def finished(self) -> bool:
+        """Whether it has had all the episodes or steps that the settings allow."""
+        s = self.settings
+        return self.steps >= self.max_steps or (
+            s.episodes is not None and self.episodes >= s.episodes
+        )
+
+    @property
+    def last_step(self) -> tuple[int, int]:
+        """The latest action and the state that it led to."""
+        return int(self.counts[LAST_ACTION]), int(self.counts[LAST_STATE])
+
+    def explore(self, q: NDArray, steps: int, learning_rate: float = 0.0) -> NDArray[np.float64]:
+        """Act ε-greedily on `q` and update it; gives (return, steps) of each episode that ended."""
+        s = self.settings
+        steps = 0 if self.finished else min(steps, self.max_steps - self.steps)
+        log = np.empty((min(steps, max(s.episodes - self.episodes, 0)) if s.episodes else steps, 2))
+        limit = s.episode_steps if s.random_starts else np.inf
+        numbers = tuple(
+            map(float, (learning_rate, s.discount, s.epsilon_decay, s.epsilon_min, limit))
+        )
+        memory = (self.counts, self.reals, self._deck, self.visits, self.seen, self.paid)
+        # numba takes a plain tuple many times faster than a named one.
+        logged = _explore(tuple(self.rules), q, *memory, log, steps, numbers)
+        return log[:logged].copy()
+
+    def arrays(self) -> dict[str, NDArray]:
+        """All that changes, by name."""
+        return {name: getattr(self, name) for name in ("counts", "reals", "visits", "seen", "paid")}

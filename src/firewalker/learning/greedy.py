@@ -1,0 +1,83 @@
+"""What acting greedily on a table of Q-values comes to."""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from firewalker.learning.episodes import UNTRIED, best_action
+from firewalker.learning.world import Rules
+
+TIE = 1e-9
+"""Returns closer than this differ by rounding alone."""
+
+
+@njit(cache=True, nogil=True)
+def _greedy_returns(q: NDArray, successor: NDArray, reward: NDArray, ends: NDArray) -> NDArray:
+    """The return of greedy play from each state; −inf where it loops or tries something new."""
+    returns = np.where(ends, 0.0, -np.inf)
+    known = ends.copy()
+    trail = np.empty((len(q), 2), np.int64)
+    for first in range(len(q)):
+        state, length = first, 0
+        while state != UNTRIED and not known[state]:
+            known[state] = True
+            action = best_action(q, state)[0]
+            trail[length, 0], trail[length, 1] = state, action
+            state, length = successor[state, action], length + 1
+        total = -np.inf if state == UNTRIED else returns[state]
+        for back in range(length - 1, -1, -1):
+            total += reward[trail[back, 0], trail[back, 1]]
+            returns[trail[back, 0]] = total
+    return returns
+
+
+@njit(cache=True, nogil=True)
+def _count_settled(q: NDArray, seen: NDArray, paid: NDArray, ends: NDArray) -> int:
+    returns = _greedy_returns(q, seen, paid, ends)
+    count = 0
+    for state in range(len(q)):
+        settled = returns[state] > -np.inf
+        for action in range(q.shape[1]):
+            after = seen[state, action]
+            if after == UNTRIED or paid[state, action] + returns[after] > returns[state] + TIE:
+                settled = False
+        count += settled or ends[state]
+    return count
+
+
+def settled_share(q: NDArray, seen: NDArray, paid: NDArray, ends: NDArray) -> float:
+    """The share of states where greedy play arrives and, by experience, no action would do better.
+
+    At 1 the policy is optimal everywhere, by the policy improvement theorem. The test reads only
+    what the learner has seen, and nothing of it flows back into learning.
+    """
+    return _count_settled(q, seen, paid, ends) / len(q)
+
+
+@njit(cache=True, nogil=True)
+def _straightest_walk(
+    q: NDArray, successor: NDArray, reward: NDArray, ends: NDArray, state: int
+) -> NDArray:
+    returns = _greedy_returns(q, successor, reward, ends)
+    walk = np.empty(len(q), np.int64)
+    if returns[state] == -np.inf:
+        return walk[:0]
+    walk[0], length, action = state, 1, best_action(q, state)[0]
+    while not ends[state]:
+        if length == len(walk):  # where moves are free, ties can lead in a circle
+            return walk[:0]
+        after = successor[state, action]
+        if after == state or abs(reward[state, action] + returns[after] - returns[state]) > TIE:
+            action = best_action(q, state)[0]
+        state = successor[state, action]
+        walk[length], length = state, length + 1
+    return walk[:length]
+
+
+def greedy_walk(q: NDArray, rules: Rules, start: int) -> NDArray[np.int64]:
+    """The states from `start` to the end, or none if the policy goes in a circle.
+
+    The walk goes straight on wherever the policy earns exactly as much that way, so its return is
+    that of plain greedy play, neither better nor worse.
+    """
+    return _straightest_walk(q, rules.successor, rules.reward, rules.ends, start)

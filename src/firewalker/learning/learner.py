@@ -1,0 +1,72 @@
+"""What the learners share: training in short slices, a rule for stopping, and a state to save."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firewalker.job import Job, Progress
+from firewalker.learning.episodes import Explorer
+from firewalker.learning.greedy import settled_share
+from firewalker.learning.settings import Settings
+
+REPORT_PERIOD = 0.05
+"""Seconds between reports of progress."""
+
+
+class Learner(ABC):
+    """Learns Q-values from the rewards that its explorer collects."""
+
+    explorer: Explorer
+    q: NDArray
+    """Q[state, action], as it stands."""
+
+    @property
+    def settings(self) -> Settings:
+        return self.explorer.settings
+
+    @abstractmethod
+    def advance(self, steps: int | None = None) -> NDArray[np.float64]:
+        """Learn for about `steps` steps, or a moment; gives (return, steps) of each episode."""
+
+    def q_from(self, start: int | None) -> NDArray:
+        """The Q-values that a walk from `start` would meet, or those on setting out anywhere."""
+        return self.q
+
+    def settled(self) -> float:
+        """The share of states at which experience shows no better action than the greedy one."""
+        explorer = self.explorer
+        return settled_share(self.q, explorer.seen, explorer.paid, explorer.rules.ends)
+
+    def done(self) -> float:
+        """How far training has come; 1 is the learner's own rule to stop."""
+        if self.explorer.finished:
+            return 1.0
+        episodes = self.settings.episodes
+        return self.explorer.episodes / episodes if episodes else self.settled()
+
+    def train(self, job: Job = Job()) -> None:  # noqa: B008 (a Job is immutable)
+        """Learn until `done`. After a cancellation, training can go on where it stopped."""
+        job.check()
+        shown, mean_return, due = 0.0, None, 0.0
+        latest = np.empty((0, 2))
+        done = self.done()
+        while done < 1:
+            if len(log := self.advance()):
+                latest = log
+            done = self.done()
+            if done == 1 or time.monotonic() >= due:
+                shown, due = max(shown, done), time.monotonic() + REPORT_PERIOD
+                mean_return = float(latest[:, 0].mean()) if len(latest) else None
+                job.report(Progress(shown, self.explorer.episodes, mean_return))
+
+    def arrays(self) -> dict[str, NDArray]:
+        """All that training changes, by name."""
+        return {"q": self.q} | self.explorer.arrays()
+
+    def restore(self, saved: Mapping[str, NDArray]) -> None:
+        """Take up the state that `arrays` gave."""
+        for name, array in self.arrays().items():
+            array[...] = saved[name]

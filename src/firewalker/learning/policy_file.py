@@ -1,0 +1,133 @@
+"""Policy files: safetensors, with a JSON header. Reading one runs no code and needs no torch."""
+
+import json
+import os
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from firewalker.errors import BadInput
+from firewalker.grid.costmap import Costmap
+from firewalker.grid.geometry import Cell
+from firewalker.grid.levels import OBSTACLE
+from firewalker.options import Options
+
+FORMAT_VERSION = 1
+_KEY = "firewalker_policy"
+_RETRAIN = "make a new one with 'firewalker train'"
+
+
+class Header(Options):
+    """What a policy was trained for, and how."""
+
+    planner: str
+    settings: dict[str, Any]
+    """Every option of the planner."""
+    goal: tuple[int, int]
+    start: tuple[int, int] | None = None
+    """Where episodes began, if not at random."""
+    costmap_options: dict[str, Any] | None = None
+    finished: bool = True
+    """False if training was interrupted."""
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    """A learner's whole state, with the costmap that it belongs to."""
+
+    header: Header
+    levels: NDArray[np.int8]
+    arrays: Mapping[str, NDArray]
+
+    def difference(self, costmap: Costmap, goal: Cell) -> str | None:
+        """What keeps this policy from belonging to a costmap and a goal, if anything."""
+        ours, theirs = self.levels, costmap.levels
+        if ours.shape != theirs.shape:
+            sizes = ("{1}×{0}".format(*levels.shape) for levels in (ours, theirs))
+            return "another map or cell_size ({} cells, not {})".format(*sizes)
+        if moved := np.count_nonzero((ours == OBSTACLE) != (theirs == OBSTACLE)):
+            return f"another map (the obstacles differ in {moved} of its cells)"
+        if not np.array_equal(ours, theirs):
+            used = (self.header.costmap_options or {}).items()
+            named = ", ".join(f"{name} {value}" for name, value in used)
+            return f"other costmap settings or unknown ground ({named or 'the costs differ'})"
+        if self.header.goal != tuple(goal):
+            places = (costmap.to_world(*cell) for cell in (self.header.goal, goal))
+            return "another goal ({}, not {})".format(*(f"{x:g},{y:g}" for x, y in places))
+        return None
+
+    def save(self, path: Path) -> None:
+        """Write the file, whole or not at all."""
+        tensors = {"levels": self.levels, **self.arrays}
+        about = {"format_version": FORMAT_VERSION, "crc32": _checksum(tensors)}
+        metadata = {_KEY: json.dumps(about | self.header.model_dump())}
+        write_atomically(path, safetensors.numpy.save(tensors, metadata))
+
+    @classmethod
+    def load(cls, path: Path) -> "Policy":
+        """Read a file; raises `BadInput` for one that is damaged, foreign or too new."""
+        if not path.is_file():
+            raise BadInput(f"There is no policy file {path}; {_RETRAIN}.")
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                about = _about(path, file.metadata() or {})
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        except safetensors.SafetensorError as error:
+            raise BadInput(f"{path} {_why_unreadable(path)}; {_RETRAIN}.") from error
+        except OSError as error:
+            raise BadInput(f"Cannot read {path}: {error}.") from error
+        if about.pop("crc32", None) != _checksum(tensors) or "levels" not in tensors:
+            raise BadInput(f"{path} is damaged, as its checksum is wrong; {_RETRAIN}.")
+        return cls(Header.parse(about, path), tensors.pop("levels"), tensors)
+
+
+def _about(path: Path, metadata: Mapping[str, str]) -> dict[str, Any]:
+    try:
+        about = dict(json.loads(metadata[_KEY]))
+        version = int(about.pop("format_version"))
+    except (KeyError, TypeError, ValueError):
+        raise BadInput(f"{path} holds tensors, but no firewalker policy; {_RETRAIN}.") from None
+    if version > FORMAT_VERSION:
+        raise BadInput(
+            f"{path} has format version {version}, newer than the {FORMAT_VERSION} that this "
+            "firewalker reads; upgrade firewalker."
+        )
+    return about
+
+
+def _why_unreadable(path: Path) -> str:
+    with path.open("rb") as file:
+        opening = file.read(9)  # the length of the header, then its first brace
+    if opening[8:] in (b"{", b""):
+        return "is cut off or damaged"
+    return "is not a safetensors policy file"
+
+
+def _checksum(tensors: Mapping[str, NDArray]) -> int:
+    checksum = 0
+    for name in sorted(tensors):
+        checksum = zlib.crc32(tensors[name].tobytes(), checksum)
+    return checksum
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """After a crash or a full disk, `path` holds either its old content or all of the new."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise BadInput(f"Cannot write {path}: {error.strerror}.") from error
+    finally:
+        if draft.exists():
+            draft.unlink()

@@ -1,0 +1,99 @@
+"""The world that every learner and the Gymnasium environment act in. Its rules are here alone."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from firewalker.grid.geometry import MOVE_STEPS, Cell
+from firewalker.grid.state_matrix import state_matrix
+from firewalker.learning.settings import Rewards
+
+NO_DOOR = -1
+STEPS = np.vstack([MOVE_STEPS, MOVE_STEPS + np.roll(MOVE_STEPS, -1, axis=0)])
+"""The change of (row, col) under the paper's four moves, then under the four diagonals."""
+
+
+class Rules(NamedTuple):
+    """A world without chance, as tables over [state, action]."""
+
+    successor: NDArray[np.int32]
+    """Where an action leads, or `NO_DOOR` if it cannot be chosen."""
+    reward: NDArray[np.float64]
+    ends: NDArray[np.bool_]
+    """The states that end an episode."""
+    visited_reward: float = math.nan
+    """NaN where a second visit pays as the first."""
+    lost_below: float = -math.inf
+
+
+@njit(cache=True, nogil=True, inline="always")
+def step(
+    rules: Rules, visits: NDArray, episode: int, state: int, action: int, total: float
+) -> tuple[int, float, bool, bool]:
+    """Take an action: (next state, reward, arrived, lost).
+
+    `visits` holds the latest episode in which each state was left; `total` is the return so far.
+    """
+    visits[state] = episode
+    after, reward = rules.successor[state, action], rules.reward[state, action]
+    if not math.isnan(rules.visited_reward) and after != state and visits[after] == episode:
+        reward = rules.visited_reward
+    arrived = rules.ends[after]
+    return after, reward, arrived, not arrived and total + reward < rules.lost_below
+
+
+def connected(cost: NDArray[np.floating], goal: Cell) -> NDArray[np.bool_]:
+    """The cells from which the goal can be reached. Diagonals add none, as they cut no corner."""
+    labels = cv2.connectedComponents(np.isfinite(cost).view(np.uint8), connectivity=4)[1]
+    return labels == labels[goal]
+
+
+@dataclass(frozen=True, eq=False)
+class GridWorld:
+    """A map as states and rules. The states are the cells connected to the goal."""
+
+    cost: NDArray[np.floating]
+    goal: Cell
+    cells: NDArray[np.intp]
+    """(row, col) of each state."""
+    states: NDArray[np.int32]
+    """The state of each cell, or −1."""
+    rules: Rules
+
+    @classmethod
+    def build(
+        cls, cost: NDArray[np.floating], goal: Cell, rewards: Rewards, connectivity: int = 4
+    ) -> "GridWorld":
+        """The world of a costmap's `cost`; the goal must be passable."""
+        inside = connected(cost, goal)
+        cells = np.argwhere(inside)
+        own = np.arange(len(cells), dtype=np.int32)
+        padded = np.full((cost.shape[0] + 2, cost.shape[1] + 2), -1, np.int32)
+        states = padded[1:-1, 1:-1]
+        states[inside] = own
+
+        steps = STEPS[:connectivity]
+        rows, cols = cells[:, :1] + 1, cells[:, 1:] + 1
+        to_rows, to_cols = rows + steps[:, 0], cols + steps[:, 1]
+        after = padded[to_rows, to_cols]
+        moved = (after >= 0) & (padded[to_rows, cols] >= 0) & (padded[rows, to_cols] >= 0)
+        successor = np.where(moved, after, own[:, None])
+
+        ends = own == states[goal]
+        reward = rewards.move_reward * np.hypot(*steps.T) * cost[inside][successor]
+        # The last move still pays for any cost above 1, or a diagonal into the goal would be free.
+        reward[ends[successor]] += rewards.goal_reward - rewards.move_reward
+        reward[~moved] = rewards.bump_reward
+        visited = math.nan if rewards.visited_reward is None else float(rewards.visited_reward)
+        rules = Rules(successor, reward, ends, visited, float(rewards.lost_below * cost.size))
+        return cls(cost, goal, cells, states, rules)
+
+    def matrix(self, state: int, visited: NDArray[np.bool_] | None = None) -> NDArray[np.float32]:
+        """The state matrix with the robot at `state`; `visited` is a mask over the states."""
+        marks = None if visited is None else visited[self.states] & (self.states >= 0)
+        return state_matrix(np.isinf(self.cost), self.cells[state], self.goal, marks)
