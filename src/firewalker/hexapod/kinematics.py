@@ -1,0 +1,61 @@
+"""Forward and inverse kinematics of all six legs at once.
+
+A point is a complex `xy` (x + iy) and a real `z`, in metres in `base_link`. The last axis of `xy`
+and `z` counts legs, and angles have the shape (..., 6, 3).
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firewalker.hexapod.robot import LEGS, Robot
+
+Floats = NDArray[np.float64]
+Points = NDArray[np.complex128]
+
+
+class Legs:
+    """Three-joint legs with the knee above the line from hip to foot."""
+
+    def __init__(self, robot: Robot) -> None:
+        mounts = [getattr(robot.mounts, leg) for leg in LEGS]
+        self.hips: Points = np.array([complex(mount.x, mount.y) for mount in mounts])
+        self.outward: Points = np.exp(1j * np.array([mount.yaw for mount in mounts]))
+        self.coxa, self.femur, self.tibia = (link.length for link in robot.links)
+        self.lower, self.upper = np.array([link.limits for link in robot.links]).T
+        self._bend_limits = np.sin(np.clip(robot.leg.tibia.limits, -np.pi / 2, np.pi / 2))
+
+    def forward(self, angles: Floats) -> tuple[Points, Floats]:
+        """The centres of the feet."""
+        coxa, femur, tibia = angles[..., 0], angles[..., 1], angles[..., 2]
+        side_view = np.exp(1j * femur) * (self.femur - 1j * self.tibia * np.exp(1j * tibia))
+        xy = self.hips + self.outward * np.exp(1j * coxa) * (self.coxa + side_view.real)
+        return xy, side_view.imag
+
+    def inverse(self, xy: Points, z: Floats) -> Floats:
+        """Angles within their limits that put the feet there, or near where that cannot be."""
+        top_view = (xy - self.hips) / self.outward
+        out = np.abs(top_view) - self.coxa
+        # The law of cosines, with the tibia's angle counted from a right angle at the knee.
+        bend = (out * out + z * z - self.femur**2 - self.tibia**2) / (2 * self.femur * self.tibia)
+        bend = np.minimum(np.maximum(bend, self._bend_limits[0]), self._bend_limits[1])
+        angles = np.empty((*bend.shape, 3))
+        angles[..., 0] = np.arctan2(top_view.imag, top_view.real)
+        angles[..., 2] = tibia = np.arcsin(bend)
+        angles[..., 1] = np.arctan2(z, out) + np.arctan2(
+            self.tibia * np.cos(tibia), self.femur + self.tibia * bend
+        )
+        return self.clip(angles)
+
+    def clip(self, angles: Floats) -> Floats:
+        """The nearest angles within the limits."""
+        return np.minimum(np.maximum(angles, self.lower), self.upper)
+
+    def reaches(self, xy: Points, z: Floats) -> bool:
+        """Whether every foot can be at its point."""
+        found_xy, found_z = self.forward(self.inverse(xy, z))
+        return bool(np.hypot(np.abs(found_xy - xy), found_z - z).max() < 1e-6)
+
+
+def approach(angles: Floats, target: Floats, step: float) -> Floats:
+    """`angles`, each moved toward its target by `step` radians at most."""
+    return np.minimum(np.maximum(target, angles - step), angles + step)
