@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
@@ -17,6 +16,7 @@ from firewalker.grid.geometry import OCCUPIED, Cell, Grid, GridMap, Pose
 from firewalker.grid.inflation import inflate, reach
 from firewalker.grid.levels import COST_OF_LEVEL, MARGIN, OBSTACLE
 from firewalker.grid.limits import check_size
+from firewalker.grid.regions import Regions
 from firewalker.options import Options
 
 OCCUPIED_FROM = 65
@@ -26,7 +26,7 @@ OCCUPIED_FROM = 65
 class CostmapOptions(Options):
     """How a map becomes a costmap. Distances run from a cell's centre to an obstacle's edge."""
 
-    robot_radius: float = Field(0.25, ge=0)
+    robot_radius: float = Field(0.32, ge=0)
     """Cells this close to an obstacle are blocked, in metres."""
     inflation_radius: float = Field(0.5, ge=0)
     """Cells closer than this to an obstacle cost more, in metres."""
@@ -64,8 +64,8 @@ class CostmapOptions(Options):
 class Costmap(Grid):
     """Nav2's levels, as on the topic: 0 free, 1–98 graded, 99 margin, 100 obstacle, −1 unknown.
 
-    A costmap never changes, so planners may keep what they learn about it. It takes `levels` over
-    without a copy and makes it read-only: for a change, make a new costmap from a copy.
+    A costmap never changes, so planners may keep what they learn about it. Its `levels` are a
+    read-only copy, unless those given were read-only already.
     """
 
     levels: NDArray[np.int8]
@@ -81,7 +81,9 @@ class Costmap(Grid):
         check_size(levels.shape[0], levels.shape[1], "The costmap")
         if not 0 < self.resolution < math.inf:
             raise BadInput(f"The costmap's resolution is {self.resolution}; it must be above 0.")
-        levels.flags.writeable = False
+        if levels.flags.writeable:
+            levels = levels.copy()
+            levels.flags.writeable = False
         object.__setattr__(self, "levels", levels)
 
     @classmethod
@@ -90,6 +92,7 @@ class Costmap(Grid):
         settings = CostmapOptions.parse(options)
         grid = planning_grid(grid, settings)
         levels = settings.levels(grid.occupancy, grid.resolution)
+        levels.flags.writeable = False
         return cls(levels, grid.resolution, grid.origin, grid.layers)
 
     @property
@@ -99,7 +102,7 @@ class Costmap(Grid):
     @cached_property
     def cost(self) -> NDArray[np.float32]:
         """1 on open ground, up to about 4 beside an obstacle's margin, and inf where blocked."""
-        cost = cv2.LUT(self.levels.view(np.uint8), COST_OF_LEVEL)
+        cost = COST_OF_LEVEL[self.levels.view(np.uint8)]
         cost.flags.writeable = False
         return cost
 
@@ -110,15 +113,16 @@ class Costmap(Grid):
 
     @cached_property
     def regions(self) -> NDArray[np.int32]:
-        """One label for each set of cells that paths connect, and 0 where blocked.
-
-        No diagonal step cuts a corner, so these hold for either connectivity.
-        """
-        return cv2.connectedComponents((~self.blocked).view(np.uint8), connectivity=4)[1]
+        """One label for each set of cells that paths connect, and 0 where blocked."""
+        return self._regions.labels()
 
     def connects(self, start: Cell, goal: Cell) -> bool:
-        """Whether there is a path between two cells."""
-        return bool(self.regions[start] == self.regions[goal] != 0)
+        """Whether there is a path between two cells of the map."""
+        return self._regions.connect(start, goal)
+
+    @cached_property
+    def _regions(self) -> Regions:
+        return Regions(self.blocked)
 
     def clearance(self, x: float, y: float, within: float) -> float:
         """Metres from a point to the nearest obstacle cell's edge, or `within` if that is less."""

@@ -10,10 +10,10 @@ import math
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from firewalker.grid.levels import MARGIN, OBSTACLE
+from firewalker.kernels import kernel
 
 _NAV2_MAX_COST = 252
 _ROUNDING = 1e-6  # a resolution that came through ROS is a float32
@@ -66,7 +66,7 @@ def _levels_by_gap(
     return table
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _count_rows_to_obstacle(obstacles: NDArray, far: int, rows_away: NDArray) -> None:
     rows, cols = obstacles.shape
     for row in range(rows):
@@ -79,7 +79,7 @@ def _count_rows_to_obstacle(obstacles: NDArray, far: int, rows_away: NDArray) ->
             here[col] = min(here[col], np.int32(above[col] + 1))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _look_up_gaps(
     rows_away: NDArray, cells: int, table: NDArray, squares: NDArray, best: NDArray, levels: NDArray
 ) -> None:

@@ -1,19 +1,14 @@
-"""The exact planner `astar`."""
-
-from numpy.typing import ArrayLike
+"""The planner `astar`."""
 
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import Cell
-from firewalker.job import Job
-from firewalker.planners.base import Planner
-from firewalker.planners.search import cheapest_path
+from firewalker.planners.exact import ExactPlanner
 
 
-class AStar(Planner):
-    """Returns a cheapest path."""
+class AStar(ExactPlanner):
+    """The classical baseline: A* from the start, by the Manhattan or the octile distance."""
 
     name = "astar"
-    detects_no_path = True
 
-    def find_path(self, costmap: Costmap, start: Cell, goal: Cell, job: Job) -> ArrayLike:
-        return cheapest_path(costmap, start, goal, self.options.connectivity, job)
+    def begins_at_goal(self, costmap: Costmap, start: Cell, goal: Cell) -> bool:
+        return False

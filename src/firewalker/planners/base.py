@@ -1,8 +1,8 @@
 """The interface that every planner has."""
 
-import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from operator import index
 from threading import Event
 from typing import Any, ClassVar, Literal
 
@@ -29,6 +29,7 @@ from firewalker.planners.margin import ways_out
 from firewalker.planners.path import Path
 
 NO_PATH = "No path connects the start to the goal; move either, or lower robot_radius."
+_UNWATCHED = Job()
 
 
 class PlannerOptions(Options):
@@ -80,26 +81,31 @@ class Planner(ABC):
         Setting `cancel` ends the work with `Cancelled`. A start inside an obstacle's margin is left
         by the shortest way that loses no clearance.
         """
-        start = _on_map(costmap, start, "start", StartOutsideMap)
-        goal = _on_map(costmap, goal, "goal", GoalOutsideMap)
-        start_level, goal_level = costmap.levels.item(start), costmap.levels.item(goal)
+        levels = costmap.levels
+        start = _on_map(levels.shape, start, "start", StartOutsideMap)
+        goal = _on_map(levels.shape, goal, "goal", GoalOutsideMap)
+        start_level, goal_level = levels.item(start), levels.item(goal)
         if not 0 <= start_level <= MARGIN:
             raise StartBlocked(_why_blocked("start", start_level))
         if not 0 <= goal_level < MARGIN and goal != start:
             raise GoalBlocked(_why_blocked("goal", goal_level))
-        job = Job(cancel, progress)
-        job.check()
+        job = _UNWATCHED
+        if cancel is not None or progress is not None:
+            job = Job(cancel, progress)
+            job.check()
 
-        lead = (
-            _way_out(costmap, start, goal) if start_level == MARGIN and start != goal else [start]
-        )
-        cells: ArrayLike = lead
-        if lead[-1] != goal:
-            if not (self.detects_no_path or costmap.connects(lead[-1], goal)):
-                raise NoPath(NO_PATH)
-            cells = self.find_path(costmap, lead[-1], goal, job)
-            if len(lead) > 1:
-                cells = np.concatenate((lead[:-1], np.reshape(cells, (-1, 2))))
+        cells: ArrayLike
+        if start == goal:
+            cells = [start]
+        elif start_level == MARGIN:
+            cells = way = _way_out(costmap, start, goal)
+            if way[-1] != goal:
+                onward = self.find_path(costmap, way[-1], goal, job)
+                cells = np.concatenate((way[:-1], np.reshape(onward, (-1, 2))))
+        elif self.detects_no_path or costmap.connects(start, goal):
+            cells = self.find_path(costmap, start, goal, job)
+        else:
+            raise NoPath(NO_PATH)
         try:
             return check_path(costmap, cells, start, goal, self.options.connectivity)
         except PlannerFailed as fault:
@@ -109,10 +115,11 @@ class Planner(ABC):
             ) from None
 
 
-def _on_map(costmap: Costmap, cell: Cell, name: str, error: type[OutsideMap]) -> Cell:
-    rows, cols = costmap.levels.shape
+def _on_map(shape: tuple[int, ...], cell: Cell, name: str, error: type[OutsideMap]) -> Cell:
+    rows, cols = shape
     try:
-        row, col = map(operator.index, cell)
+        row, col = cell
+        row, col = index(row), index(col)
     except (TypeError, ValueError):
         raise error(f"The {name} {cell} is not a cell; give two integers, (row, col).") from None
     if not (0 <= row < rows and 0 <= col < cols):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from firewalker.grid.geometry import MOVE_STEPS
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Path:
     """A walk between neighbouring cells that has passed the check."""
 

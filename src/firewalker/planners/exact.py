@@ -1,0 +1,53 @@
+"""What `q_sweep` and `astar` share: one search, which each runs from the end of its choice."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firewalker.errors import NoPath
+from firewalker.grid.costmap import Costmap
+from firewalker.grid.geometry import Cell
+from firewalker.job import Job
+from firewalker.planners.base import NO_PATH, Planner
+from firewalker.planners.sweep import Sweep
+from firewalker.planners.tile_search import TileSearch
+
+_SMALL_MAP = 128 * 128  # cells; searching all of them takes microseconds
+
+
+class ExactPlanner(Planner):
+    """Returns a cheapest path. It keeps its memory between queries, and never an answer."""
+
+    detects_no_path = True
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._idle: list[TileSearch] = []
+        self._worth_labelling: Costmap | None = None
+
+    @abstractmethod
+    def begins_at_goal(self, costmap: Costmap, start: Cell, goal: Cell) -> bool:
+        """Whether to search from the goal toward the start."""
+
+    def find_path(self, costmap: Costmap, start: Cell, goal: Cell, job: Job) -> NDArray[np.int64]:
+        if costmap is self._worth_labelling and not costmap.connects(start, goal):
+            raise NoPath(NO_PATH)
+        from_goal = self.begins_at_goal(costmap, start, goal)
+        if self.options.connectivity == 8:
+            cells = Sweep(costmap, 8).path(start, goal, job, from_goal)
+        else:
+            # A search is taken out while in use, so two threads never share one.
+            try:
+                search = self._idle.pop()
+            except IndexError:
+                search = TileSearch()
+            cells = search.path(costmap, start, goal, from_goal, job)
+            self._idle.append(search)
+        # Labelling regions costs several searches, and a walking robot's costmap seldom gets two.
+        if not len(cells) or costmap.levels.size > _SMALL_MAP:
+            self._worth_labelling = costmap
+        if not len(cells):
+            raise NoPath(NO_PATH)
+        return cells

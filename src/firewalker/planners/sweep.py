@@ -1,0 +1,214 @@
+"""Backups in order of value, a cell at a time, for costs that are not whole numbers.
+
+On a known map without chance that order is Dijkstra's, and A*'s when it is steered at one cell. It
+gives the whole table for a goal, paths with diagonal steps, and paths under any cost for each move.
+"""
+
+import math
+
+import numpy as np
+from numba import uintp
+from numpy.typing import ArrayLike, NDArray
+
+from firewalker.errors import BadInput
+from firewalker.grid.costmap import Costmap
+from firewalker.grid.geometry import Cell
+from firewalker.grid.levels import COST_OF_LEVEL, MARGIN
+from firewalker.job import Job, Progress
+from firewalker.kernels import inlined, kernel
+from firewalker.learning.world import STEPS
+from firewalker.planners.buckets import FIRST_NODE, NEXT, empty_buckets, put, take
+
+_CELLS_PER_SLICE = 500_000  # about 20 ms between looks at the job
+_BUCKETS_PER_STEP = 16
+_TIE = 1e-8  # of a bucket; costs closer than this differ only by rounding
+_NOWHERE = (-1, -1)
+_LENGTHS = np.hypot(*STEPS.T)
+_SLANT = math.sqrt(2) - 1
+
+
+class Sweep:
+    """Cheapest costs on one costmap, whose blocked cells and corners no move may touch.
+
+    `move_costs[row, col, move]` replaces the costmap's costs with that of each move out of a cell:
+    a float32 above 0, or inf to forbid it. Moves are numbered as in `STEPS`.
+    """
+
+    def __init__(
+        self, costmap: Costmap, connectivity: int = 4, move_costs: ArrayLike | None = None
+    ) -> None:
+        self._levels, self._cheapest, typical = costmap.levels, 1.0, 1.0
+        self._move_costs = np.empty((0, 0, connectivity), np.float32)
+        if move_costs is not None:
+            self._move_costs = costs = np.require(move_costs, np.float32, "CW")
+            shape = (*costmap.shape, connectivity)
+            if costs.shape != shape or not costs.min() > 0:
+                raise BadInput(f"Move costs must be above 0, in an array of the shape {shape}.")
+            lowest = float(costs.min()) / _LENGTHS[connectivity - 1]
+            self._cheapest = lowest if lowest < math.inf else 1.0
+            sample = costs.ravel()[:: costs.size // 1000 | 1]
+            typical = float(np.median(np.append(sample[sample < np.inf], self._cheapest)))
+        self._width = typical / _BUCKETS_PER_STEP
+
+    def cost_to_go(self, goal: Cell, job: Job | None = None) -> NDArray[np.float64]:
+        """The cost of a cheapest path from every cell to `goal`; inf where there is none."""
+        spent = self._spread(goal, _NOWHERE, True, job or Job())
+        spent[spent == 0] = np.inf
+        return np.subtract(spent, self._width, out=spent)
+
+    def action_costs(self, cost_to_go: NDArray[np.float64]) -> NDArray[np.float64]:
+        """[row, col, move]: the cost of a move and of the best way on; inf if it is not allowed."""
+        costs = np.empty((*self._levels.shape, self._move_costs.shape[2]))
+        _add_move_costs(self._levels, self._move_costs, cost_to_go, costs)
+        return costs
+
+    def path(
+        self, start: Cell, goal: Cell, job: Job | None = None, from_goal: bool = True
+    ) -> NDArray[np.int64]:
+        """The cells of a cheapest path, or none if there is no path. It fills only what it must."""
+        source, target = (goal, start) if from_goal else (start, goal)
+        spent = self._spread(source, target, from_goal, job or Job())
+        cells = np.empty((min(spent.size, int(spent[target] / self._cheapest) + 2), 2), np.int64)
+        count = _descend(self._levels, self._move_costs, spent, *target, from_goal, cells)
+        return cells[:count] if from_goal else cells[:count][::-1]
+
+    def _spread(self, source: Cell, target: Cell, backward: bool, job: Job) -> NDArray[np.float64]:
+        """Costs from or to `source`, plus one bucket's width, so that 0 can mean not reached."""
+        rows, cols = self._levels.shape
+        for row, col in (source,) if target is _NOWHERE else (source, target):
+            if not (0 <= row < rows and 0 <= col < cols and 0 <= self._levels[row, col] < MARGIN):
+                raise BadInput(f"({row}, {col}) is not a passable cell; choose one that is.")
+        spent = np.zeros((rows, cols))
+        links = np.zeros((FIRST_NODE + spent.size, 2), np.int32)
+        steering = 0.0 if target is _NOWHERE else self._cheapest
+        ends = (*map(int, source), *map(int, target), backward, steering, self._width)
+        done = 0
+        while not _back_up(self._levels, self._move_costs, spent, links, *ends, _CELLS_PER_SLICE):
+            done += _CELLS_PER_SLICE
+            job.report(Progress(min(1.0, done / spent.size)))
+        return spent
+
+
+@inlined
+def _move_cost(levels: NDArray, move_costs: NDArray, row: int, col: int, move: int) -> float:
+    """Inf where the move, or its cell, is not allowed."""
+    rows, cols = levels.shape
+    to_row, to_col = row + STEPS[move, 0], col + STEPS[move, 1]
+    if not (0 <= row < rows and 0 <= col < cols and 0 <= to_row < rows and 0 <= to_col < cols):
+        return math.inf
+    here, there = levels[uintp(row)], levels[uintp(to_row)]
+    entered = there[uintp(to_col)]
+    for level in (entered, here[uintp(col)], here[uintp(to_col)], there[uintp(col)]):
+        if not 0 <= level < MARGIN:
+            return math.inf
+    if len(move_costs):
+        return move_costs[uintp(row), uintp(col), move]
+    return _LENGTHS[move] * COST_OF_LEVEL[uintp(entered)]
+
+
+@inlined
+def _distance(up: int, right: int, diagonals: bool) -> float:
+    up, right = abs(up), abs(right)
+    longer, shorter = (up, right) if up > right else (right, up)
+    return longer + shorter * (_SLANT if diagonals else 1.0)
+
+
+@kernel
+def _back_up(
+    levels: NDArray,
+    move_costs: NDArray,
+    spent: NDArray,
+    links: NDArray,
+    source_row: int,
+    source_col: int,
+    target_row: int,
+    target_col: int,
+    backward: bool,
+    steering: float,
+    width: float,
+    budget: int,
+) -> bool:
+    """Begin or go on for `budget` cells; returns whether it is done.
+
+    A cell's key is its cost plus `steering` times its distance to the target, less the source's.
+    """
+    (rows, cols), moves, tie = levels.shape, move_costs.shape[2], _TIE * width
+    least = width + steering * _distance(
+        source_row - target_row, source_col - target_col, moves > 4
+    )
+    if not spent[source_row, source_col]:
+        spent[source_row, source_col] = width
+        empty_buckets(links)
+        put(links, source_row * cols + source_col, links[0, NEXT] + 0, 0, True)
+    bucket, sign = links[0, NEXT] + 0, -1 if backward else 1
+    for _ in range(budget):
+        cell, bucket = take(links, bucket)
+        best = spent[target_row, target_col] if steering else 0.0
+        best = best - least - tie if best else math.inf
+        if cell < 0 or bucket * width >= best:
+            return True
+        row, col = cell // cols, cell % cols
+        here = spent[uintp(row), uintp(col)]
+        key = here + steering * _distance(row - target_row, col - target_col, moves > 4) - least
+        if key >= best:
+            continue
+        for move in range(len(STEPS)):
+            next_row, next_col = row + sign * STEPS[move, 0], col + sign * STEPS[move, 1]
+            if move >= moves or not (0 <= next_row < rows and 0 <= next_col < cols):
+                continue
+            known = spent[uintp(next_row), uintp(next_col)]
+            if 0 < known <= here:
+                continue
+            from_row, from_col = (next_row, next_col) if backward else (row, col)
+            total = here + _move_cost(levels, move_costs, from_row, from_col, move)
+            if total < (known - tie if known else math.inf):
+                spent[uintp(next_row), uintp(next_col)] = total
+                total += steering * _distance(
+                    next_row - target_row, next_col - target_col, moves > 4
+                )
+                # A cell that is as promising goes first, so open ground is crossed, not flooded.
+                place = int(min((total - least) / width, bucket + FIRST_NODE))
+                put(links, next_row * cols + next_col, place, bucket, total - least <= key + tie)
+    links[0, NEXT] = bucket
+    return False
+
+
+@kernel
+def _descend(
+    levels: NDArray,
+    move_costs: NDArray,
+    spent: NDArray,
+    row: int,
+    col: int,
+    backward: bool,
+    cells: NDArray,
+) -> int:
+    """Follow the costs down to the source, straight on where it is no dearer; returns the count."""
+    moves, sign, heading, count = move_costs.shape[2], 1 if backward else -1, 0, 0
+    while spent[row, col] and count < len(cells):
+        cells[count, 0], cells[count, 1], count = row, col, count + 1
+        best, choice = math.inf, -1
+        for turn in range(moves):
+            move = (heading + turn) % moves
+            next_row, next_col = row + sign * STEPS[move, 0], col + sign * STEPS[move, 1]
+            from_row, from_col = (row, col) if backward else (next_row, next_col)
+            cost = _move_cost(levels, move_costs, from_row, from_col, move)
+            if cost < math.inf and 0 < spent[next_row, next_col] < spent[row, col]:
+                total = cost + spent[next_row, next_col]
+                if total < best * (1 - 1e-12):
+                    best, choice = total, move
+        if choice < 0:
+            break
+        heading, row, col = choice, row + sign * STEPS[choice, 0], col + sign * STEPS[choice, 1]
+    return count
+
+
+@kernel
+def _add_move_costs(levels: NDArray, move_costs: NDArray, onward: NDArray, costs: NDArray) -> None:
+    for row in range(costs.shape[0]):
+        for col in range(costs.shape[1]):
+            for move in range(costs.shape[2]):
+                cost = _move_cost(levels, move_costs, row, col, move)
+                if cost < math.inf:
+                    cost += onward[row + STEPS[move, 0], col + STEPS[move, 1]]
+                costs[row, col, move] = cost
