@@ -85,7 +85,7 @@ def _find_image(name: str, path: Path) -> Path:
     beside = path.parent / PureWindowsPath(name).name  # splits at either kind of slash
     if not beside.is_file():
         raise BadInput(
-            f"{path}: the 'image' {name} is missing; put it beside the YAML file or correct 'image'."
+            f"{path}: the 'image' {name} is missing; correct it, or put it beside this file."
         )
     log.warning("%s names the image %s, which is missing; using %s.", path, name, beside)
     return beside

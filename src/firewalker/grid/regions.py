@@ -58,7 +58,7 @@ def _root(parents: NDArray, run: int) -> int:
 
 @kernel
 def _label_runs(blocked: NDArray, cols: int, starts: NDArray, labels: NDArray) -> None:
-    """Union-find, in which `labels` first holds each free run's parent: itself or an earlier run."""
+    """Union-find; `labels` first holds each free run's parent, itself or an earlier run."""
     below = 0
     for run in range(len(labels)):
         if blocked[uintp(starts[run])]:

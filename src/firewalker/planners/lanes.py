@@ -4,8 +4,8 @@ numba vectorises long loops, but not the eight-cell rows of a tile. These few op
 LLVM's portable vector instructions, which become AVX2, SSE or NEON.
 
 `Lanes` take +, −, *, &, |, > and `maximum`, with `Lanes` or an integer on the right. As in the
-hardware, > gives −1 in a lane where it holds and 0 elsewhere. A `Block` is a tuple of eight `Lanes`.
-Arrays are flat, and their bounds are not checked.
+hardware, > gives −1 in a lane where it holds and 0 elsewhere. A `Block` is a tuple of eight
+`Lanes`. Arrays are flat, and their bounds are not checked.
 """
 
 import operator

@@ -40,7 +40,7 @@ class Sweep:
         self._levels, self._cheapest, typical = costmap.levels, 1.0, 1.0
         self._move_costs = np.empty((0, 0, connectivity), np.float32)
         if move_costs is not None:
-            self._move_costs = costs = np.require(move_costs, np.float32, "CW")
+            self._move_costs = costs = np.require(move_costs, np.float32, ["C", "W"])
             shape = (*costmap.shape, connectivity)
             if costs.shape != shape or not costs.min() > 0:
                 raise BadInput(f"Move costs must be above 0, in an array of the shape {shape}.")

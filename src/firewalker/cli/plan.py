@@ -1,0 +1,120 @@
+"""`firewalker plan`: a path on a map, with no robot and no ROS."""
+
+import argparse
+import time
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from firewalker.cli.arguments import add_options, given, position
+from firewalker.cli.progress import progress_bar
+from firewalker.cli.result import Result
+from firewalker.errors import BadInput, GoalOutsideMap, OutsideMap, StartOutsideMap
+from firewalker.grid.costmap import Costmap, CostmapOptions
+from firewalker.grid.files import load_map
+from firewalker.grid.geometry import MOVE_NAMES, Cell
+from firewalker.job import Job
+from firewalker.kernels import compile_notice
+from firewalker.planners.base import Planner, PlannerOptions
+from firewalker.planners.exact import ExactPlanner
+from firewalker.planners.q_sweep import QSweep
+from firewalker.planners.registry import DEFAULT_PLANNER, make_planner, planner_names
+
+MAX_TABLE_CELLS = 3_000 * 3_000
+"""A larger map is drawn without its Q-table, which would take a gigabyte."""
+_MAX_LEGS_SHOWN = 40
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("map", help="a map file, or random:SIZE:DENSITY:SEED")
+    parser.add_argument("--start", type=position, required=True, metavar="X,Y", help="in metres")
+    parser.add_argument("--goal", type=position, required=True, metavar="X,Y", help="in metres")
+    parser.add_argument(
+        "--planner",
+        metavar="NAME",
+        help=f"{', '.join(planner_names())} (default: the policy's, or {DEFAULT_PLANNER})",
+    )
+    parser.add_argument(
+        "--policy", type=Path, metavar="FILE", help="from 'firewalker train'; it sets the defaults"
+    )
+    add_options(parser, PlannerOptions, skip=("policy_file",))
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="save a .png, .svg or .pdf")
+    parser.add_argument(
+        "--no-values", action="store_true", help="plot without q_sweep's values and arrows"
+    )
+    add_options(parser.add_argument_group("costmap"), CostmapOptions)
+
+
+def run(args: argparse.Namespace) -> Result:
+    planner, costmap_options = _prepare(args)
+    if args.plot:
+        from firewalker.view.figures import check_picture_file
+
+        check_picture_file(args.plot)
+    with compile_notice():
+        costmap = Costmap.from_map(load_map(args.map), **costmap_options)
+        start = _cell(costmap, args.start, "start", StartOutsideMap)
+        goal = _cell(costmap, args.goal, "goal", GoalOutsideMap)
+        began = time.perf_counter()
+        with progress_bar("planning") as show:
+            path = planner.plan(costmap, start, goal, progress=show)
+        seconds = time.perf_counter() - began
+
+        length, corners = path.length * costmap.resolution, costmap.centres(path.corners).round(6)
+        summary = f"{planner.name}: {length:,.2f} m, cost {path.cost:,.2f}"
+        if args.plot:
+            _plot(args, planner, costmap, goal, corners, summary)
+
+    moves = path.moves if planner.options.connectivity == 4 else None
+    data = {
+        "planner": planner.name,
+        "length_m": length,
+        "cost": path.cost,
+        "path": costmap.centres(path.cells).round(6).tolist(),
+        "corners": corners.tolist(),
+        "moves": moves,
+        "seconds": seconds,
+    }
+    if moves is None:
+        legs = [f"({x:g}, {y:g})" for x, y in corners]
+    else:
+        legs = [f"{MOVE_NAMES[move]} {len(list(run))}" for move, run in groupby(moves)]
+    if len(legs) > _MAX_LEGS_SHOWN:
+        legs[_MAX_LEGS_SHOWN:] = ["... (--json gives all)"]
+    turns = max(len(corners) - 2, 0)
+    headline = f"{summary}, {turns:,} turn{'s' * (turns != 1)}, in {seconds:.3f} s"
+    return Result(f"{headline}\n{', '.join(legs)}".strip(), data)
+
+
+def _prepare(args: argparse.Namespace) -> tuple[Planner, dict[str, Any]]:
+    name, options, costmap_options = DEFAULT_PLANNER, {}, {}
+    if args.policy:
+        from firewalker.learning.policy_file import Policy
+
+        header = Policy.load(args.policy).header
+        name, costmap_options = header.planner, header.costmap_options or {}
+        options = {"policy_file": args.policy, "connectivity": header.settings.get("connectivity")}
+    planner = make_planner(args.planner or name, **options | given(args, PlannerOptions))
+    if args.policy and isinstance(planner, ExactPlanner):
+        raise BadInput(f"{planner.name} uses no policy; leave out --policy or --planner.")
+    return planner, costmap_options | given(args, CostmapOptions)
+
+
+def _cell(costmap: Costmap, point: tuple[float, ...], name: str, error: type[OutsideMap]) -> Cell:
+    try:
+        return costmap.to_cell(*point[:2])
+    except OutsideMap as outside:
+        raise error(f"The {name} {outside}") from None
+
+
+def _plot(
+    args: argparse.Namespace, planner: Planner, costmap: Costmap, goal: Cell, line: Any, title: str
+) -> None:
+    from firewalker.view.figures import draw_paths
+
+    table = None
+    wanted = not args.no_values and costmap.levels.size <= MAX_TABLE_CELLS
+    if wanted and isinstance(planner, QSweep) and not costmap.blocked[goal]:
+        with progress_bar("sweeping") as show:
+            table = planner.q_table(costmap, goal, job=Job(progress=show))
+    draw_paths(costmap, line, None, args.plot, title, table)
