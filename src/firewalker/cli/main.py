@@ -20,10 +20,15 @@ COMMANDS = {
     "sim": "run the stack with a simulated robot",
     "plan": "plan a path on a map",
     "train": "train a policy and save it",
+    "compare": "compare planners over maps and seeds",
+    "reproduce": "reproduce the rooms tutorial or the paper",
     "forest": "make a forest plot from a seed or a tree survey",
+    "robot": "check a robot's file, and export its URDF",
     "node": "run one ROS node",
     "goal": "send a goal to a running stack",
     "param": "read or set a parameter of a running node",
+    "stop": "stop a running robot, or release its e-stop",
+    "doctor": "say why a stack is not moving, or what an installation lacks",
 }
 
 
@@ -62,6 +67,9 @@ def _reserve_stdout() -> TextIO:
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit status: 0 done, 1 the job failed, 2 bad input, 130 interrupted."""
     argv = sys.argv[1:] if argv is None else argv
+    # Our matrices are small, and idle BLAS threads spin on the cores that the other nodes need.
+    for threads in ("MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(threads, "1")
     json_out = _reserve_stdout() if "--json" in argv else None
     try:
         args = _parse(argv)

@@ -36,7 +36,7 @@ def best_action(q: NDArray, state: int) -> tuple[int, float]:
 # It allocates nothing, and counting references to its arrays would take half of its time.
 @njit(cache=True, nogil=True, _nrt=False)
 def _explore(
-    tables: tuple,
+    rules: tuple,
     q: NDArray,
     counts: NDArray,
     reals: NDArray,
@@ -49,7 +49,7 @@ def _explore(
     settings: tuple,
 ) -> int:
     """Act for `steps` steps or until `log` is full; returns the number of episodes logged."""
-    rules = Rules(*tables)
+    successor = rules[0]
     alpha, gamma, decay, epsilon_min, limit = settings
     state, length, episode, random = counts[STATE], counts[LENGTH], counts[EPISODES], counts[RANDOM]
     total, epsilon = reals[RETURN], reals[EPSILON]
@@ -59,7 +59,7 @@ def _explore(
         if action < 0:
             random += 1
             action = best_action(q, state)[0] if _uniform(random) >= epsilon else -1
-        while action < 0 or rules.successor[state, action] == NO_DOOR:
+        while action < 0 or successor[state, action] == NO_DOOR:
             random += 1
             action = int(_uniform(random) * q.shape[1])
 
@@ -140,7 +140,6 @@ class Explorer:
             map(float, (learning_rate, s.discount, s.epsilon_decay, s.epsilon_min, limit))
         )
         memory = (self.counts, self.reals, self._deck, self.visits, self.seen, self.paid)
-        # numba takes a plain tuple many times faster than a named one.
         logged = _explore(tuple(self.rules), q, *memory, log, steps, numbers)
         return log[:logged].copy()
 

@@ -11,6 +11,9 @@ from firewalker.resources import share
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1, le=10**15)]
 
+PAPER_REWARDS = {"visited_reward": -0.25}
+"""Where the paper differs from the defaults of `Rewards`."""
+
 TEXTBOOK = {
     "hidden": (64, 64),
     "learning_rate": 0.001,

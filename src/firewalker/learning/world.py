@@ -9,8 +9,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from firewalker.errors import BadInput
+from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import MOVE_STEPS, Cell
-from firewalker.grid.state_matrix import state_matrix
+from firewalker.grid.state_matrix import GOAL, OBSTACLE, ROBOT, state_matrix
 from firewalker.learning.settings import Rewards
 
 NO_DOOR = -1
@@ -33,24 +35,43 @@ class Rules(NamedTuple):
 
 @njit(cache=True, nogil=True, inline="always")
 def step(
-    rules: Rules, visits: NDArray, episode: int, state: int, action: int, total: float
+    rules: tuple, visits: NDArray, episode: int, state: int, action: int, total: float
 ) -> tuple[int, float, bool, bool]:
     """Take an action: (next state, reward, arrived, lost).
 
-    `visits` holds the latest episode in which each state was left; `total` is the return so far.
+    `rules` is `tuple(Rules)`, which numba takes many times faster than a named tuple. `visits`
+    holds the latest episode in which each state was left, and `total` is the return so far.
     """
+    successor, rewards, ends, visited_reward, lost_below = rules
     visits[state] = episode
-    after, reward = rules.successor[state, action], rules.reward[state, action]
-    if not math.isnan(rules.visited_reward) and after != state and visits[after] == episode:
-        reward = rules.visited_reward
-    arrived = rules.ends[after]
-    return after, reward, arrived, not arrived and total + reward < rules.lost_below
+    after, reward = successor[state, action], rewards[state, action]
+    if not math.isnan(visited_reward) and after != state and visits[after] == episode:
+        reward = visited_reward
+    return after, reward, ends[after], not ends[after] and total + reward < lost_below
 
 
 def connected(cost: NDArray[np.floating], goal: Cell) -> NDArray[np.bool_]:
     """The cells from which the goal can be reached. Diagonals add none, as they cut no corner."""
     labels = cv2.connectedComponents(np.isfinite(cost).view(np.uint8), connectivity=4)[1]
     return labels == labels[goal]
+
+
+def paint(matrix: NDArray[np.float32]) -> NDArray[np.uint8]:
+    """A state matrix in the paper's colours: robot green, obstacles red and goal blue, on grey."""
+    picture = np.full((*matrix.shape, 3), 200, np.uint8)
+    for value, rgb in ((ROBOT, (44, 160, 44)), (OBSTACLE, (214, 39, 40)), (GOAL, (31, 90, 200))):
+        picture[matrix == value] = rgb
+    return picture
+
+
+def far_corners(costmap: Costmap) -> tuple[Cell, Cell]:
+    """The paper's start and goal: the top left and bottom right of the largest open region."""
+    sizes = np.bincount(costmap.regions.ravel(), minlength=2)[1:]
+    if sizes.max() < 2:
+        raise BadInput("The map has no two free cells side by side; lower robot_radius.")
+    cells = np.argwhere(costmap.regions == 1 + sizes.argmax())
+    start, goal = cells[np.argsort(cells[:, 1] - cells[:, 0], kind="stable")[[0, -1]]].tolist()
+    return (start[0], start[1]), (goal[0], goal[1])
 
 
 @dataclass(frozen=True, eq=False)

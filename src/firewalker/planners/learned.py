@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Lock
 from typing import Any, ClassVar
 
 import numpy as np
@@ -80,7 +81,8 @@ class LearningPlanner(Planner):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self._kept: list[Training] = []
+        self._kept: Training | None = None
+        self._in_use = Lock()
         self._saved = None
         if file := self.options.policy_file:
             self._saved = self.read(Path(file))
@@ -135,18 +137,22 @@ class LearningPlanner(Planner):
         training.learner.restore(policy.arrays)
         return training
 
+    def keep(self, costmap: Costmap, start: Cell, goal: Cell) -> Training:
+        """The training that answers this request: the latest one if it serves, or a new one."""
+        if self._kept is None or not self._kept.serves(costmap, start, goal):
+            self._kept = self._fresh(costmap, start, goal)
+        return self._kept
+
     def find_path(self, costmap: Costmap, start: Cell, goal: Cell, job: Job) -> NDArray[np.intp]:
-        # A training is taken out while in use, so two threads never share one.
-        kept, self._kept = self._kept, []
-        training = kept.pop() if kept else None
-        if training is None or not training.serves(costmap, start, goal):
-            training = self._fresh(costmap, start, goal)
+        while not self._in_use.acquire(timeout=0.05):  # another thread's request is under way
+            job.check()
         try:
+            training = self.keep(costmap, start, goal)
             if self._saved is None:
                 training.learner.train(job)
             cells = training.walk(start)
         finally:
-            self._kept = [training]
+            self._in_use.release()
         if not len(cells):
             raise PlannerFailed(
                 f"The policy of {self.name} goes in a circle and never reaches the goal; "

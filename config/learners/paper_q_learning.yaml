@@ -1,0 +1,9 @@
+# The paper's Q-learning, with the values that it leaves open tuned well.
+planner: q_learning
+episodes: 2000
+visited_reward: -0.25
+random_starts: false
+discount: 0.95
+epsilon: 0.1
+epsilon_decay: 0.997
+learning_rate: 0.5

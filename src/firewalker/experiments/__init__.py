@@ -1,0 +1,1 @@
+"""The two reproductions, comparing planners, gathering experience."""

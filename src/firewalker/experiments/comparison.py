@@ -1,0 +1,116 @@
+"""Methods × maps × seeds: runs them, sums them up, and writes the tables and the curves."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from firewalker.errors import BadInput
+from firewalker.experiments.runs import RunOptions, run_trials
+from firewalker.experiments.statistics import Estimate, mean_of, pooled_curve, share_of
+from firewalker.experiments.trials import BIN_EDGES, Method, Outcome, Problem, Trial
+from firewalker.job import Job
+from firewalker.view.curves import Curve
+
+SMOOTHING = 25
+"""The episodes in a drawn curve's running mean."""
+_PER_RUN = (
+    *("cost", "best_cost", "excess_cost", "seconds", "episodes", "steps"),
+    *("episodes_to_converge", "steps_to_converge", "error"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Finished trials."""
+
+    methods: Sequence[Method]
+    problems: Sequence[Problem]
+    runs: Sequence[tuple[Trial, Outcome]]
+    kept: int
+    """How many of the runs an earlier command had finished."""
+
+    @classmethod
+    def run(
+        cls,
+        methods: Sequence[Method],
+        problems: Sequence[Problem],
+        folder: Path,
+        options: RunOptions,
+        job: Job,
+    ) -> "Comparison":
+        """Run what `folder` does not hold yet, and write `runs.csv` and `curves.csv` there."""
+        for names in ([method.label for method in methods], [each.name for each in problems]):
+            if twice := [name for name in names if names.count(name) > 1]:
+                raise BadInput(f"{twice[0]} is named twice; rename one, or leave it out.")
+        trials = [
+            Trial(method, problem, seed)
+            for seed in range(options.seeds)
+            for problem in problems
+            for method in methods
+        ]
+        outcomes, kept = run_trials(trials, folder / "runs", options, job)
+        comparison = cls(methods, problems, list(zip(trials, outcomes, strict=True)), kept)
+        comparison._write_tables(folder)
+        return comparison
+
+    def of(self, method: Method, problem: Problem | None = None) -> list[Outcome]:
+        """A method's outcomes, on one map or on all."""
+        return [
+            outcome
+            for trial, outcome in self.runs
+            if trial.method is method and problem in (None, trial.problem)
+        ]
+
+    def curves(self, problem: Problem | None = None) -> dict[str, Curve]:
+        """The learning curve of each method that learns."""
+        curves = {m.label: pooled_curve(self.of(m, problem), SMOOTHING) for m in self.methods}
+        return {label: curve for label, curve in curves.items() if curve is not None}
+
+    def _write_tables(self, folder: Path) -> None:
+        named = [((t.method.label, t.problem.name, t.seed), run) for t, run in self.runs]
+        write_csv(
+            folder / "runs.csv",
+            ("method", "map", "seed", *_PER_RUN),
+            ((*name, *(getattr(run, key) for key in _PER_RUN)) for name, run in named),
+        )
+        write_csv(
+            folder / "curves.csv",
+            ("method", "map", "seed", "episode", "return", "steps"),
+            (
+                (*name, min(episode, run.episodes), *point)
+                for name, run in named
+                for episode, point in zip(BIN_EDGES[1:].tolist(), run.curve, strict=False)
+            ),
+        )
+
+
+def summarise(outcomes: Sequence[Outcome]) -> dict[str, Estimate]:
+    """Excess cost is over the runs that succeeded, and convergence over those that converged."""
+    learned = [run for run in outcomes if run.episodes is not None]
+    converged = [run.steps_to_converge is not None for run in learned]
+    return {
+        "success": share_of(run.cost is not None for run in outcomes),
+        "excess_cost": mean_of(run.excess_cost for run in outcomes),
+        "seconds": mean_of(run.seconds for run in outcomes),
+        "converged": share_of(converged) if learned else Estimate(),
+        "episodes_to_converge": mean_of(run.episodes_to_converge for run in learned),
+        "steps_to_converge": mean_of(run.steps_to_converge for run in learned),
+    }
+
+
+def flatten(summary: dict[str, Estimate]) -> dict[str, float | None]:
+    """For JSON and CSV: `seconds`, `seconds_low`, `seconds_high` and so on."""
+    return {
+        name + suffix: value
+        for name, estimate in summary.items()
+        for suffix, value in zip(("", "_low", "_high"), estimate, strict=True)
+    }
+
+
+def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(header)
+        writer.writerows(rows)

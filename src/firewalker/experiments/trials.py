@@ -1,0 +1,187 @@
+"""One run of one planner on one map, and what is measured of it."""
+
+import hashlib
+import inspect
+import json
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firewalker import learning
+from firewalker.errors import BadInput, FirewalkerError
+from firewalker.grid.costmap import Costmap
+from firewalker.grid.geometry import Cell
+from firewalker.learning.settings import settings_file, shipped_settings
+from firewalker.options import read_yaml
+from firewalker.planners.check import check_path
+from firewalker.planners.learned import LearningPlanner, Training
+from firewalker.planners.registry import make_planner, planner_class
+
+CONVERGENCE_RULE = (
+    "A learner has converged at the first check from which its greedy path is a cheapest one at "
+    "every later check."
+)
+SAME_COST = 1e-9
+
+BIN_EDGES = np.concatenate([np.arange(2000), np.geomspace(2000, 2e15, 2778).astype(np.int64)])
+"""A curve has a point for each of the first 2,000 episodes, then one for each 1% more."""
+
+
+@dataclass(frozen=True)
+class Method:
+    """A planner with its options."""
+
+    label: str
+    planner: str
+    options: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def named(cls, name: str, **overrides: Any) -> "Method":
+        """From a planner's name, the name of shipped settings, or a YAML file of settings."""
+        label, planner, options, source = name, name, {}, None
+        if name in shipped_settings() or Path(name).suffix in (".yaml", ".yml"):
+            source = settings_file(name)
+            label, options = source.stem, read_yaml(source)
+            if "planner" not in options:
+                raise BadInput(f"{source}: 'planner' is missing; add a line such as planner: dqn.")
+            planner = str(options.pop("planner"))
+        accepted = planner_class(planner).options_class
+        options |= {key: value for key, value in overrides.items() if key in accepted.model_fields}
+        accepted.parse(options, source)
+        return cls(label, planner, options)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A map with a start and a goal that connect."""
+
+    name: str
+    costmap: Costmap
+    start: Cell
+    goal: Cell
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a trial gave. Only the planners that learn fill the fields from `episodes` on."""
+
+    seconds: float
+    best_cost: float
+    cost: float | None = None
+    """None where the planner failed."""
+    error: str = ""
+    cells: list[list[int]] = field(default_factory=list)
+    episodes: int | None = None
+    steps: int | None = None
+    episodes_to_converge: int | None = None
+    steps_to_converge: int | None = None
+    curve: list[list[float]] = field(default_factory=list)
+    """The mean (return, steps) of the episodes in each bin of `BIN_EDGES`."""
+    path_q: list[list[float]] = field(default_factory=list)
+    """The Q-values at each cell of the path but the last."""
+
+    @property
+    def excess_cost(self) -> float | None:
+        """As a share of the cheapest path's cost."""
+        if self.cost is None:
+            return None
+        return self.cost / self.best_cost - 1 if self.cost > self.best_cost + SAME_COST else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """All that a worker needs; it reads no map and writes no file."""
+
+    method: Method
+    problem: Problem
+    seed: int
+    """Added to the seed in the method's options."""
+
+    def key(self) -> str:
+        """Changes with anything that would change the outcome, the planner's source included."""
+        method, problem = self.method, self.problem
+        costmap = problem.costmap
+        facts = (method.planner, method.options, self.seed, problem.start, problem.goal)
+        place = (costmap.shape, costmap.resolution)
+        digest = hashlib.sha256(json.dumps((facts, place), sort_keys=True, default=str).encode())
+        for array in (costmap.levels, *costmap.layers.values()):
+            digest.update(array.tobytes())
+        digest.update(_source_digest(method.planner))
+        with suppress(OSError):  # the planner reports a file that it cannot read
+            digest.update(Path(method.options.get("policy_file") or "").read_bytes())
+        return digest.hexdigest()[:24]
+
+    def run(self) -> Outcome:
+        method, problem = self.method, self.problem
+        request = (problem.costmap, problem.start, problem.goal)
+        options = method.options | {"seed": int(method.options.get("seed", 0)) + self.seed}
+        _warm_up(method.planner)
+        planner = make_planner(method.planner, **options)
+        best = make_planner(connectivity=planner.options.connectivity).plan(*request).cost
+        found: dict[str, Any] = {}
+        seconds, began = None, time.perf_counter()
+        try:
+            if isinstance(planner, LearningPlanner) and not planner.options.policy_file:
+                found, seconds = _watch(planner.keep(*request), problem.start, best)
+                if seconds < 1:  # watching would outweigh the work, so time it again unwatched
+                    planner, seconds = make_planner(method.planner, **options), None
+                began = time.perf_counter()
+            path = planner.plan(*request)
+            found |= {"cost": path.cost, "cells": path.cells.tolist()}
+        except FirewalkerError as error:
+            found["error"] = str(error)
+        return Outcome(seconds or time.perf_counter() - began, best, **found)
+
+
+@cache
+def _source_digest(planner: str) -> bytes:
+    folders = {Path(inspect.getfile(code)).parent for code in (planner_class(planner), learning)}
+    files = sorted(file for folder in folders for file in folder.glob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in [*files, Path(__file__)])).digest()
+
+
+@cache
+def _warm_up(planner: str) -> None:
+    """Load the planner's libraries and kernels, so that no run is timed with them."""
+    with suppress(FirewalkerError):
+        make_planner(planner).plan(Costmap(np.zeros((2, 2), np.int8)), (0, 0), (1, 1))
+
+
+def _watch(training: Training, start: Cell, best: float) -> tuple[dict[str, Any], float]:
+    """Train to the end, judging the greedy path each time the steps have grown by 1%."""
+    learner, explorer = training.learner, training.learner.explorer
+    sums = np.zeros((len(BIN_EDGES), 2))
+    converged: tuple[int | None, int | None] = (None, None)
+    seconds, done, cells = 0.0, False, training.walk(start)
+    while not done:
+        began, first = time.perf_counter(), explorer.episodes
+        log = learner.advance(max(explorer.steps // 100, 16))
+        done = learner.done() == 1
+        seconds += time.perf_counter() - began
+        np.add.at(sums, _bin_of(first + np.arange(len(log))), log)
+        cells = training.walk(start)
+        if not len(cells) or check_path(training.costmap, cells).cost > best + SAME_COST:
+            converged = (None, None)
+        elif converged[0] is None:
+            converged = (explorer.episodes, explorer.steps)
+    counts = np.diff(np.minimum(BIN_EDGES, explorer.episodes))
+    counts = counts[counts > 0]
+    states = training.world.states
+    return {
+        "episodes": explorer.episodes,
+        "steps": explorer.steps,
+        "episodes_to_converge": converged[0],
+        "steps_to_converge": converged[1],
+        "curve": (sums[: len(counts)] / counts[:, None]).round(6).tolist(),
+        "path_q": learner.q_from(int(states[start]))[states[tuple(cells[:-1].T)]].tolist(),
+    }, seconds
+
+
+def _bin_of(episodes: NDArray[np.int64]) -> NDArray[np.intp]:
+    return np.searchsorted(BIN_EDGES, episodes, side="right") - 1
