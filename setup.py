@@ -41,5 +41,10 @@ setup(
         "matplotlib>=3.6",
         "tqdm>=4.66",
     ],
-    entry_points={"console_scripts": ["firewalker = firewalker.cli.main:main"]},
+    entry_points={
+        "console_scripts": [
+            "firewalker = firewalker.cli.main:main",
+            *(f"{node} = firewalker.ros.main:main" for node in NODES),
+        ]
+    },
 )

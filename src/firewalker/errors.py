@@ -56,3 +56,7 @@ class PlannerFailed(FirewalkerError):
 
 class Cancelled(FirewalkerError):
     """The caller cancelled the job."""
+
+
+class FrameError(BadInput):
+    """A message is in a frame that cannot be placed on the map."""

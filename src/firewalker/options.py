@@ -4,12 +4,13 @@ A field of an `Options` class gives the default, the validation, the YAML key, t
 flag, the ROS parameter and, by the docstring under it, the line in the docs.
 """
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from firewalker.errors import BadInput
 
@@ -25,6 +26,21 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise BadInput(f"{path} must hold lines of the form 'name: value'.")
     return content
+
+
+def parse_position(value: Any) -> tuple[float, ...]:
+    """X,Y or X,Y,YAW in metres and radians, from text or from a list."""
+    parts = value.strip("[]() ").split(",") if isinstance(value, str) else value
+    try:
+        numbers = tuple(map(float, parts))
+    except (TypeError, ValueError):
+        numbers = ()
+    if len(numbers) not in (2, 3) or not all(map(math.isfinite, numbers)):
+        raise ValueError(f"{value!r} is not X,Y or X,Y,YAW in finite numbers")
+    return numbers
+
+
+Position = Annotated[tuple[float, ...], BeforeValidator(parse_position)]
 
 
 class Options(BaseModel):

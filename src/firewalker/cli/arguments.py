@@ -1,22 +1,18 @@
 """Arguments that several commands share."""
 
 import argparse
-import math
 from collections.abc import Container
 from typing import Any
 
-from firewalker.options import Options
+from firewalker.options import Options, parse_position
 
 
 def position(text: str) -> tuple[float, ...]:
     """X,Y or X,Y,YAW in metres and radians."""
     try:
-        numbers = tuple(map(float, text.split(",")))
-    except ValueError:
-        numbers = ()
-    if len(numbers) not in (2, 3) or not all(map(math.isfinite, numbers)):
-        raise argparse.ArgumentTypeError(f"{text!r} is not X,Y or X,Y,YAW in finite numbers")
-    return numbers
+        return parse_position(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def add_options(

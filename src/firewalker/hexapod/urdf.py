@@ -1,12 +1,12 @@
 """The robot as URDF, for RViz and for both simulators."""
 
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
 
 from firewalker.hexapod.robot import LEGS, LINKS, Robot
-from firewalker.transform import ZERO, Vector
+from firewalker.markup import add
+from firewalker.transform import ZERO, Transform, Vector
 
 ALONG_X: Vector = (0.0, math.pi / 2, 0.0)
 
@@ -45,6 +45,12 @@ class Segment(NamedTuple):
     axis: Vector | None = None
     limits: tuple[float, float] = (0.0, 0.0)
 
+    def pose(self, angle: float = 0.0) -> Transform:
+        """In the parent, with the joint at `angle`."""
+        x, y, z = (math.sin(angle / 2) * part for part in self.axis or ZERO)
+        turned = Transform(rotation=(x, y, z, math.cos(angle / 2)))
+        return Transform.from_rpy(self.xyz, *self.rpy) @ turned
+
 
 def servo_gains(robot: Robot) -> tuple[float, float]:
     """A simulated servo's stiffness in N·m/rad and damping in N·m·s/rad."""
@@ -53,7 +59,7 @@ def servo_gains(robot: Robot) -> tuple[float, float]:
 
 
 def segments(robot: Robot) -> list[Segment]:
-    """The links, each after its parent."""
+    """The links, each after its parent: the chassis, those of `JOINTS`, then the fixed ones."""
     chassis = [Part("box", robot.chassis.size, "red", solid=True)]
     found = [Segment("base_link", chassis, robot.chassis.mass)]
     for leg in LEGS:
@@ -65,7 +71,9 @@ def segments(robot: Robot) -> list[Segment]:
         found.append(Segment(lidar.frame, puck, 0, "base_link", lidar.position, lidar.rpy))
         mast = lidar.position[2] - 0.013
         if mast > 0:
-            chassis.append(Part("cylinder", (0.008, mast), "steel", (*lidar.position[:2], mast / 2)))
+            chassis.append(
+                Part("cylinder", (0.008, mast), "steel", (*lidar.position[:2], mast / 2))
+            )
     return found
 
 
@@ -113,19 +121,6 @@ def _tank(robot: Robot, litres: float) -> Segment:
     return Segment("tank", parts, litres, "base_link", (0, 0, robot.chassis.size[2] / 2 + radius))
 
 
-def add(parent: Element, tag: str, text: object = None, /, **attributes: Any) -> Element:
-    """A new child element; sequences of numbers are written as XML robot formats want them."""
-
-    def written(value: object) -> str:
-        if isinstance(value, Sequence) and not isinstance(value, str):
-            return " ".join(map(written, value))
-        return f"{value:.9g}" if isinstance(value, float) else str(value)
-
-    child = SubElement(parent, tag, {key: written(value) for key, value in attributes.items()})
-    child.text = None if text is None else written(text)
-    return child
-
-
 def urdf_tree(robot: Robot) -> Element:
     """The URDF, for a simulator to add to."""
     root = Element("robot", name=robot.name)
@@ -151,12 +146,6 @@ def urdf_tree(robot: Robot) -> Element:
 def joint_name(link: str) -> str:
     """The name of the joint that moves a link; SDF forbids the two to be the same."""
     return f"{link}_joint"
-
-
-def to_text(root: Element) -> str:
-    """An XML tree as a document."""
-    indent(root)
-    return tostring(root, encoding="unicode") + "\n"
 
 
 def _add_link(root: Element, segment: Segment) -> None:

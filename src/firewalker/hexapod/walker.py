@@ -80,15 +80,18 @@ class Walker:
         return self._intent != STILL or any(self._swung) or any(map(self._is_astray, range(6)))
 
     @property
-    def sitting(self) -> bool:
-        return self._settled and self.posture.height == self.hexapod.sit_height
+    def ready(self) -> bool:
+        """Whether it would take a velocity now."""
+        return self._risen and not self.wants_to_sit and self.wanted_gait == self.gait
+
+    @property
+    def _risen(self) -> bool:
+        return self._settled and self.posture.height == self.hexapod.stand_height
 
     def step(self, wanted: Velocity, lean: complex = 0j) -> Floats:
         """The next angles. `lean` is x + iy of the upward unit vector in `base_link`."""
-        standing = self._settled and self.posture.height == self.hexapod.stand_height
-        held = not standing or self.wants_to_sit or self.wanted_gait != self.gait
-        self._accelerate(STILL if held else wanted)
-        stepping = standing and self.stepping
+        self._accelerate(wanted if self.ready else STILL)
+        stepping = self._risen and self.stepping
         if stepping:
             self._move_feet()
         else:

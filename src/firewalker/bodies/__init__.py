@@ -1,0 +1,1 @@
+"""One small interface and the stopping layer; Gazebo, MuJoCo and servo buses."""

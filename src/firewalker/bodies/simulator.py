@@ -1,0 +1,122 @@
+"""What the simulated bodies have in common."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Literal
+
+import numpy as np
+
+from firewalker.bodies.base import Body
+from firewalker.errors import BadInput
+from firewalker.grid.geometry import Pose
+from firewalker.hexapod.gaits import CONTROL_PERIOD
+from firewalker.hexapod.model import Hexapod
+from firewalker.hexapod.robot import Lidar
+from firewalker.navigation.scan import Scan
+from firewalker.transform import Transform, Vector
+from firewalker.world.world import World
+
+SimulatorName = Literal["auto", "gazebo", "mujoco"]
+
+PHYSICS_STEPS = 4
+"""In each control period."""
+PHYSICS_PERIOD = CONTROL_PERIOD / PHYSICS_STEPS
+SCAN_RATE = 10
+RAYS = 360
+MIN_RANGE = 0.1
+POST_RADIUS, POST_HEIGHT = 0.15, 0.8
+"""The size in metres of the movable obstacles, which are on no map."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What to simulate."""
+
+    world: World
+    hexapod: Hexapod
+    start: Pose
+    with_lidar: bool = True
+    window: bool = False
+    posts: int = 0
+    """How many movable obstacles there can be."""
+
+    @property
+    def lidar(self) -> Lidar | None:
+        return self.hexapod.robot.lidar if self.with_lidar else None
+
+    def spawn_pose(self) -> Transform:
+        """Standing on the ground at the start, with no foot below it."""
+        x, y, yaw = self.start
+        feet = complex(x, y) + self.hexapod.home * np.exp(1j * yaw)
+        heights = self.world.height(feet.real, feet.imag)
+        plane = np.column_stack([self.hexapod.home.real, self.hexapod.home.imag, np.ones(6)])
+        fit = np.linalg.lstsq(plane, heights, rcond=None)[0]
+        forward, left, height = fit.tolist()
+        ground = (x, y, height + float((heights - plane @ fit).max()) + 0.001)
+        lying = Transform.from_rpy(ground, math.atan(left), -math.atan(forward), yaw)
+        return lying @ Transform((0.0, 0.0, self.hexapod.robot.stance.height))
+
+    def post_centres(self, posts: Sequence[complex]) -> list[Vector]:
+        """Where all the posts are; those not in use wait high above the world."""
+        if len(posts) > self.posts:
+            raise BadInput(
+                f"The simulator has {self.posts} posts, not {len(posts)}; raise 'posts'."
+            )
+        used = [
+            (post.real, post.imag, float(self.world.height(post.real, post.imag)) + 0.3)
+            for post in posts
+        ]
+        return used + [(float(index), 0.0, 5000.0) for index in range(len(used), self.posts)]
+
+    def scan(self, time: float, ranges: Sequence[float]) -> Scan:
+        """A simulated lidar's scan."""
+        assert self.lidar is not None
+        values = np.asarray(ranges, np.float32)
+        return Scan(time, values, -math.pi, math.tau / RAYS, MIN_RANGE, self.lidar.max_range)
+
+
+class Simulator(Body):
+    """A body whose readings are the truth. Only its feet move it."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.touched_at = -math.inf
+        """When the robot last touched an obstacle, by the physics engine's contacts."""
+        self.interrupted: Callable[[], bool] = lambda: False
+        """Whether to leave a step that the window has paused."""
+
+    @abstractmethod
+    def place_posts(self, posts: Sequence[complex]) -> None:
+        """Stand movable obstacles at these points, and remove the others."""
+
+
+def choose_simulator(name: SimulatorName) -> Literal["gazebo", "mujoco"]:
+    """`auto` is Gazebo where it is installed. Raises `BadInput` for one that is not."""
+    installed = {"gazebo": gazebo_release() is not None, "mujoco": find_spec("mujoco") is not None}
+    chosen: Literal["gazebo", "mujoco"] = "gazebo" if installed["gazebo"] else "mujoco"
+    chosen = chosen if name == "auto" else name
+    if not installed[chosen]:
+        remedy = "use ./run, which brings it" if chosen == "gazebo" else "pip install mujoco"
+        raise BadInput(f"The simulator {chosen} is not installed for this Python; {remedy}.")
+    return chosen
+
+
+def gazebo_release() -> tuple[str, str, str] | None:
+    """The names of Gazebo's sim, transport and msgs modules: Jetty's, Ionic's or Harmonic's."""
+    if find_spec("gz"):
+        for sim, transport, msgs in (("", "", ""), ("9", "14", "11"), ("8", "13", "10")):
+            names = f"gz.sim{sim}", f"gz.transport{transport}", f"gz.msgs{msgs}"
+            if all(map(find_spec, names)):
+                return names
+    return None
+
+
+def make_simulator(name: SimulatorName, scene: Scene) -> Simulator:
+    """Import and start a simulator."""
+    chosen = choose_simulator(name)
+    class_name = {"gazebo": "Gazebo", "mujoco": "MuJoCo"}[chosen]
+    return getattr(import_module(f"firewalker.bodies.{chosen}"), class_name)(scene)

@@ -1,0 +1,30 @@
+"""What the commands that talk to a running stack share."""
+
+import argparse
+from contextlib import AbstractContextManager
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from firewalker.errors import BadInput
+from firewalker.ros.network import keep_to_loopback
+
+if TYPE_CHECKING:
+    from firewalker.ros.client import Client
+
+
+def add_namespace(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--namespace", default="", help="the stack's namespace")
+
+
+def prepare_ros() -> None:
+    """Call before anything that imports rclpy."""
+    if not find_spec("rclpy"):
+        raise BadInput("This needs ROS 2; source yours, or install firewalker[standalone].")
+    keep_to_loopback()
+
+
+def connect(args: argparse.Namespace) -> "AbstractContextManager[Client]":
+    prepare_ros()
+    from firewalker.ros import client
+
+    return client.connect(args.namespace)

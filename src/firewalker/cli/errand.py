@@ -1,0 +1,78 @@
+"""Shows a walk to a goal: its progress while it lasts, then a summary and a picture."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from firewalker import errors
+from firewalker.cli.progress import progress_bar
+from firewalker.cli.result import Result
+from firewalker.job import Progress
+from firewalker.navigation.outcome import Outcome
+from firewalker.navigation.route import as_pairs
+from firewalker.navigation.status import GoalState, NavStatus
+
+
+@contextmanager
+def show_progress() -> Iterator[Callable[[NavStatus], None]]:
+    """A callback for each status; planning and walking each get a bar."""
+    with ExitStack() as bars:
+        shown: dict[str, Callable[[Progress], None]] = {}
+
+        def show(status: NavStatus) -> None:
+            label = f"training {status.planner}" if status.episodes else "planning"
+            label = label if status.state is GoalState.PLANNING else "walking"
+            if label not in shown or not status.state.is_active:
+                if shown and status.state in (GoalState.FOLLOWING, GoalState.ARRIVED):
+                    shown.popitem()[1](Progress(1.0, status.episodes))
+                shown.clear()
+                bars.close()
+            if status.state.is_active:
+                if not shown:
+                    delay = 0.0 if status.episodes else 1.0
+                    shown[label] = bars.enter_context(progress_bar(label, delay))
+                learning = status.episodes and label != "walking"
+                details = (status.episodes, status.mean_return) if learning else ()
+                shown[label](Progress(status.fraction, *details))
+
+        yield show
+
+
+def check_picture(file: str) -> None:
+    """Refuse before the walk a picture that could not be saved after it."""
+    if file:
+        from firewalker.view.figures import check_picture_file
+
+        check_picture_file(file)
+
+
+def conclude(outcome: Outcome, picture: str = "") -> Result:
+    """The summary, with the picture drawn."""
+    figures, status, lines = outcome.figures(), outcome.status, []
+    headline = "Arrived" if figures["arrived"] else "Did not arrive"
+    if outcome.score and outcome.routes:
+        metres, seconds = figures["distance_m"], figures["sim_seconds"]
+        headline += f" in {figures['simulator']}, with {figures['planner']}"
+        lines += [
+            f"  walked      {metres:.2f} m in {seconds:.1f} s ({metres / max(seconds, 1):.2f} m/s)",
+            f"  goal error  {100 * figures['final_error_m']:.1f} cm",
+            f"  off path    {100 * figures['max_cross_track_m']:.1f} cm at most",
+            f"  collisions  {figures['collisions']}",
+            f"  falls       {figures['falls']}",
+        ]
+    if picture and outcome.costmap and outcome.routes:
+        from firewalker.view.figures import draw_paths
+
+        trail = outcome.score["trail"] if outcome.score else None
+        draw_paths(outcome.costmap, as_pairs(outcome.routes[0].points), trail, picture, headline)
+        figures["picture"] = str(Path(picture).resolve())
+        lines.append(f"  picture     {picture}")
+
+    text = "\n".join([f"{headline}.", *lines])
+    if figures["arrived"]:
+        return Result(text, figures)
+    if status.state is GoalState.ARRIVED:
+        reason = "The robot believes it has arrived, but has not; check initial_pose."
+        return Result(text, figures, reason, 1)
+    kind = getattr(errors, status.error, errors.FirewalkerError)
+    return Result(text if lines else "", figures, status.reason, 1 if lines else kind.exit_status)

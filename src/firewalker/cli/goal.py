@@ -1,0 +1,40 @@
+"""`firewalker goal`: send a goal and wait for the result. Ctrl-C cancels it."""
+
+import argparse
+import signal
+
+from firewalker.cli.arguments import position
+from firewalker.cli.connection import add_namespace, connect
+from firewalker.cli.errand import check_picture, conclude, show_progress
+from firewalker.cli.result import Result
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("goal", type=position, metavar="X,Y[,YAW]", help="metres and radians")
+    parser.add_argument("--frame", default="", help="the goal's frame (default: the map's)")
+    parser.add_argument("--no-wait", action="store_true", help="return once the planner has it")
+    parser.add_argument(
+        "--start-up", type=float, metavar="SECONDS", help="first wait for a stack that is starting"
+    )
+    parser.add_argument("--picture", default="", metavar="FILE", help="draw the walk")
+    add_namespace(parser)
+
+
+def run(args: argparse.Namespace) -> Result:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    check_picture(args.picture)
+    with connect(args) as client, show_progress() as show:
+        from firewalker.ros.client import Errand
+
+        errand = Errand(client, show)
+        if args.start_up:
+            errand.await_robot(args.start_up)
+        errand.send(args.goal, args.frame)
+        if args.no_wait:
+            return Result("The planner has the goal.")
+        try:
+            outcome = errand.follow()
+        except KeyboardInterrupt:
+            client.trigger("cancel", patience=1.0)
+            raise
+    return conclude(outcome, args.picture)

@@ -1,0 +1,122 @@
+"""`firewalker sim`: the whole stack, with a simulated robot."""
+
+import argparse
+import os
+import signal
+import sys
+import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+from typing import Any
+
+from firewalker.bodies.simulator import choose_simulator
+from firewalker.cli.arguments import add_options, given
+from firewalker.cli.errand import check_picture, conclude, show_progress
+from firewalker.cli.result import Result
+from firewalker.errors import BadInput
+from firewalker.grid.costmap import Costmap, CostmapOptions
+from firewalker.job import Job
+from firewalker.kernels import compile_notice
+from firewalker.navigation.outcome import Outcome
+from firewalker.navigation.router import Router, RouterOptions, Surroundings
+from firewalker.navigation.status import Goal
+from firewalker.ros.network import free_domain, keep_to_loopback
+from firewalker.ros.settings import NODES
+from firewalker.ros.stack import DERIVED, START_UP_PATIENCE, Stack
+from firewalker.ros.supervisor import Supervisor
+from firewalker.transform import Transform
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    shown = {*DERIVED, *(name for node in NODES.values() for name in node.model_fields)}
+    add_options(parser, Stack, skip=shown)
+    shown = set(DERIVED)
+    for name in ("body", "planner", "grid_state", "gait_controller"):
+        add_options(parser.add_argument_group(name), NODES[name], skip=shown)
+        shown |= set(NODES[name].model_fields)
+
+
+def run(args: argparse.Namespace, defaults: Mapping[str, Any] | None = None) -> Result:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stack = Stack.gather(given(args, Stack), defaults)
+    has_ros = find_spec("rclpy") is not None
+    wanted = "mujoco" if stack.simulator == "auto" and not has_ros else stack.simulator
+    stack = stack.replace(simulator=choose_simulator(wanted))
+    check_picture(stack.picture)
+    with compile_notice():
+        _check_request(stack)
+
+    if not has_ros:
+        outcome = _walk_without_ros(stack)
+    elif stack.goal:
+        outcome = _walk_with_ros(stack, stack.goal)
+    else:
+        return _serve(stack)
+    return conclude(outcome, stack.picture)
+
+
+def _check_request(stack: Stack) -> None:
+    """Refuse at once what the nodes would refuse only after the simulator had started."""
+    options = stack.fitted().model_dump(include=set(CostmapOptions.model_fields))
+    grid = stack.load_map()
+    costmap = Costmap.from_map(grid, **options | ({"allow_unknown": True} if stack.slam else {}))
+    start, around = Transform.planar(*stack.start), Surroundings(costmap, options["robot_radius"])
+    room = stack.hexapod.body_radius
+    if 0 < costmap.clearance(*stack.start[:2], room) < room:
+        raise BadInput(f"The start is within {room:.2f} m of an obstacle; move it further away.")
+    if not stack.goal:
+        around = Surroundings(costmap)
+    goal = Goal(complex(*(stack.goal or stack.start)[:2]))
+    Router().route(RouterOptions(), around, start, goal, Job())
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def _walk_without_ros(stack: Stack) -> Outcome:
+    from firewalker.experiments.simulation import Simulation
+
+    if not stack.goal:
+        raise BadInput("Without ROS nothing can send goals; give --goal, or install [standalone].")
+    _say(f"ROS is not installed, so the stack runs in this one process, with {stack.simulator}.")
+    with (
+        ThreadPoolExecutor(1) as worker,
+        Simulation(stack, worker=worker) as simulation,
+        show_progress() as show,
+    ):
+        return simulation.walk(stack.goal, on_status=show, speed=stack.top_speed)
+
+
+def _walk_with_ros(stack: Stack, goal: tuple[float, ...]) -> Outcome:
+    from firewalker.ros.client import Errand, connect
+
+    keep_to_loopback()
+    if not os.environ.get("ROS_DOMAIN_ID"):
+        os.environ["ROS_DOMAIN_ID"] = str(free_domain())
+    _say(f"Starting ROS 2 (domain {os.environ['ROS_DOMAIN_ID']}) and {stack.simulator}.")
+    with (
+        Supervisor(stack.nodes(), stack.namespace, log_level="fatal") as nodes,
+        connect(stack.namespace) as client,
+        show_progress() as show,
+    ):
+        client.check = nodes.check
+        errand = Errand(client, show)
+        errand.await_robot(START_UP_PATIENCE)
+        errand.send(goal, stack.global_frame)
+        return errand.follow()
+
+
+def _serve(stack: Stack) -> Result:
+    keep_to_loopback()
+    _say(f"Starting ROS 2 and {stack.simulator}. Send goals with 'firewalker goal'; Ctrl-C ends.")
+    with Supervisor(stack.nodes(), stack.namespace) as nodes:
+        try:
+            while True:
+                time.sleep(0.2)
+                for name in nodes.forget_killed():
+                    _say(f"{name} has ended. Start it again with: {nodes.command_line(name)}")
+                nodes.check()
+        except KeyboardInterrupt:
+            return Result(data={"simulator": stack.simulator, "planner": stack.planner})

@@ -1,0 +1,21 @@
+"""`firewalker stop`: press or release the e-stop, or only drop the goal."""
+
+import argparse
+
+from firewalker.cli.connection import add_namespace, connect
+from firewalker.cli.result import Result
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    instead = parser.add_mutually_exclusive_group()
+    instead.add_argument("--reset", action="store_true", help="release the e-stop")
+    instead.add_argument("--cancel", action="store_true", help="drop the goal, with no e-stop")
+    add_namespace(parser)
+
+
+def run(args: argparse.Namespace) -> Result:
+    with connect(args) as client:
+        if args.reset or args.cancel:
+            return Result(client.trigger("reset_e_stop" if args.reset else "cancel"))
+        client.e_stop()
+    return Result("The e-stop is on. Release it with 'firewalker stop --reset'.")

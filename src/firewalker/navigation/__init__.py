@@ -1,0 +1,1 @@
+"""The navigator, following a path with moves, and obstacles from scans."""

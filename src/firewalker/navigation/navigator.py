@@ -1,0 +1,301 @@
+"""Owns the goal: planning, replanning, recovery, cancelling and the result."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass, field, replace
+from threading import Event
+from uuid import uuid4
+
+from firewalker.errors import FirewalkerError, GoalBlocked, NoPath, StartBlocked
+from firewalker.job import Job, Progress
+from firewalker.navigation.recovery import avoiding, back_off
+from firewalker.navigation.route import Route
+from firewalker.navigation.router import Router, RouterOptions, Surroundings
+from firewalker.navigation.status import Goal, GoalState, NavStatus, Plan, Report, WalkState
+from firewalker.transform import Transform
+
+OFF_ROUTE = 0.35
+"""Metres from the route beyond which it is planned again."""
+CLEARLY_BETTER = 0.85
+"""A new route replaces a clear one only below this share of its cost, so none comes back."""
+RECONSIDER_EVERY = 1.0
+"""Seconds between looks for a better route, while the costmap changes."""
+QUICK = 0.5
+"""Seconds; a planner that takes longer is asked again only when it must be."""
+RECOVERIES = 3
+"""Tries in one place before the goal is given up."""
+PATIENCE = 4.0
+"""Seconds for which each try waits for a blocked way to open."""
+PILOT_TIMEOUT = 3.0
+"""Seconds of silence from a pilot that was following."""
+ELSEWHERE = 1.5
+"""Metres nearer to the goal from which trouble counts as new."""
+
+
+@dataclass
+class _Search:
+    """A route being planned on the worker."""
+
+    result: "Future[Route]"
+    cancel: Event
+    around: Surroundings
+    began: float
+
+
+@dataclass
+class _Errand:
+    """Everything about one goal."""
+
+    goal: Goal
+    began: float
+    has_set_off: bool = False
+    tries: int = 0
+    troubled_at: float = math.inf
+    """Metres from the goal when the tries began."""
+    snags: list[complex] = field(default_factory=list)
+    waiting_since: float | None = None
+
+
+class Navigator:
+    """Give it its inputs, then call `update`, and pass on `plan` and `status`.
+
+    Planning runs on `worker`, which calls `wake` when there is news. `forget` is called to have
+    the lidar's marks dropped, when they leave no way.
+    """
+
+    def __init__(
+        self,
+        options: RouterOptions,
+        worker: Executor,
+        wake: Callable[[], object] = lambda: None,
+        forget: Callable[[], object] = lambda: None,
+    ) -> None:
+        self.around: Surroundings | None = None
+        self.pose: Transform | None = None
+        self.stamp = 0
+        """The time in nanoseconds to put on the next plan."""
+        self.plan = Plan()
+        self.status = NavStatus(planner=options.planner)
+        self._options, self._worker, self._wake, self._forget = options, worker, wake, forget
+        self._router = Router()
+        self._errand: _Errand | None = None
+        self._search: _Search | None = None
+        self._progress = Progress(0.0)
+        self._checked_on: Surroundings | None = None
+        self._planned_on: Surroundings | None = None
+        self._reconsider_at = 0.0
+        self._report, self._reported_at = Report(), 0.0
+
+    @property
+    def is_searching(self) -> bool:
+        return self._search is not None
+
+    def set_goal(self, goal: Goal, now: float) -> None:
+        """Drop the current goal for a new one."""
+        self._errand = _Errand(goal, now)
+        self.status = NavStatus(
+            goal=self.status.goal + 1,
+            goal_id=uuid4().hex,
+            goal_x=goal.point.real,
+            goal_y=goal.point.imag,
+            planner=self._options.planner,
+        )
+        self._halt(GoalState.PLANNING, "Planning.")
+
+    def refuse(self, error: FirewalkerError, now: float) -> None:
+        """Count a goal that could not even be read, and fail it."""
+        self.set_goal(Goal(0j), now)
+        self._fail(error)
+
+    def cancel(self, reason: str = "The goal was cancelled.") -> bool:
+        """Drop the goal; false if there was none."""
+        active = self._errand is not None
+        if active:
+            self._end(GoalState.CANCELLED, reason)
+        return active
+
+    def set_options(self, options: RouterOptions) -> None:
+        """Swap the planner or its settings, and plan again."""
+        if options != self._options:
+            self._options = options
+            self.status = replace(self.status, planner=options.planner)
+            if self._errand:
+                self._halt(GoalState.PLANNING, f"Planning with {options.planner}.")
+
+    def hear(self, report: Report, now: float) -> None:
+        """Take the pilot's report."""
+        self._report, self._reported_at = report, now
+
+    def update(self, now: float) -> None:
+        """Act on the inputs; `now` is in seconds on any clock that never jumps."""
+        if errand := self._errand:
+            self._heed_pilot(errand, now)
+        if errand := self._errand:
+            if self.around is None or self.pose is None:
+                missing = "the costmap" if self.around is None else "the robot's pose"
+                self.status = replace(self.status, reason=f"Waiting for {missing}.")
+            else:
+                self._navigate(errand, self.around, self.pose, now)
+            self._measure(errand, now)
+
+    def _measure(self, errand: _Errand, now: float) -> None:
+        progress, route = self._progress, self.plan.route
+        fraction, remaining = progress.fraction, 0.0
+        if route and route.length and self.pose:
+            along = route.locate(self.pose.xy)
+            fraction, remaining = along / route.length, route.length - along
+        self.status = replace(
+            self.status,
+            age=now - errand.began,
+            remaining=remaining,
+            fraction=fraction,
+            episodes=progress.episodes,
+            mean_return=progress.mean_return or 0.0,
+        )
+
+    def _heed_pilot(self, errand: _Errand, now: float) -> None:
+        report = self._report
+        state, reason = report.state, report.reason
+        if report.goal_id != self.status.goal_id:
+            return
+        if self.plan.route is not None and now - self._reported_at > PILOT_TIMEOUT:
+            state, reason = WalkState.STOPPED, "The gait controller has fallen silent."
+        if state is WalkState.STOPPED:
+            self._end(GoalState.FAILED, f"{reason} Send the goal again to go on.", "Stopped")
+        elif state is WalkState.BY_HAND:
+            self.cancel("cmd_vel took over.")
+        elif report.plan != self.plan.stamp or self.plan.route is None or self.pose is None:
+            return
+        elif state is WalkState.ARRIVED and self.status.state is GoalState.FOLLOWING:
+            self._end(GoalState.ARRIVED, "Arrived.")
+        elif state is WalkState.STUCK and self.status.state is GoalState.FOLLOWING:
+            self._get_unstuck(errand, self.plan.route, self.pose)
+        elif state is WalkState.WAITING or state is WalkState.WALKING:
+            if self.status.state is GoalState.FOLLOWING:
+                self.status = replace(self.status, reason=reason)
+        elif state is not WalkState.IDLE:
+            self._halt(GoalState.PLANNING, f"{reason} Planning again.")
+
+    def _navigate(self, errand: _Errand, around: Surroundings, pose: Transform, now: float) -> None:
+        self._collect(errand, around, pose, now)
+        route = self.plan.route
+        if route is not None and self.status.state is GoalState.FOLLOWING:
+            if route.distances(pose.xy) > OFF_ROUTE:
+                self._halt(GoalState.PLANNING, "The robot is off its route. Planning again.")
+            elif around is not self._checked_on:
+                self._checked_on = around
+                if route.is_blocked(around.costmap, route.locate(pose.xy)):
+                    self._halt(GoalState.PLANNING, "The route is blocked. Planning again.")
+        if self._errand and self._search is None and self._wants_search(errand, around, now):
+            self._start_search(errand, around, pose, now)
+            self._collect(errand, around, pose, now)
+
+    def _wants_search(self, errand: _Errand, around: Surroundings, now: float) -> bool:
+        changed = around is not self._planned_on
+        if self.status.state is GoalState.PLANNING:
+            return True
+        if errand.waiting_since is not None:
+            return changed or now - errand.waiting_since > PATIENCE
+        return self.status.state is GoalState.FOLLOWING and changed and now >= self._reconsider_at
+
+    def _start_search(
+        self, errand: _Errand, around: Surroundings, pose: Transform, now: float
+    ) -> None:
+        cancel, options, snags = Event(), self._options, tuple(errand.snags)
+        if errand.goal.heading is None:  # or each new plan would keep what the last had drifted
+            errand.goal = errand.goal._replace(heading=pose.yaw)
+
+        def note(progress: Progress) -> None:
+            if not cancel.is_set():
+                self._progress = progress
+
+        def search() -> Route:
+            job = Job(cancel, note)
+            return self._router.route(options, avoiding(around, snags), pose, errand.goal, job)
+
+        self._planned_on = around
+        self._search = _Search(self._worker.submit(search), cancel, around, now)
+        self._search.result.add_done_callback(lambda _: self._wake())
+
+    def _collect(self, errand: _Errand, around: Surroundings, pose: Transform, now: float) -> None:
+        search, current = self._search, self.plan.route
+        if search is None or not search.result.done():
+            return
+        self._search = None
+        self._reconsider_at = now + RECONSIDER_EVERY if now - search.began < QUICK else math.inf
+        try:
+            route = search.result.result()
+        except Exception as error:  # another package's planner may raise anything
+            if current is None:
+                self._handle_failure(errand, error, pose, now)
+            return
+        if search.around is not around and route.is_blocked(around.costmap):
+            self._planned_on = None
+            return
+        if current is not None:
+            costmap = avoiding(around, errand.snags).costmap
+            new, old = (each.cost(costmap, each.locate(pose.xy)) for each in (route, current))
+            if new > CLEARLY_BETTER * old - 2 * costmap.resolution:
+                return
+        self.status = replace(self.status, replans=self.status.replans + errand.has_set_off)
+        errand.has_set_off, errand.waiting_since, self._checked_on = True, None, around
+        self._publish(route, GoalState.FOLLOWING, "Following the plan.")
+
+    def _handle_failure(
+        self, errand: _Errand, error: Exception, pose: Transform, now: float
+    ) -> None:
+        """A way that was open a moment ago may open again; any other failure is final."""
+        if not (errand.has_set_off and isinstance(error, NoPath | GoalBlocked | StartBlocked)):
+            self._fail(error)
+        elif errand.waiting_since is None or now - errand.waiting_since > PATIENCE:
+            if not self._may_try_again(errand, pose):
+                self._fail(error)
+                return
+            if errand.waiting_since is not None:
+                self._forget()
+            errand.waiting_since = now
+            self._publish(None, GoalState.RECOVERING, "No way is open. Waiting for one.")
+
+    def _get_unstuck(self, errand: _Errand, route: Route, pose: Transform) -> None:
+        if self.around is None or not self._may_try_again(errand, pose):
+            reason = (
+                f"The robot is stuck at ({pose.xy.real:.2f}, {pose.xy.imag:.2f}) after "
+                f"{RECOVERIES} tries; clear the way, or add what holds it to the map."
+            )
+            self._end(GoalState.FAILED, reason, "Stuck")
+            return
+        retreat, snag = back_off(self.around, route, pose)
+        errand.snags.append(snag)
+        self._halt(GoalState.RECOVERING, "The robot is stuck. Backing off.", retreat)
+
+    def _may_try_again(self, errand: _Errand, pose: Transform) -> bool:
+        distance = abs(errand.goal.point - pose.xy)
+        if distance < errand.troubled_at - ELSEWHERE:
+            errand.tries, errand.troubled_at = 0, distance
+        if errand.tries == RECOVERIES:
+            return False
+        errand.tries += 1
+        self.status = replace(self.status, recoveries=self.status.recoveries + 1)
+        return True
+
+    def _fail(self, error: Exception) -> None:
+        ours = isinstance(error, FirewalkerError)
+        reason = str(error) if ours else f"The planner {self._options.planner} crashed: {error!r}."
+        self._end(GoalState.FAILED, reason, type(error).__name__)
+
+    def _end(self, state: GoalState, reason: str, error: str = "") -> None:
+        self._errand = None
+        self.status = replace(self.status, error=error)
+        self._halt(state, reason)
+
+    def _halt(self, state: GoalState, reason: str, route: Route | None = None) -> None:
+        if self._search:
+            self._search.cancel.set()
+        self._search, self._progress = None, Progress(0.0)
+        self._publish(route, state, reason)
+
+    def _publish(self, route: Route | None, state: GoalState, reason: str) -> None:
+        if route is not None or self.plan.route is not None:
+            self.plan = Plan(max(self.stamp, self.plan.stamp + 1), route)
+        self.status = replace(self.status, state=state, reason=reason, plan=self.plan.stamp)

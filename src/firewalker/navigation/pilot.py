@@ -1,0 +1,231 @@
+"""Decides, once a control period, how fast the robot should move and which way."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pydantic import Field
+
+from firewalker.grid.costmap import Costmap
+from firewalker.hexapod.gaits import CONTROL_PERIOD
+from firewalker.hexapod.model import RAMP_TIME, Hexapod
+from firewalker.hexapod.walker import STILL, Velocity
+from firewalker.navigation.follower import LOOKAHEAD, Follower
+from firewalker.navigation.interlock import Doubt, Interlock, Pulse, State
+from firewalker.navigation.reflex import Reflex
+from firewalker.navigation.scan import Scan
+from firewalker.navigation.status import NavStatus, Plan, Report, WalkState
+from firewalker.options import Options
+from firewalker.transform import Transform
+
+LOST_BEYOND = 0.25
+"""Metres from the route, or in one jump of the pose, beyond which a new plan is needed."""
+HEARTBEAT_TIMEOUT = 1.0
+"""Seconds on the wall clock, since other nodes do not keep a simulation's pace."""
+RECHECK_EVERY = 0.05
+"""Metres walked between looks at an unchanged costmap."""
+
+
+class PilotOptions(Options):
+    """When the robot has arrived, and when it must stop."""
+
+    xy_goal_tolerance: float = Field(0.03, ge=0.005)
+    """Metres from the goal that count as there."""
+    yaw_goal_tolerance: float = Field(0.05, ge=0.005)
+    """Radians from the goal's heading that count as facing it."""
+    max_tilt: float = Field(0.6, gt=0, le=1.5)
+    """Radians of roll and pitch beyond which the robot stops."""
+    pose_timeout: float = Field(0.3, ge=0.05)
+    """Seconds without a pose after which the robot stops."""
+    scan_timeout: float = Field(0.6, ge=0.05)
+    """Seconds without a scan after which the robot stops, once there has been one."""
+    require_scan: bool = False
+    """Walk toward no goal until a scan has come."""
+    cmd_vel_timeout: float = Field(0.5, ge=0.05)
+    """Seconds for which one `cmd_vel` holds."""
+
+
+class Clocks(NamedTuple):
+    """Seconds by this host's two clocks."""
+
+    robot: float
+    """Simulated time, in a simulation."""
+    wall: float
+
+
+class Legwork(NamedTuple):
+    """What the legs can do and are doing."""
+
+    top_speed: float
+    velocity: Velocity = STILL
+    stepping: bool = False
+    ready: bool = True
+    """False while standing up, sitting or changing gait."""
+
+
+class Pilot:
+    """Follows the navigator's plan, or `cmd_vel`, for as long as nothing is in doubt.
+
+    It walks only toward a goal that began in its own lifetime, and only while the navigator's
+    heartbeat lives.
+    """
+
+    def __init__(self, hexapod: Hexapod, options: PilotOptions, started: Clocks) -> None:
+        self.options = options
+        self.plan = Plan()
+        self.costmap: Costmap | None = None
+        self.report = Report()
+        self.move = -1
+        """The paper's move under way, or −1."""
+        self._started = started.wall
+        self._foot_radius = float(abs(hexapod.home).max())
+        self._interlock = Interlock()
+        self._reflex = Reflex(hexapod)
+        self._status = NavStatus()
+        self._pose: Transform | None = None
+        self._tilt = 0.0
+        self._by_hand: Velocity | None = None
+        self._follower: Follower | None = None
+        self._followed = 0
+        self._outcome: WalkState | None = None
+        self._checked: tuple[Costmap | None, float] = (None, 0.0)
+        self._heartbeat = Pulse("the planner", HEARTBEAT_TIMEOUT)
+        self._pose_at: float | None = None
+        self._scan_at: float | None = None
+        self._by_hand_at = 0.0
+
+    def hear_status(self, status: NavStatus, now: Clocks) -> None:
+        """Take the navigator's heartbeat."""
+        self._heartbeat.heard_at = now.wall
+        if status.goal_id != self._status.goal_id and status.state.is_active:
+            self._by_hand = None
+            if status.age <= now.wall - self._started:
+                self._interlock.order()
+            else:
+                self._interlock.stop("The gait controller started after this goal was given.")
+        elif not status.state.is_active and self._by_hand is None:
+            self._interlock.release()
+        self._status = status
+
+    def hear_pose(self, pose: Transform, now: Clocks) -> None:
+        """Take the pose of `base_link` in the map."""
+        if self._pose is not None and abs(pose.xy - self._pose.xy) > LOST_BEYOND:
+            self._outcome = WalkState.LOST
+        self._pose, self._pose_at = pose, now.robot
+
+    def hear_tilt(self, tilt: float) -> None:
+        self._tilt = tilt
+
+    def hear_scan(self, scan: Scan, mount: Transform, now: Clocks) -> None:
+        self._reflex.see(scan, mount)
+        self._scan_at = now.robot
+
+    def drive(self, velocity: Velocity, now: Clocks) -> None:
+        """Take over by hand, which drops the goal."""
+        if not math.isfinite(abs(velocity.linear) + velocity.angular):
+            velocity = STILL
+        self._by_hand, self._by_hand_at = velocity, now.robot
+        self._interlock.order()
+
+    def step(
+        self,
+        now: Clocks,
+        legs: Legwork,
+        of_body: Sequence[Doubt | None] = (),
+        of_senses: Sequence[Doubt | None] = (),
+    ) -> Velocity:
+        """The velocity to walk at. Doubts about the senses do not forbid driving by hand."""
+        self._reflex.advance(legs.velocity, CONTROL_PERIOD)
+        doubts = list(of_body)
+        if not self._tilt <= self.options.max_tilt:
+            doubts.append(Doubt(f"The robot is tilted by {math.degrees(self._tilt):.0f}°."))
+        if self._by_hand is None:
+            doubts += [*of_senses, *self._input_doubts(now)]
+
+        wanted, self.move = STILL, -1
+        if not self._interlock.permits(doubts):
+            state, reason = self._why_not()
+        elif self._by_hand is not None:
+            state, reason = WalkState.BY_HAND, "Driven by cmd_vel."
+            if 0 <= now.robot - self._by_hand_at < self.options.cmd_vel_timeout:
+                wanted = self._by_hand
+            else:
+                self._by_hand = STILL
+        else:
+            wanted = self._follow(legs)
+            state, reason = self._progress()
+        lacks = next((doubt.reason for doubt in doubts if doubt), "")
+        self.report = Report(state, reason, self._status.goal_id, self._followed, lacks)
+        return self._reflex.limit(wanted)
+
+    def _input_doubts(self, now: Clocks) -> list[Doubt | None]:
+        options = self.options
+        # While the robot stands for a plan, a planner busy loading torch may skip a beat.
+        beat = self._heartbeat.doubt(now.wall)
+        if beat and self.plan.route is None:
+            beat = beat._replace(awaited=True)
+        return [
+            Pulse("odometry", options.pose_timeout, True, self._pose_at).doubt(now.robot),
+            Pulse("the lidar", options.scan_timeout, options.require_scan, self._scan_at).doubt(
+                now.robot
+            ),
+            beat,
+            None if self.costmap else Doubt("Waiting for the costmap.", awaited=True),
+        ]
+
+    def _why_not(self) -> tuple[WalkState, str]:
+        doubt = self._interlock.doubt
+        if doubt is None:
+            return WalkState.IDLE, "Standing."
+        stopped = self._interlock.state is State.STOPPED
+        return WalkState.STOPPED if stopped else WalkState.WAITING, doubt.reason
+
+    def _follow(self, legs: Legwork) -> Velocity:
+        (stamp, route), pose, costmap = self.plan, self._pose, self.costmap
+        if route is None or stamp != self._status.plan or pose is None or costmap is None:
+            self._follower = None
+            return STILL
+        if self._follower is None or stamp != self._followed:
+            tolerances = self.options.xy_goal_tolerance, self.options.yaw_goal_tolerance
+            self._follower = Follower(route, pose, tolerances)
+            self._followed, self._outcome, self._checked = stamp, None, (None, 0.0)
+        follower = self._follower
+        if self._outcome or not legs.ready:
+            return STILL
+
+        wanted = follower.step(pose, legs.top_speed, self._foot_radius, CONTROL_PERIOD)
+        if follower.stray(pose) > LOST_BEYOND:
+            self._outcome = WalkState.LOST
+        elif self._is_blocked(follower, costmap, legs.top_speed):
+            self._outcome = WalkState.BLOCKED
+        elif follower.is_stuck:
+            self._outcome = WalkState.STUCK
+        elif follower.at_goal and not legs.stepping:
+            self._outcome = WalkState.ARRIVED
+        else:
+            self.move = follower.move(costmap.origin[2])
+            return wanted
+        return STILL
+
+    def _is_blocked(self, follower: Follower, costmap: Costmap, top_speed: float) -> bool:
+        """Looks as far ahead as the robot could get before it stands."""
+        if self._checked[0] is costmap and follower.along < self._checked[1]:
+            return False
+        self._checked = costmap, follower.along + RECHECK_EVERY
+        ahead = top_speed * RAMP_TIME + LOOKAHEAD + RECHECK_EVERY
+        return follower.route.is_blocked(costmap, follower.along, follower.along + ahead)
+
+    def _progress(self) -> tuple[WalkState, str]:
+        if self._follower is None:
+            return WalkState.WAITING, "Waiting for a plan."
+        state = self._outcome or WalkState.WALKING
+        return state, _REASONS[state]
+
+
+_REASONS = {
+    WalkState.WALKING: "Following the plan.",
+    WalkState.BLOCKED: "The way ahead has become blocked.",
+    WalkState.LOST: "The robot is not where the plan expects it.",
+    WalkState.STUCK: "The robot makes no progress.",
+    WalkState.ARRIVED: "At the goal.",
+}

@@ -1,0 +1,152 @@
+"""From two points in metres to a route, through the chosen planner."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import field_validator
+
+from firewalker.errors import (
+    GoalBlocked,
+    GoalOutsideMap,
+    OutsideMap,
+    PlannerFailed,
+    StartOutsideMap,
+    UnknownName,
+)
+from firewalker.grid.costmap import Costmap
+from firewalker.grid.geometry import Cell
+from firewalker.grid.levels import MARGIN
+from firewalker.job import Job
+from firewalker.navigation.route import Route, as_points
+from firewalker.navigation.status import Goal
+from firewalker.planners.base import Planner, PlannerOptions
+from firewalker.planners.exact import ExactPlanner
+from firewalker.planners.path import Path
+from firewalker.planners.registry import DEFAULT_PLANNER, make_planner, planner_names
+from firewalker.transform import Transform
+
+ON_THE_LINE = 0.005
+"""Metres beside a leg within which a point needs no side step to reach it."""
+GOAL_SLACK = 0.02
+"""Metres by which a goal may lie inside the robot's radius; the footprint allows for more."""
+
+
+class RouterOptions(PlannerOptions):
+    """Which planner answers, and what becomes of its path."""
+
+    planner: str = DEFAULT_PLANNER
+    """q_sweep, astar, q_learning, dqn, or a planner from another package."""
+    motion: Literal["moves", "smooth"] = "moves"
+    """`moves` walks the planner's cells; `smooth` plans 8-connected and cuts clear corners."""
+
+    @field_validator("planner")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        if name not in planner_names():
+            raise ValueError(str(UnknownName("planner", name, planner_names())).rstrip("."))
+        return name
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a route is planned on."""
+
+    costmap: Costmap
+    robot_radius: float = 0.0
+    static: Costmap | None = None
+    """The costmap without what the lidar has seen; a saved policy belongs to this one."""
+
+
+class Router:
+    """Keeps its planner between routes, with all that it has learned. Use it from one thread."""
+
+    def __init__(self) -> None:
+        self._made: tuple[RouterOptions, Planner] | None = None
+
+    def planner(self, options: RouterOptions) -> Planner:
+        if self._made is None or self._made[0] != options:
+            settings = options.model_dump(include=set(PlannerOptions.model_fields))
+            if options.motion == "smooth":
+                settings["connectivity"] = 8
+            self._made = options, make_planner(options.planner, **settings)
+        return self._made[1]
+
+    def route(
+        self, options: RouterOptions, around: Surroundings, start: Transform, goal: Goal, job: Job
+    ) -> Route:
+        """A route that is clear on the costmap; raises a `FirewalkerError` otherwise."""
+        costmap, planner = around.costmap, self.planner(options)
+        from_file = options.policy_file and not isinstance(planner, ExactPlanner)
+        planned_on = (around.static or costmap) if from_file else costmap
+        first = _cell(costmap, start.xy, "start", StartOutsideMap)
+        last = _cell(costmap, goal.point, "goal", GoalOutsideMap)
+        if 0 <= costmap.levels[last] < MARGIN and not _fits(around, goal.point):
+            raise GoalBlocked(
+                f"The goal is within {around.robot_radius:g} m of an obstacle, so the robot does "
+                "not fit there; move it further away."
+            )
+        path = planner.plan(planned_on, first, last, job.cancel, job.progress)
+
+        corners = _shortcut(costmap, path) if options.motion == "smooth" else path.corners
+        points = as_points(costmap.centres(corners)).tolist()
+        if len(points) == 1:
+            points = [start.xy, goal.point]
+        else:
+            points = _joined(around, goal.point, _joined(around, start.xy, points)[::-1])[::-1]
+        route = Route(points, start.yaw if goal.heading is None else goal.heading)
+        if planned_on is not costmap and route.is_blocked(costmap):
+            raise PlannerFailed(
+                "The saved policy leads through an obstacle that is not on its map; "
+                "clear the way, or unset policy_file."
+            )
+        return route
+
+
+def warm_up() -> None:
+    """Load the compiled kernels, so that the first real route is as quick as any other."""
+    floor = Surroundings(Costmap(np.zeros((3, 3), np.int8)))
+    Router().route(RouterOptions(), floor, Transform(), Goal(2 + 2j), Job())
+
+
+def _cell(costmap: Costmap, point: complex, name: str, error: type[OutsideMap]) -> Cell:
+    try:
+        return costmap.to_cell(point.real, point.imag)
+    except OutsideMap as outside:
+        raise error(f"The {name} {outside}") from None
+
+
+def _fits(around: Surroundings, point: complex) -> bool:
+    needed = max(around.robot_radius - GOAL_SLACK, 0.0)
+    return around.costmap.clearance(point.real, point.imag, needed) >= needed
+
+
+def _joined(around: Surroundings, end: complex, points: list[complex]) -> list[complex]:
+    """`points` from `end`, which lies in their first cell, by a side step onto the first leg."""
+    direction = (points[1] - points[0]) / abs(points[1] - points[0])
+    abreast = points[0] + direction * ((end - points[0]) / direction).real
+    if abs(end - abreast) < ON_THE_LINE:
+        return [end, *points[1:]]
+    keeps_clear = _fits(around, abreast) and not Route([end, abreast], 0).is_blocked(around.costmap)
+    return [end, abreast if keeps_clear else points[0], *points[1:]]
+
+
+def _shortcut(costmap: Costmap, path: Path) -> NDArray[np.int64]:
+    """The corners that remain when each is cut that can be, without nearing an obstacle."""
+    cells, levels = path.cells, costmap.levels.view(np.uint8)
+    turns = np.flatnonzero(np.r_[True, np.diff(cells, n=2, axis=0).any(axis=1), True])
+    turns = turns[turns < len(cells)]
+    on_path = levels[*cells.T]
+    kept = [0]
+    for turn, onward in zip(turns[1:-1], turns[2:], strict=True):
+        steps = 4 * int(np.abs(cells[onward] - cells[kept[-1]]).max()) + 1
+        line = np.linspace(cells[kept[-1]], cells[onward], steps)
+        # Between four cell centres, the clearance is at least the least of theirs.
+        low, high = np.floor(line + 1e-9).astype(int).T, np.ceil(line - 1e-9).astype(int).T
+        around = max(levels[rows[0], cols[1]].max() for rows in (low, high) for cols in (low, high))
+        under = levels[*np.rint(line).astype(int).T]
+        replaced = on_path[kept[-1] : onward + 1]
+        if around >= MARGIN or under.mean() > replaced.mean() + 2 or under.max() > replaced.max():
+            kept.append(turn)
+    return cells[np.unique([*kept, len(cells) - 1])]

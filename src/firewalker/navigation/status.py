@@ -1,0 +1,94 @@
+"""What the navigator and the pilot tell each other."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from firewalker.navigation.route import Route
+
+
+class Goal(NamedTuple):
+    """Where to go, in the map frame."""
+
+    point: complex
+    heading: float | None = None
+    """None keeps the robot's own."""
+
+
+class Plan(NamedTuple):
+    """A route, or None for stop. Its stamp in nanoseconds is its name."""
+
+    stamp: int = 0
+    route: Route | None = None
+
+
+class GoalState(StrEnum):
+    IDLE = "idle"
+    PLANNING = "planning"
+    FOLLOWING = "following"
+    RECOVERING = "recovering"
+    ARRIVED = "arrived"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+    @property
+    def is_active(self) -> bool:
+        return self in (GoalState.PLANNING, GoalState.FOLLOWING, GoalState.RECOVERING)
+
+
+@dataclass(frozen=True)
+class NavStatus:
+    """The navigator's heartbeat, on `nav_status`."""
+
+    state: GoalState = GoalState.IDLE
+    reason: str = "Waiting for a goal."
+    goal: int = 0
+    """The goal's number, from 1."""
+    goal_id: str = ""
+    """Unlike the number, never repeated after a restart."""
+    goal_x: float = 0.0
+    goal_y: float = 0.0
+    age: float = 0.0
+    """Seconds since the goal was given: a duration, which hosts with different clocks can share."""
+    plan: int = 0
+    """The stamp of the plan to follow."""
+    planner: str = ""
+    error: str = ""
+    """The class of the error that ended the goal, such as NoPath."""
+    replans: int = 0
+    recoveries: int = 0
+    remaining: float = 0.0
+    """Metres of the route."""
+    fraction: float = 0.0
+    """How much of the training, or of the route, is done."""
+    episodes: int = 0
+    mean_return: float = 0.0
+
+
+class WalkState(StrEnum):
+    IDLE = "idle"
+    WAITING = "waiting"
+    """An input has not been heard yet."""
+    WALKING = "walking"
+    BLOCKED = "blocked"
+    LOST = "lost"
+    """The robot is not where the plan expects it."""
+    STUCK = "stuck"
+    ARRIVED = "arrived"
+    STOPPED = "stopped"
+    """Something was in doubt, so the goal is dropped."""
+    BY_HAND = "by_hand"
+    """`cmd_vel` took over, so the goal is dropped."""
+
+
+@dataclass(frozen=True)
+class Report:
+    """The pilot's progress, on `gait_status`."""
+
+    state: WalkState = WalkState.IDLE
+    reason: str = "Standing."
+    goal_id: str = ""
+    plan: int = 0
+    """The stamp of the plan that this is about."""
+    lacks: str = "Starting."
+    """Why the robot could not follow a plan at this moment; empty if it could."""

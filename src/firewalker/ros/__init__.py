@@ -1,0 +1,1 @@
+"""Thin nodes and message conversion: the only package that imports rclpy."""

@@ -1,0 +1,173 @@
+"""Talks to a running stack, for the commands."""
+
+import json
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+from uuid import uuid4
+
+from rcl_interfaces.srv import GetParameters, ListParameters, SetParameters
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter, parameter_value_to_python
+from std_srvs.srv import Trigger
+
+from firewalker.bodies.guard import BodyState, BodyStatus
+from firewalker.errors import BadInput, FirewalkerError
+from firewalker.navigation.outcome import Outcome
+from firewalker.navigation.status import GoalState, NavStatus, Report
+from firewalker.ros import topics
+from firewalker.ros.main import ros
+from firewalker.ros.messages import header, pose_message, read_costmap, read_plan, read_status
+from firewalker.ros.node import Mailbox, Peer
+from firewalker.transform import Transform
+
+PATIENCE = 10.0
+"""Seconds to wait for a node to be found, or to answer."""
+
+
+class Client(Peer):
+    """`check` is called while waiting, and may raise to give up."""
+
+    def __init__(self, namespace: str = "") -> None:
+        name = f"firewalker_client_{uuid4().hex[:8]}"
+        super().__init__(name, namespace=namespace, start_parameter_services=False)
+        self.check: Callable[[], None] = lambda: None
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(self)
+
+    def wait(self, condition: Callable[[], object], seconds: float) -> bool:
+        """Spin until `condition` holds; false if the time ran out."""
+        deadline = time.monotonic() + seconds
+        while not condition():
+            if time.monotonic() > deadline:
+                return False
+            self.check()
+            self._executor.spin_once(0.05)
+        return True
+
+    def call(self, kind: Any, name: str, patience: float = PATIENCE, **request: Any) -> Any:
+        """A service's response."""
+        client = self.create_client(kind, name)
+        try:
+            if self.wait(client.service_is_ready, patience):
+                answer = client.call_async(kind.Request(**request))
+                if self.wait(answer.done, PATIENCE):
+                    return answer.result()
+            raise FirewalkerError(
+                f"Nothing answers at {self.resolve_service_name(name)}; start the stack, "
+                "or check ROS_DOMAIN_ID and --namespace."
+            )
+        finally:
+            self.destroy_client(client)
+
+    def trigger(self, name: str, patience: float = PATIENCE) -> str:
+        """A Trigger service's answer; a refusal is raised."""
+        response = self.call(Trigger, name, patience)
+        if not response.success:
+            raise FirewalkerError(response.message)
+        return str(response.message)
+
+    def e_stop(self) -> None:
+        """Press the e-stop until `body` confirms it."""
+        stopped: list[bool] = []
+        publisher = self.advertise(topics.E_STOP)
+        self.listen(
+            topics.BODY_STATUS,
+            lambda message: stopped.append(
+                read_status(BodyStatus, message).state is BodyState.E_STOP
+            ),
+        )
+        self.every(0.02, lambda: publisher.publish(topics.E_STOP.type(data=True)))
+        if not self.wait(lambda: any(stopped), PATIENCE):
+            raise FirewalkerError(
+                "The e-stop was sent, but no body has confirmed it; cut the power."
+            )
+
+    def parameters(self, node: str) -> dict[str, Any]:
+        names = sorted(self.call(ListParameters, f"{node}/list_parameters").result.names)
+        values = self.call(GetParameters, f"{node}/get_parameters", names=names).values
+        return dict(zip(names, map(parameter_value_to_python, values), strict=True))
+
+    def set_remote(self, node: str, name: str, value: Any) -> None:
+        parameters = [Parameter(name, value=value).to_parameter_msg()]
+        result = self.call(SetParameters, f"{node}/set_parameters", parameters=parameters).results[
+            0
+        ]
+        if not result.successful:
+            raise BadInput(result.reason)
+
+
+@contextmanager
+def connect(namespace: str = "") -> Iterator[Client]:
+    """A client, with ROS started and shut down around it."""
+    with ros():
+        client = Client(namespace)
+        try:
+            yield client
+        finally:
+            client.destroy_node()
+
+
+class Errand:
+    """Sends one goal and follows it to its end."""
+
+    def __init__(self, client: Client, on_status: Callable[[NavStatus], None]) -> None:
+        self._client, self._on_status = client, on_status
+        self._status: NavStatus | None = None
+        self._heard_at = 0.0
+        self._report: Report | None = None
+        self._outcome = Outcome()
+        self._goals = client.advertise(topics.GOAL)
+        self._costmap = Mailbox(client, topics.COSTMAP)
+        client.listen(topics.NAV_STATUS, self._hear)
+        client.listen(
+            topics.GAIT_STATUS, lambda m: setattr(self, "_report", read_status(Report, m))
+        )
+        client.listen(topics.PLAN, lambda message: self._outcome.note(read_plan(message)))
+
+    def await_robot(self, seconds: float) -> None:
+        """Wait until a stack that is starting could walk."""
+        if not self._client.wait(lambda: self._report and not self._report.lacks, seconds):
+            reason = self._report.lacks if self._report else "The gait controller is silent."
+            raise FirewalkerError(f"The robot is not ready after {seconds:g} s. {reason}")
+
+    def send(self, goal: tuple[float, ...], frame: str = "map") -> None:
+        """Return once the planner has the goal."""
+        client = self._client
+        if not client.wait(lambda: self._status and self._goals.get_subscription_count(), PATIENCE):
+            raise FirewalkerError(
+                "No planner is running; start the stack, or check ROS_DOMAIN_ID and --namespace."
+            )
+        message = pose_message(Transform.planar(*goal), header(frame, 0))
+        if len(goal) == 2:
+            message.pose.orientation.w = 0.0
+        before = self._outcome.status.goal_id
+        self._outcome = Outcome(goal, self._outcome.status)
+        for _ in range(5):  # the planner may not have found our publisher yet
+            self._goals.publish(message)
+            if client.wait(lambda: self._outcome.status.goal_id != before, PATIENCE / 5):
+                return
+        raise FirewalkerError("The planner does not take the goal; see 'firewalker doctor'.")
+
+    def follow(self) -> Outcome:
+        """Wait for the goal to end, and ask a simulator for its verdict."""
+        client, outcome = self._client, self._outcome
+        ours = outcome.status.goal_id
+        while outcome.status.state.is_active and outcome.status.goal_id == ours:
+            client.wait(lambda: not outcome.status.state.is_active, 0.5)
+            if time.monotonic() - self._heard_at > PATIENCE:
+                raise FirewalkerError("The planner has fallen silent; see 'firewalker doctor'.")
+        if outcome.status.goal_id != ours:
+            outcome.status = NavStatus(GoalState.CANCELLED, "Another goal took its place.")
+        for message in self._costmap.take():
+            outcome.costmap = read_costmap(message)
+        if client.count_services(client.resolve_service_name("score")):
+            outcome.score = json.loads(client.trigger("score"))
+        return outcome
+
+    def _hear(self, message: Any) -> None:
+        self._status = self._outcome.status = status = read_status(NavStatus, message)
+        self._heard_at = time.monotonic()
+        if self._outcome.goal:
+            self._on_status(status)

@@ -1,0 +1,64 @@
+"""Finds out why a running stack is not moving."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rclpy.qos import QoSCompatibility, qos_check_compatible
+
+from firewalker.ros import topics
+from firewalker.ros.client import Client
+from firewalker.ros.messages import OK
+from firewalker.ros.settings import NODES
+
+LISTEN_FOR = 3.0
+"""Seconds; every node gives its diagnostics once a second."""
+ESSENTIAL = ("grid_state", "planner", "gait_controller")
+"""The map may come from SLAM, and the robot may have its own drivers."""
+
+
+def examine(client: Client) -> tuple[dict[str, str], list[str]]:
+    """Each node's state in words, and the problems, in the order in which data flows."""
+    heard: dict[str, Any] = {}
+    client.listen(topics.DIAGNOSTICS, lambda m: heard.update({s.name: s for s in m.status}))
+    client.wait(lambda: False, LISTEN_FOR)
+    prefix = client.get_namespace().rstrip("/")
+    statuses = {name: heard[key] for name in NODES if (key := f"{prefix}/{name}") in heard}
+    if not statuses:
+        others = {space for name, space in client.get_node_names_and_namespaces() if name in NODES}
+        others.discard(client.get_namespace())
+        return {}, [f"A stack runs in the namespace {space}; give --namespace." for space in others]
+
+    problems = list(_mismatches(client))
+    for name in NODES:
+        if name not in statuses and name in ESSENTIAL:
+            problems.append(f"{name} is not running; start it with 'firewalker node {name}'.")
+        elif name in statuses and statuses[name].level != OK:
+            problems.append(f"{name}: {statuses[name].message}")
+    if "gait_controller" in statuses:
+        values = {each.key: each.value for each in statuses["gait_controller"].values}
+        if (lacks := values.get("lacks")) and not any(lacks in each for each in problems):
+            problems.append(f"gait_controller: {lacks}")
+    return {name: status.message for name, status in statuses.items()}, problems
+
+
+def _mismatches(client: Client) -> Iterator[str]:
+    """Publishers that a node of ours listens to but cannot hear."""
+    for topic, _ in client.get_topic_names_and_types():
+        listeners: dict[str, list[Any]] = {}
+        for reader in client.get_subscriptions_info_by_topic(topic):
+            if reader.node_name in NODES and reader.node_namespace == client.get_namespace():
+                listeners.setdefault(reader.node_name, []).append(reader)
+        for writer in client.get_publishers_info_by_topic(topic):
+            for name, readers in listeners.items():
+                reasons = [_mismatch(writer, reader) for reader in readers]
+                if all(reasons):
+                    yield f"{name} cannot hear {writer.node_name} on {topic}: {reasons[0]}."
+
+
+def _mismatch(writer: Any, reader: Any) -> str:
+    if writer.topic_type != reader.topic_type:
+        return f"it takes {reader.topic_type}, not {writer.topic_type}"
+    verdict, reason = qos_check_compatible(writer.qos_profile, reader.qos_profile)
+    if verdict != QoSCompatibility.ERROR:
+        return ""
+    return f"their QoS does not match ({reason.replace('ERROR: ', '').strip('; ')})"

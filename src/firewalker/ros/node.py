@@ -1,0 +1,214 @@
+"""What every node has: parameters from its settings, diagnostics, and callbacks that cannot kill it."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, TypeVar
+
+import rclpy.node
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import Executor
+from std_srvs.srv import Trigger
+
+from firewalker.errors import FirewalkerError
+from firewalker.options import Options
+from firewalker.ros import topics
+from firewalker.ros.messages import ERROR, OK, WARN, header, status_message
+from firewalker.ros.settings import FIXED_AT_START, NODES
+from firewalker.ros.topics import Topic
+
+S = TypeVar("S", bound=Options)
+
+HEARTBEAT_PERIOD = 0.2
+COMPLAINT_LASTS = 3.0
+"""Seconds for which a bad message stays in the diagnostics."""
+_ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
+
+
+@dataclass(frozen=True)
+class Status:
+    """The least that a node tells of itself."""
+
+    state: str
+    reason: str
+
+
+class _NeverExecuted(ReentrantCallbackGroup):
+    def can_execute(self, entity: Any) -> bool:
+        return False
+
+
+class Mailbox:
+    """A subscription that is read when wanted. A fast topic then costs the executor nothing."""
+
+    def __init__(self, node: rclpy.node.Node, topic: Topic) -> None:
+        self._subscription = node.create_subscription(
+            topic.type, topic.name, lambda _: None, topic.qos(True), callback_group=_NeverExecuted()
+        )
+        self._depth = topic.depth
+
+    def take(self) -> list[Any]:
+        """The messages that have come since the last call, oldest first."""
+        subscription, messages = self._subscription, []
+        with subscription.handle:
+            for _ in range(self._depth):
+                taken = subscription.handle.take_message(subscription.msg_type, False)
+                if taken is None:
+                    break
+                messages.append(taken[0])
+        return messages
+
+    @property
+    def has_publisher(self) -> bool:
+        return bool(self._subscription.get_publisher_count())
+
+
+class Peer(rclpy.node.Node):
+    """A node that knows our topics, and survives a bad message."""
+
+    def __init__(self, name: str, **options: Any) -> None:
+        super().__init__(name, **options)
+        self._steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._complaint, self._complained_at = "", -COMPLAINT_LASTS
+
+    def advertise(self, topic: Topic) -> Any:
+        return self.create_publisher(topic.type, topic.name, topic.qos(False))
+
+    def listen(self, topic: Topic, callback: Callable[[Any], object]) -> Any:
+        return self.create_subscription(
+            topic.type, topic.name, lambda message: self.safely(callback, message), topic.qos(True)
+        )
+
+    def every(self, seconds: float, callback: Callable[[], object]) -> None:
+        """A timer on the wall clock, which neither stops nor jumps."""
+        self.create_timer(seconds, lambda: self.safely(callback), clock=self._steady)
+
+    def offer(self, name: str, action: Callable[[], str]) -> None:
+        """A Trigger service; `action` gives the answer, or raises the refusal."""
+
+        def serve(_: Any, response: Any) -> Any:
+            try:
+                response.message, response.success = action(), True
+            except FirewalkerError as refusal:
+                response.message = str(refusal)
+            return response
+
+        self.create_service(Trigger, name, serve)
+
+    def safely(self, callback: Callable[..., object], *arguments: Any) -> None:
+        """Bad input becomes a complaint; any other exception would end the spin."""
+        try:
+            callback(*arguments)
+        except FirewalkerError as error:
+            self.complain(str(error))
+
+    def complain(self, reason: str) -> None:
+        if reason != self.complaint:
+            self.get_logger().error(reason)
+        self._complaint, self._complained_at = reason, time.monotonic()
+
+    @property
+    def complaint(self) -> str:
+        """What has lately been wrong with the input."""
+        return self._complaint if time.monotonic() - self._complained_at < COMPLAINT_LASTS else ""
+
+
+class Node(Peer, Generic[S]):
+    """A node of the stack. A subclass names itself and gives its `status`."""
+
+    name: ClassVar[str]
+    status_topic: ClassVar[Topic | None] = None
+    fixed: ClassVar[set[str]] = FIXED_AT_START
+
+    def __init__(self) -> None:
+        super().__init__(self.name)
+        self.closing = False
+        """Set by SIGINT and SIGTERM."""
+        self.settings: S = self._declare_settings()
+        self.add_on_set_parameters_callback(self._on_parameters)
+        self._diagnostics = self.advertise(topics.DIAGNOSTICS)
+        self._heartbeat = self.status_topic and self.advertise(self.status_topic)
+        self._told: tuple[Any, ...] = ()
+        self._told_at = 0.0
+        self.every(HEARTBEAT_PERIOD, self.beat)
+
+    def status(self) -> tuple[bytes, Any]:
+        """The diagnostic level, and a dataclass with a `state` and a `reason`."""
+        raise NotImplementedError
+
+    def fit(self, settings: S) -> S:
+        """Fill in the defaults that depend on other settings."""
+        return settings
+
+    def reconfigure(self, settings: S) -> None:
+        """Take changed settings, or raise to refuse them."""
+
+    def run(self, executor: Executor) -> None:
+        """Work until `closing`, then leave the robot safe."""
+        while not self.closing:
+            executor.spin_once(0.1)
+
+    def beat(self) -> None:
+        """Publish the status now. `diagnostics` gets it each second, and at each change."""
+        level, status = self.status()
+        message = status_message(self.get_fully_qualified_name(), level, status)
+        if self._heartbeat:
+            self._heartbeat.publish(message)
+        if self.complaint and level != ERROR:
+            message.level, message.message = ERROR, self.complaint
+        news = message.level, status.state, message.message
+        if news != self._told or time.monotonic() - self._told_at > 1:
+            if news != self._told and not self.complaint:
+                self._log(message.level, message.message)
+            self._told, self._told_at = news, time.monotonic()
+            head = header("", self.get_clock().now().nanoseconds)
+            self._diagnostics.publish(DiagnosticArray(header=head, status=[message]))
+
+    def _log(self, level: bytes, text: str) -> None:
+        if level == ERROR:  # rclpy ties a severity to a line of code
+            self.get_logger().error(text)
+        else:
+            self.get_logger().info(text)
+
+    def _declare_settings(self) -> S:
+        kind: Any = NODES[self.name]
+        given = {name: parameter.value for name, parameter in self._parameter_overrides.items()}
+        # A wildcard section may hold the other nodes' parameters, but none that nobody has.
+        anyones = {name for other in NODES.values() for name in other.model_fields}
+        foreign = (anyones - set(kind.model_fields)) | set(_ROS_OWN)
+        ours = {name: value for name, value in given.items() if name.split(".")[0] not in foreign}
+        settings = self.fit(kind.parse(ours, f"The node {self.name}"))
+        for name, value in settings.model_dump(mode="json").items():
+            descriptor = ParameterDescriptor(
+                description=kind.model_fields[name].description,
+                dynamic_typing=True,  # or a float parameter would refuse 1
+                read_only=name in self.fixed,
+            )
+            self.declare_parameter(name, value, descriptor, ignore_override=True)
+        return settings
+
+    def _on_parameters(self, parameters: list[Any]) -> SetParametersResult:
+        changes = {each.name: each.value for each in parameters if each.name not in _ROS_OWN}
+        try:
+            settings = self.settings.replace(**changes)
+            if changes:
+                self.reconfigure(settings)
+        except FirewalkerError as refusal:
+            return SetParametersResult(successful=False, reason=str(refusal))
+        self.settings = settings
+        return SetParametersResult(successful=True)
+
+
+def waiting(what: str) -> tuple[bytes, Status]:
+    return WARN, Status("waiting", f"Waiting for {what}.")
+
+
+def ready(reason: str) -> tuple[bytes, Status]:
+    return OK, Status("ready", reason)
+
+
+def failed(error: object) -> tuple[bytes, Status]:
+    return ERROR, Status("failed", str(error))

@@ -1,0 +1,1 @@
+"""One node a file. Each only wires a plain object to topics."""

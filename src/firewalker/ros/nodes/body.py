@@ -1,0 +1,117 @@
+"""Owns stopping and simulated time, and is the only node that knows which body there is."""
+
+import json
+import time
+from typing import Any
+
+from rclpy.executors import Executor
+
+from firewalker.bodies.guard import BodyState, BodyStatus, Guard
+from firewalker.bodies.score import Score
+from firewalker.bodies.simulator import make_simulator
+from firewalker.errors import BadInput
+from firewalker.hexapod.gaits import CONTROL_PERIOD
+from firewalker.ros import topics
+from firewalker.ros.messages import ERROR, OK, WARN, read_plan, read_pose
+from firewalker.ros.node import Node
+from firewalker.ros.sensors import Sensors
+from firewalker.ros.settings import BodySettings
+
+COMMAND_PATIENCE = 1.0
+"""Seconds on the wall clock for which simulated time waits for a joint command."""
+_LEVELS = {BodyState.ACTIVE: OK, BodyState.E_STOP: ERROR}
+
+
+class BodyNode(Node[BodySettings]):
+    """Steps one control period, publishes the sensors and then the clock, and awaits a command.
+
+    So a simulation's results do not depend on the machine's load.
+    """
+
+    name = "body"
+    status_topic = topics.BODY_STATUS
+    fixed = set(BodySettings.model_fields) - {"speed"}
+
+    def __init__(self) -> None:
+        super().__init__()
+        settings = self.settings
+        self._body = make_simulator(settings.simulator, settings.scene(settings.load_world()))
+        self._guard = Guard(settings.hexapod, self._body.read().angles, armed=True)
+        self._score = Score(self._body)
+        self._sensors = Sensors(self, settings.hexapod, settings.publish_clock)
+        self._commanded = self._in_step = self._moving = False
+
+        self.listen(topics.JOINT_COMMANDS, self._on_command)
+        # Whatever quality of service an e-stop comes with, one of these matches it.
+        for latched in (False, True):
+            self.listen(
+                topics.E_STOP._replace(latched=latched, sensor=not latched), self._on_e_stop
+            )
+        self.listen(topics.MOVE, lambda message: setattr(self, "_moving", message.data >= 0))
+        self.listen(topics.PLAN, lambda message: self._score.follow(read_plan(message).route))
+        self.listen(topics.POSTS, self._on_posts)
+        self.offer("reset_e_stop", self._reset)
+        self.offer("score", lambda: json.dumps(self._score.summary()))
+
+    def status(self) -> tuple[bytes, Any]:
+        state, reason = self._guard.state
+        return _LEVELS.get(state, WARN), BodyStatus(state, reason, self._body.name)
+
+    def run(self, executor: Executor) -> None:
+        self._body.interrupted = lambda: self.closing
+        try:
+            due, state = time.monotonic(), self._guard.state
+            while not self.closing:
+                self._step()
+                if state != (state := self._guard.state):
+                    self.beat()
+                due = self._wait(executor, due)
+            self._guard.e_stop("The body was shut down.")
+            self.beat()
+            while not self._guard.at_rest:
+                self._step()
+        finally:
+            self._body.close()
+
+    def _step(self) -> None:
+        self._body.move(self._guard.step())
+        readings = self._body.read()
+        self._commanded = False
+        self._sensors.publish(readings)
+        self._moving &= self._guard.state[0] is BodyState.ACTIVE
+        self._score.record(readings, self._moving)
+
+    def _wait(self, executor: Executor, last_due: float) -> float:
+        """Spin until the next step may begin, and give the time at which it was due."""
+        in_step = self.settings.publish_clock and self._in_step
+        speed = (
+            self.settings.speed if in_step and self._moving else min(self.settings.speed or 1, 1)
+        )
+        began = time.monotonic()
+        due = max(last_due + (CONTROL_PERIOD / speed if speed else 0.0), began - CONTROL_PERIOD)
+        while not self.closing:
+            awaited = in_step and not self._commanded and self._guard.state[0] is BodyState.ACTIVE
+            left = (began + COMMAND_PATIENCE if awaited else due) - time.monotonic()
+            if left <= 0:
+                break
+            executor.spin_once(left)
+        if not self._commanded:
+            executor.spin_once(0)
+        self._in_step = self._commanded
+        return due
+
+    def _on_command(self, message: Any) -> None:
+        if not self._guard.command(message.data):
+            raise BadInput("joint_commands must hold 18 finite angles; that one was ignored.")
+        self._commanded = True
+
+    def _on_e_stop(self, message: Any) -> None:
+        if message.data:
+            self._guard.e_stop()
+
+    def _reset(self) -> str:
+        self._guard.reset()
+        return "The e-stop is off. The robot stands until it is given a new goal."
+
+    def _on_posts(self, message: Any) -> None:
+        self._body.place_posts([read_pose(p.position, p.orientation).xy for p in message.poses])

@@ -1,0 +1,197 @@
+"""Walks the plan, or `cmd_vel`, as 18 joint angles fifty times a second."""
+
+import array
+import time
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import TwistStamped
+from rclpy.executors import Executor
+from std_msgs.msg import Float64MultiArray, Int8
+
+from firewalker.bodies.guard import BodyState, BodyStatus
+from firewalker.errors import BadInput
+from firewalker.hexapod.gaits import CONTROL_PERIOD
+from firewalker.hexapod.robot import JOINTS
+from firewalker.hexapod.urdf import joint_name
+from firewalker.hexapod.walker import Velocity
+from firewalker.navigation.controller import Controller
+from firewalker.navigation.interlock import Doubt, Pulse
+from firewalker.navigation.pilot import HEARTBEAT_TIMEOUT, Clocks
+from firewalker.navigation.status import NavStatus, Report, WalkState
+from firewalker.ros import topics
+from firewalker.ros.localiser import Localiser
+from firewalker.ros.messages import (
+    ERROR,
+    OK,
+    WARN,
+    has_rotation,
+    read_costmap,
+    read_plan,
+    read_rotation,
+    read_scan,
+    read_status,
+)
+from firewalker.ros.node import Mailbox, Node
+from firewalker.ros.settings import GaitControllerSettings
+
+CLOSING_TIME = 4.0
+"""Seconds allowed for coming to a stand on SIGINT or SIGTERM."""
+_LEVELS = {WalkState.STOPPED: ERROR, WalkState.WAITING: WARN, WalkState.STUCK: WARN}
+
+
+class GaitControllerNode(Node[GaitControllerSettings]):
+    """Sensors are read at each tick. A simulated body publishes `clock` after them."""
+
+    name = "gait_controller"
+    status_topic = topics.GAIT_STATUS
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._ticked = self._now()
+        self._controller = Controller(self.settings.hexapod, self.settings, self._ticked)
+        self._pilot = pilot = self._controller.pilot
+        self._localiser = Localiser(self, self.settings)
+        self._imu, self._scan = Mailbox(self, topics.IMU), Mailbox(self, topics.SCAN)
+        self._joints = Mailbox(self, topics.JOINT_STATES)
+        self._body: BodyStatus | None = None
+        self._interruption: Doubt | None = None
+        self._e_stop = False
+        self._grid = Pulse("grid_state", 2 * HEARTBEAT_TIMEOUT, required=False)
+        self._grid_problem: Doubt | None = None
+        self._reported, self._move = Report(), Int8(data=-1)
+        self._command = Float64MultiArray()
+
+        self._commands = self.advertise(topics.JOINT_COMMANDS)
+        self._moves = self.advertise(topics.MOVE)
+        self.listen(topics.PLAN, lambda message: setattr(pilot, "plan", read_plan(message)))
+        self.listen(
+            topics.COSTMAP, lambda message: setattr(pilot, "costmap", read_costmap(message))
+        )
+        self.listen(
+            topics.NAV_STATUS, lambda m: pilot.hear_status(read_status(NavStatus, m), self._now())
+        )
+        self.listen(topics.GRID_STATUS, self._on_grid_status)
+        self.listen(topics.BODY_STATUS, self._on_body_status)
+        self.listen(topics.E_STOP._replace(sensor=True), self._on_e_stop)
+        if self.settings.enable_stamped_cmd_vel:
+            self.listen(topics.CMD_VEL._replace(type=TwistStamped), lambda m: self._drive(m.twist))
+        else:
+            self.listen(topics.CMD_VEL, self._drive)
+        self.create_timer(CONTROL_PERIOD, self._tick)
+
+    def status(self) -> tuple[bytes, Any]:
+        report, walker = self._pilot.report, self._controller.walker
+        if self._clock_is_silent():
+            return WARN, replace(report, reason="Waiting for the simulator's clock.")
+        if report.state is WalkState.WAITING and self._localiser.problem:
+            return WARN, replace(report, reason=self._localiser.problem)
+        if report.state is WalkState.BY_HAND and walker and walker.scaled_to < 0.99:
+            reason = f"cmd_vel is beyond the legs, and scaled down to {walker.scaled_to:.0%}."
+            return WARN, replace(report, reason=reason)
+        return _LEVELS.get(report.state, OK), report
+
+    def reconfigure(self, settings: GaitControllerSettings) -> None:
+        self._controller.set_options(settings)
+
+    def beat(self) -> None:
+        super().beat()
+        self._moves.publish(self._move)
+
+    def run(self, executor: Executor) -> None:
+        super().run(executor)
+        deadline, walker = time.monotonic() + CLOSING_TIME, self._controller.walker
+        while walker and walker.stepping and time.monotonic() < deadline:
+            executor.spin_once(0.1)
+            if self._clock_is_silent() or self._controller.walker is None:
+                break
+
+    def _clock_is_silent(self) -> bool:
+        return time.monotonic() - self._ticked.wall > 1 or not self._ticked.robot
+
+    def _now(self) -> Clocks:
+        return Clocks(self.get_clock().now().nanoseconds / 1e9, time.monotonic())
+
+    def _tick(self) -> None:
+        now = self._now()
+        if now.robot < self._ticked.robot:
+            self._interrupt("The clock jumped back.")
+        self._ticked = now
+        for read in (self._read_pose, self._read_imu, self._read_scan, self._read_joints):
+            self.safely(read, now)
+
+        of_body = [self._interruption, self._body_doubt()]
+        self._interruption = None
+        angles = self._controller.step(
+            now, of_body, [self._grid.doubt(now.wall), self._grid_problem]
+        )
+        if angles is not None:
+            self._command.data = array.array("d", angles.tobytes())
+            self._commands.publish(self._command)
+        if self._pilot.move != self._move.data:
+            self._move.data = self._pilot.move
+            self._moves.publish(self._move)
+        if self._pilot.report != self._reported:
+            self._reported = self._pilot.report
+            super().beat()
+
+    def _body_doubt(self) -> Doubt | None:
+        if self.closing:
+            return Doubt("The gait controller was shut down.")
+        if self._body and not self._body.obeys:
+            return Doubt(self._body.reason)
+        return Doubt("The e-stop is on.") if self._e_stop else None
+
+    def _read_pose(self, now: Clocks) -> None:
+        if self._localiser.update() and (pose := self._localiser.pose):
+            self._pilot.hear_pose(pose, now)
+
+    def _read_imu(self, _: Clocks) -> None:
+        for message in self._imu.take():
+            if message.orientation_covariance[0] >= 0 and has_rotation(message.orientation):
+                self._controller.hear_attitude(read_rotation(message.orientation))
+
+    def _read_scan(self, now: Clocks) -> None:
+        for message in self._scan.take():
+            lidar = self.settings.hexapod.robot.lidar
+            mount = self._localiser.mount(message.header.frame_id, lidar)
+            self._pilot.hear_scan(read_scan(message), mount, now)
+
+    def _read_joints(self, _: Clocks) -> None:
+        if self._controller.walker or (self._body and not self._body.obeys):
+            return
+        for message in self._joints.take():
+            measured = dict(zip(message.name, message.position, strict=False))
+            angles = np.array([measured.get(joint_name(name), np.nan) for name in JOINTS])
+            if not np.isfinite(angles).all():
+                missing = joint_name(JOINTS[np.isfinite(angles).argmin()])
+                raise BadInput(f"joint_states has no angle for {missing}; check the joints' names.")
+            self._controller.start_from(angles.reshape(6, 3))
+
+    def _interrupt(self, reason: str) -> None:
+        """Drop the order, and start again from joints that are measured after this moment."""
+        self._interruption = Doubt(reason)
+        self._controller.let_go()
+        self._joints.take()
+
+    def _on_body_status(self, message: Any) -> None:
+        status, last = read_status(BodyStatus, message), self._body
+        self._body = status
+        was_ours = last and last.state is BodyState.ACTIVE and self._controller.walker
+        if not status.obeys or (was_ours and status.state is not BodyState.ACTIVE):
+            self._interrupt(status.reason)
+
+    def _on_e_stop(self, message: Any) -> None:
+        """`body` holds the latch where there is one; a robot with its own drivers has none."""
+        self._e_stop = message.data and self._body is None
+        if message.data:
+            self._interruption = Doubt("The e-stop is on.")
+
+    def _on_grid_status(self, message: Any) -> None:
+        self._grid.heard_at = time.monotonic()
+        self._grid_problem = Doubt(message.message) if message.level == ERROR else None
+
+    def _drive(self, twist: Any) -> None:
+        velocity = Velocity(complex(twist.linear.x, twist.linear.y), twist.angular.z)
+        self._pilot.drive(velocity, self._now())

@@ -1,0 +1,168 @@
+"""Wires the navigator to goals, the costmap and the plan, and answers requests for paths."""
+
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from importlib.util import find_spec
+from threading import Event
+from typing import Any
+
+from nav_msgs.srv import GetPlan
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.executors import Executor
+from rclpy.task import Future
+from std_srvs.srv import Trigger
+
+from firewalker.errors import BadInput, FirewalkerError
+from firewalker.job import Job
+from firewalker.navigation.navigator import Navigator
+from firewalker.navigation.route import Route
+from firewalker.navigation.router import Router, RouterOptions, Surroundings, warm_up
+from firewalker.navigation.status import Goal, GoalState, Plan, Report
+from firewalker.ros import topics
+from firewalker.ros.localiser import Localiser
+from firewalker.ros.messages import ERROR, OK, WARN, plan_message, read_costmap, read_status
+from firewalker.ros.node import Node
+from firewalker.ros.settings import PlannerSettings
+from firewalker.transform import Transform
+
+
+class PlannerNode(Node[PlannerSettings]):
+    """Goals and path requests each have a worker thread, so neither waits for the other."""
+
+    name = "planner"
+    status_topic = topics.NAV_STATUS
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.localiser = Localiser(self, self.settings)
+        self.watchers: list[Callable[[], None]] = []
+        """Called after each update of the navigator."""
+        self._worker, self._query_worker = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._query_router, self._abandon = Router(), Event()
+        self.wake = self.create_guard_condition(self.update).trigger
+        clearing = self.create_client(Trigger, "clear_costmap")
+        self.navigator = Navigator(
+            self.settings, self._worker, self.wake, lambda: clearing.call_async(Trigger.Request())
+        )
+        self._around: dict[str, Any] = {}
+        self._sent: Plan | None = None
+        self._news: tuple[object, ...] = ()
+
+        self._plan = self.advertise(topics.PLAN)
+        self.listen(topics.COSTMAP, lambda message: self._learn(costmap=read_costmap(message)))
+        self.listen(
+            topics.STATIC_COSTMAP, lambda message: self._learn(static=read_costmap(message))
+        )
+        self.listen(topics.FOOTPRINT, self._on_footprint)
+        self.listen(topics.GAIT_STATUS, self._on_report)
+        self.listen(topics.GOAL, self.set_goal)
+        self.offer("cancel", self.cancel)
+        self.create_service(
+            GetPlan, "get_plan", self._get_plan, callback_group=ReentrantCallbackGroup()
+        )
+        if find_spec("nav2_msgs"):
+            from firewalker.ros.nav2 import Nav2Adapter
+
+            self._nav2 = Nav2Adapter(self)
+        self._worker.submit(warm_up)
+        self.update()
+
+    def status(self) -> tuple[bytes, Any]:
+        status = self.navigator.status
+        levels = {GoalState.FAILED: ERROR, GoalState.RECOVERING: WARN}
+        if status.state not in (GoalState.IDLE, GoalState.PLANNING):
+            return levels.get(status.state, OK), status
+        if self.navigator.around is None:
+            return WARN, replace(status, reason="Waiting for the costmap.")
+        if self.navigator.pose is None:
+            return WARN, replace(status, reason=self.localiser.problem)
+        return OK, status
+
+    def reconfigure(self, settings: PlannerSettings) -> None:
+        self.navigator.set_options(settings)
+        self.wake()
+
+    def run(self, executor: Executor) -> None:
+        super().run(executor)
+        self.navigator.cancel("The planner was shut down.")
+        self._abandon.set()
+        self.update()
+        self._worker.shutdown(cancel_futures=True)
+        self._query_worker.shutdown(cancel_futures=True)
+
+    def beat(self) -> None:
+        self._news = ()
+        self.update()
+
+    def update(self) -> None:
+        """Let the navigator act, and publish whatever has changed."""
+        navigator, localiser = self.navigator, self.localiser
+        self.safely(localiser.update)
+        navigator.pose, navigator.stamp = localiser.pose_to_plan_from, localiser.stamp
+        navigator.update(time.monotonic())
+        if navigator.plan is not self._sent:
+            self._sent = navigator.plan
+            self._plan.publish(plan_message(navigator.plan, self.settings.global_frame))
+        status = navigator.status
+        if (news := (status.goal_id, status.state, status.plan)) != self._news:
+            self._news = news
+            super().beat()
+        for watcher in self.watchers:
+            watcher()
+
+    def set_goal(self, message: Any) -> None:
+        """Take a PoseStamped as the new goal."""
+        try:
+            self.navigator.set_goal(self.localiser.read_goal(message), time.monotonic())
+        except FirewalkerError as error:
+            self.navigator.refuse(error, time.monotonic())
+        self.update()
+
+    def cancel(self) -> str:
+        dropped = self.navigator.cancel()
+        self.update()
+        return "The goal is dropped." if dropped else "There was no goal."
+
+    async def find_route(
+        self, start: Any, goal: Any, options: RouterOptions, cancel: Event | None = None
+    ) -> Route:
+        """A route between two PoseStamped, from the robot if `start` is None; nothing moves."""
+        wanted: Goal = self.localiser.read_goal(goal)
+        begin: Transform | None = self.localiser.pose_to_plan_from
+        if start is not None:
+            begin = self.localiser.read_pose(start.header.frame_id, start.pose)
+        if self.navigator.around is None or begin is None:
+            raise BadInput(self.localiser.problem if begin is None else "There is no costmap yet.")
+        job, done = Job(cancel or self._abandon), Future(executor=self.executor)
+        search = self._query_worker.submit(
+            self._query_router.route, options, self.navigator.around, begin, wanted, job
+        )
+        search.add_done_callback(lambda _: (done.set_result(True), self.wake()))
+        await done
+        return search.result()
+
+    async def _get_plan(self, request: Any, response: Any) -> Any:
+        route = None
+        try:
+            route = await self.find_route(request.start, request.goal, self.settings)
+        except FirewalkerError as error:
+            self.complain(f"get_plan: {error}")
+        response.plan = plan_message(Plan(self.localiser.stamp, route), self.settings.global_frame)
+        return response
+
+    def _learn(self, **news: Any) -> None:
+        self._around |= news
+        if "costmap" in self._around:
+            self.navigator.around = Surroundings(**self._around)
+            self.update()
+
+    def _on_footprint(self, message: Any) -> None:
+        radii = (math.hypot(point.x, point.y) for point in message.polygon.points)
+        self._learn(robot_radius=round(max(radii, default=0.0), 6))
+
+    def _on_report(self, message: Any) -> None:
+        self.navigator.hear(read_status(Report, message), time.monotonic())
+        self.update()

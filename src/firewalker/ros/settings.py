@@ -1,0 +1,133 @@
+"""Each node's parameters. This module needs no ROS."""
+
+import os
+import sys
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from firewalker.bodies.simulator import Scene, SimulatorName
+from firewalker.grid.costmap import CostmapOptions
+from firewalker.grid.files import load_map
+from firewalker.grid.geometry import GridMap
+from firewalker.hexapod.model import Hexapod
+from firewalker.navigation.controller import ControllerOptions
+from firewalker.navigation.router import RouterOptions
+from firewalker.options import Options, Position
+from firewalker.world.world import World, load_world
+
+EMPTY_FLOOR = GridMap(np.zeros((400, 400), np.int8), 0.05, (-10.025, -10.025, 0.0))
+"""20 m square, with a cell's centre at the origin."""
+
+
+class RobotSetting(Options):
+    robot: str = "firewalker"
+    """A robot's YAML file, or a shipped one: firewalker, phantomx or jethexa."""
+
+    @cached_property
+    def hexapod(self) -> Hexapod:
+        return Hexapod.load(self.robot)
+
+
+class FrameSetting(Options):
+    global_frame: str = "map"
+    """The map's frame."""
+
+
+class MapSetting(Options):
+    yaml_filename: str = ""
+    """A map_server YAML, a text grid or any other map; without one, an empty floor."""
+
+    def load_map(self) -> GridMap:
+        return load_map(self.yaml_filename) if self.yaml_filename else EMPTY_FLOOR
+
+    def load_world(self) -> World:
+        return load_world(self.yaml_filename) if self.yaml_filename else World(EMPTY_FLOOR, ())
+
+
+class PoseSettings(FrameSetting):
+    pose_source: Literal["odom", "tf"] = "odom"
+    """`odom` is placed on the map by `initial_pose`; `tf` takes a localiser's transforms."""
+    initial_pose: Position = (0.0, 0.0, 0.0)
+    """Where the origin of `odom` lies on the map, until `initialpose` says otherwise."""
+    robot_base_frame: str = "base_link"
+    """The robot's frame."""
+
+
+class MapPublisherSettings(MapSetting, FrameSetting):
+    """The node `map_publisher`."""
+
+
+class GridStateSettings(CostmapOptions, PoseSettings, RobotSetting):
+    """The node `grid_state`."""
+
+    def fitted(self) -> Self:
+        """With the robot's own radius, unless one was given."""
+        if "robot_radius" in self.model_fields_set:
+            return self
+        return self.replace(robot_radius=self.hexapod.radius)
+
+
+class PlannerSettings(RouterOptions, PoseSettings):
+    """The node `planner`."""
+
+
+class GaitControllerSettings(ControllerOptions, PoseSettings, RobotSetting):
+    """The node `gait_controller`."""
+
+    enable_stamped_cmd_vel: bool = False
+    """`cmd_vel` is a TwistStamped, as Nav2 sends from Kilted on."""
+
+
+class BodySettings(MapSetting, RobotSetting):
+    """The node `body`."""
+
+    simulator: SimulatorName = "auto"
+    """gazebo or mujoco; auto is Gazebo where it is installed."""
+    start: Position = (0.0, 0.0, 0.0)
+    """Where the simulated robot starts."""
+    headless: bool = False
+    """Open no window, even where there is a screen."""
+    speed: float = Field(1.0, ge=0)
+    """Times real time while the robot follows a plan; 0 is as fast as it can go."""
+    lidar: bool = True
+    """Simulate the lidar."""
+    posts: int = Field(4, ge=0, le=100)
+    """How many movable obstacles the topic `posts` can place."""
+    publish_clock: bool = True
+    """Keep simulated time on `clock`, in step with the gait controller."""
+
+    @property
+    def has_window(self) -> bool:
+        screen = (
+            sys.platform != "linux"
+            or os.environ.get("DISPLAY")
+            or os.environ.get("WAYLAND_DISPLAY")
+        )
+        return bool(screen) and not self.headless
+
+    def scene(self, world: World) -> Scene:
+        """What to simulate in `world`."""
+        x, y, yaw = (*self.start, 0.0)[:3]
+        return Scene(world, self.hexapod, (x, y, yaw), self.lidar, self.has_window, self.posts)
+
+
+NODES: dict[str, type[Options]] = {
+    "map_publisher": MapPublisherSettings,
+    "grid_state": GridStateSettings,
+    "planner": PlannerSettings,
+    "gait_controller": GaitControllerSettings,
+    "body": BodySettings,
+}
+
+FIXED_AT_START = {
+    "robot",
+    "global_frame",
+    "pose_source",
+    "initial_pose",
+    "robot_base_frame",
+    "enable_stamped_cmd_vel",
+}
+"""Parameters that no running node lets change."""

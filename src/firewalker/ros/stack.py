@@ -1,0 +1,126 @@
+"""Which nodes start, and with what: one description for `launch/` and for `firewalker sim`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from pydantic import Field
+
+from firewalker.errors import BadInput
+from firewalker.options import Position, read_yaml
+from firewalker.resources import share
+from firewalker.ros.settings import (
+    NODES,
+    BodySettings,
+    GaitControllerSettings,
+    GridStateSettings,
+    MapPublisherSettings,
+    PlannerSettings,
+)
+
+PLANNING_NODES = ("map_publisher", "grid_state", "planner")
+START_UP_PATIENCE = 300.0
+"""Seconds; the first run compiles kernels, and a large world takes a while to build."""
+DERIVED = ("yaml_filename", "publish_clock")
+"""Node parameters that follow from other options of the stack."""
+
+
+def demo_defaults() -> dict[str, Any]:
+    """The paper's job: a DQN finds the way across a 10×10 map."""
+    paper = str(share() / "maps" / "paper.txt")
+    return {
+        "map": paper,
+        "start": "0.5,9.5",
+        "goal": "9.5,0.5",
+        "planner": "dqn",
+        "picture": "firewalker-demo.png",
+    }
+
+
+class NodeSpec(NamedTuple):
+    """One node to start."""
+
+    name: str
+    parameters: dict[str, Any]
+
+
+class Stack(
+    MapPublisherSettings, GridStateSettings, PlannerSettings, GaitControllerSettings, BodySettings
+):
+    """Every node's parameters, each of which goes to the nodes that have it, and a few more."""
+
+    map: str = ""
+    """A map_server YAML, a text grid, a MovingAI map or random:SIZE:DENSITY:SEED."""
+    goal: Position | None = None
+    """Walk there, report and end; without a goal, wait for goals."""
+    picture: str = ""
+    """Draw the planned and the walked path into this file."""
+    namespace: str = Field("", pattern=r"^(/?[A-Za-z_]\w*)(/[A-Za-z_]\w*)*$|^$")
+    """The namespace of every node and topic."""
+    use_sim_time: bool = True
+    """Run in simulated time; otherwise the simulator keeps to the wall clock."""
+    slam: bool = False
+    """Leave `map` and map → odom to your SLAM; `map` then only builds the simulated world."""
+    params_file: str = ""
+    """A ROS parameter file, such as config/params.yaml; other options override it."""
+
+    @classmethod
+    def gather(cls, given: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Self:
+        """`given` over the parameter file that it names, over `defaults`."""
+        from_file = _read_parameters(Path(given["params_file"])) if given.get("params_file") else {}
+        stack = cls.parse({**(defaults or {}), **from_file, **given})
+        return stack.replace(yaml_filename=stack.map) if stack.map else stack
+
+    @property
+    def top_speed(self) -> float:
+        """Nobody watches a headless run with a goal, so by default it goes as fast as it can."""
+        hurried = self.goal and not self.has_window and "speed" not in self.model_fields_set
+        return 0.0 if hurried else self.speed
+
+    def nodes(self, names: tuple[str, ...] = tuple(NODES)) -> list[NodeSpec]:
+        """The nodes among `names` that this stack needs."""
+        values = self.model_dump(mode="json", exclude_unset=True)
+        values |= {"speed": self.top_speed, "publish_clock": self.use_sim_time}
+        if "body" in names:
+            values.setdefault("require_scan", self.lidar and self.hexapod.robot.lidar is not None)
+        if self.slam:
+            values = {"pose_source": "tf", "allow_unknown": True} | values
+        specs = []
+        for name in names:
+            parameters = {k: v for k, v in values.items() if k in NODES[name].model_fields}
+            # The other nodes stamp with the odometry's time, which spares them the fast clock.
+            if name == "gait_controller":
+                parameters["use_sim_time"] = self.use_sim_time
+            if not (name == "map_publisher" and self.slam):
+                specs.append(NodeSpec(name, parameters))
+        return specs
+
+
+REMAPPINGS = (("/clock", "clock"),)
+"""Each simulated robot has a clock of its own, in its namespace."""
+
+
+def _read_parameters(path: Path) -> dict[str, Any]:
+    """The values for our nodes in a ROS parameter file; other nodes' sections are passed over."""
+    values: dict[str, Any] = {}
+
+    def visit(name: str, section: Any) -> None:
+        if not isinstance(section, dict):
+            raise BadInput(f"{path}: '{name}' must lie under a node's 'ros__parameters'.")
+        if "ros__parameters" not in section:
+            for inner, content in section.items():
+                visit(str(inner), content)
+            return
+        node, found = name.rpartition("/")[2], dict(section["ros__parameters"] or {})
+        if node in NODES:
+            NODES[node].parse({k: v for k, v in found.items() if k != "use_sim_time"}, path)
+        elif node in ("*", "**"):
+            Stack.parse(found, path)
+        else:
+            return
+        values.update(found)
+
+    visit("", read_yaml(path))
+    if not values:
+        raise BadInput(f"{path} sets nothing for the nodes {', '.join(NODES)}; check their names.")
+    return values

@@ -1,0 +1,72 @@
+"""Every topic's name, type and quality of service."""
+
+from typing import Any, NamedTuple
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from geometry_msgs.msg import (
+    PolygonStamped,
+    PoseArray,
+    PoseStamped,
+    PoseWithCovarianceStamped,
+    TransformStamped,
+    Twist,
+)
+from nav_msgs.msg import OccupancyGrid, Odometry, Path
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import Image, Imu, JointState, LaserScan
+from std_msgs.msg import Bool, Float64MultiArray, Int8, String
+
+
+class Topic(NamedTuple):
+    """Names are relative, so a namespace or a remapping works."""
+
+    name: str
+    type: Any
+    latched: bool = False
+    sensor: bool = False
+    """Published reliably but read best-effort, which matches any other party."""
+    depth: int = 1
+
+    def qos(self, reading: bool) -> QoSProfile:
+        lossy = self.sensor and reading
+        return QoSProfile(
+            depth=self.depth,
+            reliability=ReliabilityPolicy.BEST_EFFORT if lossy else ReliabilityPolicy.RELIABLE,
+            durability=DurabilityPolicy.TRANSIENT_LOCAL
+            if self.latched
+            else DurabilityPolicy.VOLATILE,
+        )
+
+
+MAP = Topic("map", OccupancyGrid, latched=True)
+KEEPOUT = Topic("keepout_filter_mask", OccupancyGrid, latched=True)
+LAYERS = {name: Topic(f"map_layers/{name}", Image, latched=True) for name in ("elevation", "cover")}
+COSTMAP = Topic("costmap", OccupancyGrid, latched=True)
+STATIC_COSTMAP = Topic("static_costmap", OccupancyGrid, latched=True)
+FOOTPRINT = Topic("footprint", PolygonStamped, latched=True)
+STATE_MATRIX = Topic("state_matrix", Image, latched=True)
+
+GOAL = Topic("goal_pose", PoseStamped, depth=10)
+PLAN = Topic("plan", Path, latched=True)
+MOVE = Topic("move", Int8, depth=10)
+CMD_VEL = Topic("cmd_vel", Twist, sensor=True)
+JOINT_COMMANDS = Topic("joint_commands", Float64MultiArray, sensor=True)
+E_STOP = Topic("e_stop", Bool, depth=10)
+
+CLOCK = Topic("clock", Clock, sensor=True)
+ODOM = Topic("odom", Odometry, sensor=True)
+IMU = Topic("imu", Imu, sensor=True)
+JOINT_STATES = Topic("joint_states", JointState, sensor=True)
+SCAN = Topic("scan", LaserScan, sensor=True)
+ROBOT_DESCRIPTION = Topic("robot_description", String, latched=True)
+POSTS = Topic("posts", PoseArray)
+
+INITIAL_POSE = Topic("initialpose", PoseWithCovarianceStamped)
+ODOM_ORIGIN = Topic("odom_origin", TransformStamped, latched=True)
+
+NAV_STATUS = Topic("nav_status", DiagnosticStatus, depth=10)
+GAIT_STATUS = Topic("gait_status", DiagnosticStatus, depth=10)
+GRID_STATUS = Topic("grid_status", DiagnosticStatus)
+BODY_STATUS = Topic("body_status", DiagnosticStatus, latched=True, depth=1)
+DIAGNOSTICS = Topic("diagnostics", DiagnosticArray, depth=20)
