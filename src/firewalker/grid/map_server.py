@@ -116,7 +116,7 @@ def _read_image(file: Path, path: Path) -> tuple[NDArray[Any], int, NDArray[np.b
 def _occupancy_of_shades(white: int, keys: MapFile) -> NDArray[np.int8]:
     """The occupancy of every shade from 0 to `white`."""
     lightness = np.arange(white + 1) / white
-    grey = np.rint(255 * lightness)
+    grey = np.arange(white + 1) >> 8 if white == 65535 else np.rint(255 * lightness)
     if keys.mode == "raw":
         return np.where(grey <= OCCUPIED, grey, UNKNOWN).astype(np.int8)
 

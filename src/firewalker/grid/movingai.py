@@ -67,14 +67,14 @@ def load_scenarios(path: str | Path) -> list[Scenario]:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
     scenarios = []
     for number, line in enumerate(text.splitlines(), 1):
-        words = line.split()
-        if not words or words[0].lower() == "version":
+        if not line.strip() or line.lower().startswith("version"):
             continue
         try:
-            _, height, start_x, start_y, goal_x, goal_y = map(int, words[-7:-1])
-            name = line.split(maxsplit=1)[1].rsplit(maxsplit=7)[0].replace("\\", "/")
+            _, rest = line.split(maxsplit=1)
+            name, *numbers, length = rest.replace("\\", "/").rsplit(maxsplit=7)
+            _, height, start_x, start_y, goal_x, goal_y = map(int, numbers)
             start, goal = (height - 1 - start_y, start_x), (height - 1 - goal_y, goal_x)
-            scenarios.append(Scenario(path.parent / Path(name).name, start, goal, float(words[-1])))
+            scenarios.append(Scenario(path.parent / Path(name).name, start, goal, float(length)))
         except ValueError:
             raise BadInput(
                 f"{path}, line {number} must hold a bucket, a map, its width and height, "

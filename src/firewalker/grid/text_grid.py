@@ -12,25 +12,33 @@ from firewalker.grid.limits import check_size
 _BLANKS = " \t\n,;\"'[]\u00a0"
 _DROP_BLANKS = str.maketrans("", "", _BLANKS)
 _AS_DIGITS = str.maketrans(".#", "01")
+_AS_COMMAS = str.maketrans(";\t", ",,", ' "')
 _SEPARATORS = re.compile(f"[{re.escape(_BLANKS)}]+")
 
 
 def read_text_grid(path: Path) -> GridMap:
     """Cells are 0 and 1, or . and #, with or without separators."""
     rows: list[str] = []
+    file_size, indents = path.stat().st_size, set()
     with path.open(encoding="utf-8-sig", errors="replace") as lines:
         for number, line in enumerate(lines, 1):
             where = f"{path}, line {number}"
             if not (row := _digits(line, where)):
                 continue
+            # A spreadsheet's blank cell must not shift its row, but whole columns may be blank.
+            fields = line.translate(_AS_COMMAS).rstrip(",\n")
+            indents.add(len(fields) - len(fields.lstrip(",")))
+            if len(indents) > 1 or ",," in fields.lstrip(","):
+                raise BadInput(f"{where} has an empty cell; write 0 for free or 1 for an obstacle.")
             if rows and len(row) != len(rows[0]):
                 raise BadInput(
                     f"{where} has {len(row)} cells but the first row has {len(rows[0])}; "
                     "make all rows equally long."
                 )
+            if not rows:  # there is no header, but the first row tells how many will follow
+                check_size(max(1, file_size // (len(line) + 1)), len(row), path)
             rows.append(row)
-            check_size(len(rows), len(row), f"{where}: the grid so far")
-    check_size(len(rows), 1, path)
+    check_size(len(rows), len(rows) and len(rows[0]), path)
     digits = np.frombuffer("".join(reversed(rows)).encode(), np.uint8).reshape(len(rows), -1)
     return GridMap(np.where(digits == ord("1"), np.int8(OCCUPIED), np.int8(FREE)))
 
@@ -40,10 +48,10 @@ def _digits(line: str, where: str) -> str:
     cells = line.translate(_DROP_BLANKS)
     if not cells.strip(".#"):
         return cells.translate(_AS_DIGITS)
-    words = _SEPARATORS.split(line.strip(_BLANKS))
-    if not cells.strip("01") and len(words) in (1, len(cells)):
-        return cells
-    return "".join(_digit(word, where) for word in words)
+    line = line.strip(_BLANKS)
+    if not cells.strip("01") and (line == cells or "00" not in line.replace("1", "0")):
+        return cells  # written without separators, or with one after every digit
+    return "".join(_digit(word, where) for word in _SEPARATORS.split(line))
 
 
 def _digit(word: str, where: str) -> str:

@@ -34,20 +34,19 @@ class ExactPlanner(Planner):
     def find_path(self, costmap: Costmap, start: Cell, goal: Cell, job: Job) -> NDArray[np.int64]:
         if costmap is self._worth_labelling and not costmap.connects(start, goal):
             raise NoPath(NO_PATH)
-        from_goal = self.begins_at_goal(costmap, start, goal)
-        if self.options.connectivity == 8:
-            cells = Sweep(costmap, 8).path(start, goal, job, from_goal)
-        else:
-            # A search is taken out while in use, so two threads never share one.
-            try:
-                search = self._idle.pop()
-            except IndexError:
-                search = TileSearch()
-            cells = search.path(costmap, start, goal, from_goal, job)
-            self._idle.append(search)
+        # A search is taken out while in use, so two threads never share one.
+        try:
+            search = self._idle.pop()
+        except IndexError:
+            search = TileSearch(self.options.connectivity)
+        cells = search.path(costmap, start, goal, self.begins_at_goal(costmap, start, goal), job)
+        self._idle.append(search)
         # Labelling regions costs several searches, and a walking robot's costmap seldom gets two.
         if not len(cells) or costmap.levels.size > _SMALL_MAP:
             self._worth_labelling = costmap
-        if not len(cells):
+        if len(cells):
+            return cells
+        if not costmap.connects(start, goal):
             raise NoPath(NO_PATH)
-        return cells
+        # The path costs more than the tiles' 32-bit values hold.
+        return Sweep(costmap, self.options.connectivity).path(start, goal, job)

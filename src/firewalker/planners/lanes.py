@@ -106,6 +106,18 @@ def any_lane(_: Any, comparison: Any) -> Any:
 
 
 @intrinsic
+def best_neighbour(_: Any, lanes: Any) -> Any:
+    """In each lane, the larger of the two beside it; beyond the ends lies 0."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        orders = ([WIDTH, *range(WIDTH - 1)], range(1, WIDTH + 1))
+        shifted = (_shuffle(builder, args[0], _VECTOR(None), order) for order in orders)
+        return _call(builder, "smax", _VECTOR, *shifted)
+
+    return _LANES(lanes), emit
+
+
+@intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     """array[index : index + 8], of int8 or int32."""
 

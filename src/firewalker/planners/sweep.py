@@ -1,13 +1,13 @@
-"""Backups in order of value, a cell at a time, for costs that are not whole numbers.
+"""The whole-table sweep: backups outward from the goal in order of value, a cell at a time.
 
-On a known map without chance that order is Dijkstra's, and A*'s when it is steered at one cell. It
-gives the whole table for a goal, paths with diagonal steps, and paths under any cost for each move.
+On a known map without chance that order is Dijkstra's, and A*'s when it is steered at one cell.
+Unlike the search over tiles, it takes any cost for each move.
 """
 
 import math
 
 import numpy as np
-from numba import uintp
+from numba import intp, uintp
 from numpy.typing import ArrayLike, NDArray
 
 from firewalker.errors import BadInput
@@ -52,7 +52,7 @@ class Sweep:
 
     def cost_to_go(self, goal: Cell, job: Job | None = None) -> NDArray[np.float64]:
         """The cost of a cheapest path from every cell to `goal`; inf where there is none."""
-        spent = self._spread(goal, _NOWHERE, True, job or Job())
+        spent = self._spread(goal, _NOWHERE, job or Job())
         spent[spent == 0] = np.inf
         return np.subtract(spent, self._width, out=spent)
 
@@ -62,26 +62,22 @@ class Sweep:
         _add_move_costs(self._levels, self._move_costs, cost_to_go, costs)
         return costs
 
-    def path(
-        self, start: Cell, goal: Cell, job: Job | None = None, from_goal: bool = True
-    ) -> NDArray[np.int64]:
+    def path(self, start: Cell, goal: Cell, job: Job | None = None) -> NDArray[np.int64]:
         """The cells of a cheapest path, or none if there is no path. It fills only what it must."""
-        source, target = (goal, start) if from_goal else (start, goal)
-        spent = self._spread(source, target, from_goal, job or Job())
-        cells = np.empty((min(spent.size, int(spent[target] / self._cheapest) + 2), 2), np.int64)
-        count = _descend(self._levels, self._move_costs, spent, *target, from_goal, cells)
-        return cells[:count] if from_goal else cells[:count][::-1]
+        spent = self._spread(goal, start, job or Job())
+        cells = np.empty((min(spent.size, int(spent[start] / self._cheapest) + 2), 2), np.int64)
+        return cells[: _descend(self._levels, self._move_costs, spent, *map(int, start), cells)]
 
-    def _spread(self, source: Cell, target: Cell, backward: bool, job: Job) -> NDArray[np.float64]:
-        """Costs from or to `source`, plus one bucket's width, so that 0 can mean not reached."""
+    def _spread(self, goal: Cell, start: Cell, job: Job) -> NDArray[np.float64]:
+        """Costs to the goal, plus one bucket's width, so that 0 can mean not reached."""
         rows, cols = self._levels.shape
-        for row, col in (source,) if target is _NOWHERE else (source, target):
+        for row, col in (goal,) if start is _NOWHERE else (goal, start):
             if not (0 <= row < rows and 0 <= col < cols and 0 <= self._levels[row, col] < MARGIN):
                 raise BadInput(f"({row}, {col}) is not a passable cell; choose one that is.")
         spent = np.zeros((rows, cols))
         links = np.zeros((FIRST_NODE + spent.size, 2), np.int32)
-        steering = 0.0 if target is _NOWHERE else self._cheapest
-        ends = (*map(int, source), *map(int, target), backward, steering, self._width)
+        steering = 0.0 if start is _NOWHERE else self._cheapest
+        ends = (*map(int, goal), *map(int, start), steering, self._width)
         done = 0
         while not _back_up(self._levels, self._move_costs, spent, links, *ends, _CELLS_PER_SLICE):
             done += _CELLS_PER_SLICE
@@ -119,53 +115,47 @@ def _back_up(
     move_costs: NDArray,
     spent: NDArray,
     links: NDArray,
-    source_row: int,
-    source_col: int,
-    target_row: int,
-    target_col: int,
-    backward: bool,
+    goal_row: int,
+    goal_col: int,
+    start_row: int,
+    start_col: int,
     steering: float,
     width: float,
     budget: int,
 ) -> bool:
     """Begin or go on for `budget` cells; returns whether it is done.
 
-    A cell's key is its cost plus `steering` times its distance to the target, less the source's.
+    A cell's key is its cost plus `steering` times its distance to the start, less the goal's.
     """
     (rows, cols), moves, tie = levels.shape, move_costs.shape[2], _TIE * width
-    least = width + steering * _distance(
-        source_row - target_row, source_col - target_col, moves > 4
-    )
-    if not spent[source_row, source_col]:
-        spent[source_row, source_col] = width
+    least = width + steering * _distance(goal_row - start_row, goal_col - start_col, moves > 4)
+    if not spent[goal_row, goal_col]:
+        spent[goal_row, goal_col] = width
         empty_buckets(links)
-        put(links, source_row * cols + source_col, links[0, NEXT] + 0, 0, True)
-    bucket, sign = links[0, NEXT] + 0, -1 if backward else 1
+        put(links, goal_row * cols + goal_col, intp(0), intp(0), True)
+    bucket = intp(links[0, NEXT])  # row 0 is spare, and keeps the bucket between slices
     for _ in range(budget):
         cell, bucket = take(links, bucket)
-        best = spent[target_row, target_col] if steering else 0.0
+        best = spent[start_row, start_col] if steering else 0.0
         best = best - least - tie if best else math.inf
         if cell < 0 or bucket * width >= best:
             return True
         row, col = cell // cols, cell % cols
         here = spent[uintp(row), uintp(col)]
-        key = here + steering * _distance(row - target_row, col - target_col, moves > 4) - least
+        key = here + steering * _distance(row - start_row, col - start_col, moves > 4) - least
         if key >= best:
             continue
         for move in range(len(STEPS)):
-            next_row, next_col = row + sign * STEPS[move, 0], col + sign * STEPS[move, 1]
+            next_row, next_col = row - STEPS[move, 0], col - STEPS[move, 1]
             if move >= moves or not (0 <= next_row < rows and 0 <= next_col < cols):
                 continue
             known = spent[uintp(next_row), uintp(next_col)]
             if 0 < known <= here:
                 continue
-            from_row, from_col = (next_row, next_col) if backward else (row, col)
-            total = here + _move_cost(levels, move_costs, from_row, from_col, move)
+            total = here + _move_cost(levels, move_costs, next_row, next_col, move)
             if total < (known - tie if known else math.inf):
                 spent[uintp(next_row), uintp(next_col)] = total
-                total += steering * _distance(
-                    next_row - target_row, next_col - target_col, moves > 4
-                )
+                total += steering * _distance(next_row - start_row, next_col - start_col, moves > 4)
                 # A cell that is as promising goes first, so open ground is crossed, not flooded.
                 place = int(min((total - least) / width, bucket + FIRST_NODE))
                 put(links, next_row * cols + next_col, place, bucket, total - least <= key + tie)
@@ -175,31 +165,22 @@ def _back_up(
 
 @kernel
 def _descend(
-    levels: NDArray,
-    move_costs: NDArray,
-    spent: NDArray,
-    row: int,
-    col: int,
-    backward: bool,
-    cells: NDArray,
+    levels: NDArray, move_costs: NDArray, spent: NDArray, row: int, col: int, cells: NDArray
 ) -> int:
-    """Follow the costs down to the source, straight on where it is no dearer; returns the count."""
-    moves, sign, heading, count = move_costs.shape[2], 1 if backward else -1, 0, 0
+    """Follow the costs down to the goal, straight on where it is no dearer; returns the count."""
+    moves, heading, count = move_costs.shape[2], 0, 0
     while spent[row, col] and count < len(cells):
         cells[count, 0], cells[count, 1], count = row, col, count + 1
         best, choice = math.inf, -1
         for turn in range(moves):
             move = (heading + turn) % moves
-            next_row, next_col = row + sign * STEPS[move, 0], col + sign * STEPS[move, 1]
-            from_row, from_col = (row, col) if backward else (next_row, next_col)
-            cost = _move_cost(levels, move_costs, from_row, from_col, move)
-            if cost < math.inf and 0 < spent[next_row, next_col] < spent[row, col]:
-                total = cost + spent[next_row, next_col]
-                if total < best * (1 - 1e-12):
-                    best, choice = total, move
+            cost = _move_cost(levels, move_costs, row, col, move)
+            onward = spent[row + STEPS[move, 0], col + STEPS[move, 1]] if cost < math.inf else 0.0
+            if 0 < onward < spent[row, col] and cost + onward < best * (1 - 1e-12):
+                best, choice = cost + onward, move
         if choice < 0:
             break
-        heading, row, col = choice, row + sign * STEPS[choice, 0], col + sign * STEPS[choice, 1]
+        heading, row, col = choice, row + STEPS[choice, 0], col + STEPS[choice, 1]
     return count
 
 

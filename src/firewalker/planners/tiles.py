@@ -1,10 +1,11 @@
 """The costmap cut into tiles of 8 × 8 cells, and the Bellman backups within and between tiles.
 
-A cell's value is `SOURCE` less the cost of the best way found to it, in whole units of 1 / UNIT.
-So 0 means not reached, and fresh memory needs no filling. A row of a tile is one register, which
+A cell's value is `SOURCE` less the cost of the best way found to it, as a whole number. So 0
+means not reached, and fresh memory needs no filling. A row of a tile is one register, which
 backs up eight cells at once with no branch. Columns are backed up as the rows of the transpose.
 
 Cells are counted from the corner of a border of blocked tiles, so no step needs a bounds check.
+`diagonals` is True or None, because numba then compiles each case without the other.
 """
 
 from numba import uintp
@@ -18,6 +19,7 @@ from firewalker.planners.lanes import (
     Block,
     Lanes,
     any_lane,
+    best_neighbour,
     lane_numbers,
     load,
     maximum,
@@ -27,13 +29,15 @@ from firewalker.planners.lanes import (
 )
 
 SOURCE = 0x7FFF_FF00
+STRAIGHT, DIAGONAL = 2378, 3363
+"""Step lengths where there are diagonals: their ratio is √2 to five parts in 100 million."""
 
 AREA = WIDTH * WIDTH
 LAST_ROW = AREA - WIDTH
 LEVELS_PER_TILE = 2 * AREA
-"""The rows, then the columns. A blocked cell's level is negative."""
+"""The rows, then the columns. A blocked cell's level is −1."""
 VALUES_PER_TILE = AREA + 2 * WIDTH
-"""The rows, then copies of the left and the right column for the neighbours to read."""
+"""The rows, then copies of the left and the right column, which the neighbours raise."""
 LEFT_COLUMN, RIGHT_COLUMN = AREA, AREA + WIDTH
 
 
@@ -45,7 +49,7 @@ def cut_into_tiles(bordered: NDArray, levels: NDArray, tiles_across: int) -> Non
         for tile_col in range(tiles_across):
             for row in range(WIDTH):
                 cells = load(bordered, (tile_row * WIDTH + row) * cols + tile_col * WIDTH)
-                block = tuple_setitem(block, row, cells | (cells > MAX_GRADED))
+                block = tuple_setitem(block, row, maximum(cells, -1) | (cells > MAX_GRADED))
             first, columns = (
                 (tile_row * tiles_across + tile_col) * LEVELS_PER_TILE,
                 transpose(block),
@@ -63,44 +67,71 @@ def value_index(row: int, col: int, tiles_across: int) -> int:
 
 
 @inlined
-def entry_costs(levels: NDArray, index: int) -> Lanes:
-    """The mask keeps a passable level, and turns a negative one into more than any value."""
-    return (load(levels, index) & (SOURCE | 0x7F)) + UNIT
+def step_length(slanted: bool, diagonals: bool | None) -> int:
+    """A step lowers a value by this times (UNIT + the level of the cell that the robot enters)."""
+    if diagonals is None:
+        return 2 if slanted else 1
+    return DIAGONAL if slanted else STRAIGHT
 
 
 @inlined
-def _back_up_rows(
-    block: Block, levels: NDArray, first: int, below: Lanes, above: Lanes
+def carry(
+    values: Lanes, here: Lanes, there: Lanes, diagonals: bool | None, from_goal: bool
+) -> Lanes:
+    """What the values of a row of levels `here` offer to the next row, of levels `there`."""
+    if diagonals is None:
+        # A path and its reverse then differ in cost by their ends alone, so `from_goal` is moot.
+        # The mask keeps a passable level, and turns −1 into more than any value.
+        return values - ((there & (SOURCE | 0x7F)) + UNIT)
+    # Spreading from the goal, the robot's steps run against ours, so it enters the cell we leave.
+    leave, enter = (here + UNIT) & -int(from_goal), (there + UNIT) & int(from_goal) - 1
+    # Masking before and after the sideways shift asks for both cells beside a diagonal step.
+    slanted = best_neighbour((values - leave * DIAGONAL) & (there > -1)) & (here > -1)
+    return maximum(values - (leave + enter) * STRAIGHT, slanted - enter * DIAGONAL) & (there > -1)
+
+
+@inlined
+def _back_up(
+    block: Block, edges: Block, levels: NDArray, first: int, diagonals: bool | None, from_goal: bool
 ) -> tuple[Block, bool]:
-    """Carry values up the block from the row `below`, and down it from the row `above`."""
-    old, raised = block, below & 0
+    """Carry values through a block both ways, from its two `edges`; also, whether any rose."""
+    old, raised = block, block[0] & 0
+    block = tuple_setitem(block, 0, maximum(block[0], edges[0]))
+    block = tuple_setitem(block, WIDTH - 1, maximum(block[WIDTH - 1], edges[1]))
+    merged, rising, falling = block, block[0], block[WIDTH - 1]
+    for row in range(1, WIDTH):
+        here, there = load(levels, first + (row - 1) * WIDTH), load(levels, first + row * WIDTH)
+        rising = maximum(merged[row], carry(rising, here, there, diagonals, from_goal))
+        block = tuple_setitem(block, row, rising)
+    for row in range(WIDTH - 2, -1, -1):
+        here, there = load(levels, first + (row + 1) * WIDTH), load(levels, first + row * WIDTH)
+        falling = maximum(merged[row], carry(falling, here, there, diagonals, from_goal))
+        block = tuple_setitem(block, row, maximum(block[row], falling))
     for row in range(WIDTH):
-        below = maximum(old[row], below - entry_costs(levels, first + row * WIDTH))
-        block = tuple_setitem(block, row, below)
-    for row in range(WIDTH - 1, -1, -1):
-        above = maximum(old[row], above - entry_costs(levels, first + row * WIDTH))
-        block = tuple_setitem(block, row, maximum(block[row], above))
         raised = raised | (block[row] > old[row])
     return block, any_lane(raised)
 
 
 @inlined
-def settle(values: NDArray, levels: NDArray, tile: int, tiles_across: int) -> None:
-    """Back up a tile from its neighbours' edges, by rows and columns in turn, until it is still."""
+def settle(
+    values: NDArray, levels: NDArray, tile: int, diagonals: bool | None, from_goal: bool
+) -> None:
+    """Back up a tile by its rows and its columns in turn, until no value rises."""
     own, block = tile * VALUES_PER_TILE, repeat(lane_numbers())
     for row in range(WIDTH):
         block = tuple_setitem(block, row, load(values, own + row * WIDTH))
-    below = load(values, own - tiles_across * VALUES_PER_TILE + LAST_ROW)
-    above = load(values, own + tiles_across * VALUES_PER_TILE)
-    left = load(values, own - VALUES_PER_TILE + RIGHT_COLUMN)
-    right = load(values, own + VALUES_PER_TILE + LEFT_COLUMN)
-
-    first = tile * LEVELS_PER_TILE
-    block, raised = _back_up_rows(block, levels, first, below, above)[0], True
-    while raised:
-        columns = _back_up_rows(transpose(block), levels, first + AREA, left, right)[0]
-        store(values, own + LEFT_COLUMN, columns[0])
-        store(values, own + RIGHT_COLUMN, columns[WIDTH - 1])
-        block, raised = _back_up_rows(transpose(columns), levels, first, below, above)
-    for row in range(WIDTH):
-        store(values, own + row * WIDTH, block[row])
+    turn = 0
+    while True:
+        by_columns = turn & 1
+        low, high = (LEFT_COLUMN, RIGHT_COLUMN) if by_columns else (0, LAST_ROW)
+        edges = load(values, own + low), load(values, own + high)
+        first = tile * LEVELS_PER_TILE + by_columns * AREA
+        block, raised = _back_up(block, edges, levels, first, diagonals, from_goal)
+        store(values, own + low, block[0])
+        store(values, own + high, block[WIDTH - 1])
+        if not by_columns:
+            for row in range(1, WIDTH - 1):
+                store(values, own + row * WIDTH, block[row])
+        if turn and not raised:
+            return
+        block, turn = transpose(block), turn + 1
