@@ -23,6 +23,8 @@ def read_text_grid(path: Path) -> GridMap:
     with path.open(encoding="utf-8-sig", errors="replace") as lines:
         for number, line in enumerate(lines, 1):
             where = f"{path}, line {number}"
+            if ";" in line:  # then a comma is a decimal mark
+                line = line.replace(",", ".")
             if not (row := _digits(line, where)):
                 continue
             # A spreadsheet's blank cell must not shift its row, but whole columns may be blank.
