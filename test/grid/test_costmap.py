@@ -160,3 +160,9 @@ def test_the_state_matrix_has_five_distinct_states():
     matrix = states.state_matrix(blocked, (0, 2), (0, 3), visited)
     expected = [states.OBSTACLE, states.VISITED, states.ROBOT, states.GOAL, states.EMPTY]
     assert (matrix.dtype, matrix[0].tolist(), len(set(expected))) == (np.float32, expected, 5)
+
+
+def test_an_absurd_reach_is_refused():
+    grid = GridMap(np.zeros((1, 2000), np.int8), 0.01)
+    with pytest.raises(BadInput, match="limit of 1,000"):
+        Costmap.from_map(grid, robot_radius=320)

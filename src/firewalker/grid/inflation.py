@@ -12,8 +12,11 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from firewalker.errors import BadInput
 from firewalker.grid.levels import MARGIN, OBSTACLE
 from firewalker.kernels import kernel
+
+MAX_REACH = 1000
 
 _NAV2_MAX_COST = 252
 _ROUNDING = 1e-6  # a resolution that came through ROS is a float32
@@ -34,9 +37,14 @@ def inflate(
     cells = min(cells, math.ceil(math.hypot(*obstacles.shape)))
     if cells == 0:
         return obstacles * np.int8(OBSTACLE)
+    if cells > MAX_REACH:
+        raise BadInput(
+            f"An obstacle would reach {cells:,} cells, more than the limit of {MAX_REACH:,}; "
+            "lower robot_radius and inflation_radius, or raise cell_size."
+        )
     table = _levels_by_gap(cells, resolution, robot_radius, inflation_radius, cost_scaling_factor)
     levels = np.empty(obstacles.shape, np.int8)
-    rows_away = np.empty(obstacles.shape, np.int32)
+    rows_away = np.empty(obstacles.shape, np.int16)
     _count_rows_to_obstacle(np.ascontiguousarray(obstacles), cells + 1, rows_away)
     squares = np.empty(obstacles.shape[1] + 2 * cells, np.int32)
     _look_up_gaps(rows_away, cells, table, squares, np.empty(obstacles.shape[1], np.int32), levels)
@@ -76,7 +84,7 @@ def _count_rows_to_obstacle(obstacles: NDArray, far: int, rows_away: NDArray) ->
     for row in range(rows - 2, -1, -1):
         here, above = rows_away[row], rows_away[row + 1]
         for col in range(cols):
-            here[col] = min(here[col], np.int32(above[col] + 1))
+            here[col] = min(here[col], np.int16(above[col] + 1))
 
 
 @kernel

@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 from pydantic import Field, field_validator
 
 from firewalker.errors import (
+    BadInput,
     GoalBlocked,
     GoalOutsideMap,
     NoPath,
-    OutsideMap,
     PlannerFailed,
     StartBlocked,
     StartOutsideMap,
@@ -81,14 +81,20 @@ class Planner(ABC):
         Setting `cancel` ends the work with `Cancelled`. A start inside an obstacle's margin is left
         by the shortest way that loses no clearance.
         """
-        levels = costmap.levels
-        start = _on_map(levels.shape, start, "start", StartOutsideMap)
-        goal = _on_map(levels.shape, goal, "goal", GoalOutsideMap)
-        start_level, goal_level = levels.item(start), levels.item(goal)
-        if not 0 <= start_level <= MARGIN:
-            raise StartBlocked(_why_blocked("start", start_level))
-        if not 0 <= goal_level < MARGIN and goal != start:
-            raise GoalBlocked(_why_blocked("goal", goal_level))
+        # On a small map these lines are much of a query's time, so the reasons are found elsewhere.
+        try:
+            (row, col), (goal_row, goal_col) = start, goal
+            row, col, goal_row, goal_col = index(row), index(col), index(goal_row), index(goal_col)
+            start, goal, level = (row, col), (goal_row, goal_col), costmap.levels.item
+            start_level, goal_level = level(start), level(goal)
+        except (TypeError, ValueError, IndexError, OverflowError):
+            raise _refusal(costmap, start, goal) from None
+        if (
+            row | col | goal_row | goal_col | start_level | goal_level < 0
+            or start_level > MARGIN
+            or (goal_level >= MARGIN and start != goal)
+        ):
+            raise _refusal(costmap, start, goal)
         job = _UNWATCHED
         if cancel is not None or progress is not None:
             job = Job(cancel, progress)
@@ -115,19 +121,22 @@ class Planner(ABC):
             ) from None
 
 
-def _on_map(shape: tuple[int, ...], cell: Cell, name: str, error: type[OutsideMap]) -> Cell:
-    rows, cols = shape
-    try:
-        row, col = cell
-        row, col = index(row), index(col)
-    except (TypeError, ValueError):
-        raise error(f"The {name} {cell} is not a cell; give two integers, (row, col).") from None
-    if not (0 <= row < rows and 0 <= col < cols):
-        raise error(
-            f"The {name} ({row}, {col}) is not on the map; "
-            f"choose a cell within its {rows} rows and {cols} columns."
-        )
-    return row, col
+def _refusal(costmap: Costmap, start: Cell, goal: Cell) -> BadInput:
+    """What is wrong with a request that `plan` has found fault with."""
+    rows, cols = costmap.shape
+    for name, cell, error in (("start", start, StartOutsideMap), ("goal", goal, GoalOutsideMap)):
+        try:
+            row, col = map(index, cell)
+        except (TypeError, ValueError):
+            return error(f"The {name} {cell} is not a cell; give two integers, (row, col).")
+        if not (0 <= row < rows and 0 <= col < cols):
+            return error(
+                f"The {name} ({row}, {col}) is not on the map; "
+                f"choose a cell within its {rows} rows and {cols} columns."
+            )
+    if not 0 <= costmap.levels[start] <= MARGIN:
+        return StartBlocked(_why_blocked("start", costmap.levels[start]))
+    return GoalBlocked(_why_blocked("goal", costmap.levels[goal]))
 
 
 def _why_blocked(name: str, level: int) -> str:

@@ -39,9 +39,11 @@ def check_path(
     lose clearance there. Such cells cost as much as the dearest passable one.
     """
     cells = np.ascontiguousarray(cells)
-    if cells.ndim != 2 or cells.shape[1] != 2 or not len(cells) or cells.dtype.kind not in "iu":
+    if cells.ndim != 2 or not cells.size == 2 * len(cells) > 0:
         raise PlannerFailed("The path is not a list of (row, col) cells.")
     if cells.dtype is not _INT64:
+        if cells.dtype.kind not in "iu":
+            raise PlannerFailed("The path is not a list of (row, col) cells in whole numbers.")
         cells = cells.astype(_INT64)
     first_row, first_col = cells[0] if start is None else start
     last_row, last_col = cells[-1] if goal is None else goal

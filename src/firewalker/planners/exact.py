@@ -1,7 +1,6 @@
-"""What `q_sweep` and `astar` share: one search, which each runs from the end of its choice."""
+"""What `q_sweep` and `astar` share: one search, which each runs from its own end."""
 
-from abc import abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,15 +20,13 @@ class ExactPlanner(Planner):
     """Returns a cheapest path. It keeps its memory between queries, and never an answer."""
 
     detects_no_path = True
+    backward: ClassVar[bool]
+    """Whether to search from the goal toward the start."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self._idle: list[TileSearch] = []
         self._worth_labelling: Costmap | None = None
-
-    @abstractmethod
-    def begins_at_goal(self, costmap: Costmap, start: Cell, goal: Cell) -> bool:
-        """Whether to search from the goal toward the start."""
 
     def find_path(self, costmap: Costmap, start: Cell, goal: Cell, job: Job) -> NDArray[np.int64]:
         if costmap is self._worth_labelling and not costmap.connects(start, goal):
@@ -38,14 +35,15 @@ class ExactPlanner(Planner):
         try:
             search = self._idle.pop()
         except IndexError:
-            search = TileSearch(self.options.connectivity)
-        cells = search.path(costmap, start, goal, self.begins_at_goal(costmap, start, goal), job)
+            search = TileSearch(self.options.connectivity, self.backward)
+        cells = search.path(costmap, start, goal, job)
         self._idle.append(search)
         # Labelling regions costs several searches, and a walking robot's costmap seldom gets two.
-        if not len(cells) or costmap.levels.size > _SMALL_MAP:
+        if costmap.levels.size > _SMALL_MAP:
             self._worth_labelling = costmap
         if len(cells):
             return cells
+        self._worth_labelling = costmap
         if not costmap.connects(start, goal):
             raise NoPath(NO_PATH)
         # The path costs more than the tiles' 32-bit values hold.

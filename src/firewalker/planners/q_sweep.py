@@ -18,11 +18,7 @@ class QSweep(ExactPlanner):
     """
 
     name = "q_sweep"
-
-    def begins_at_goal(self, costmap: Costmap, start: Cell, goal: Cell) -> bool:
-        # The bound knows nothing of dear ground at the far end, and would first try every way to
-        # avoid it. So the ends change places when the start's ground is the dearer.
-        return costmap.levels.item(start) <= costmap.levels.item(goal)
+    backward = True
 
     def q_table(
         self, costmap: Costmap, goal: Cell, rewards: Rewards | None = None, job: Job | None = None

@@ -5,8 +5,11 @@ detour that a path through such a cell can make: the cost so far, plus the dista
 open ground, less that of the source. The search ends when no key is below the target's detour.
 """
 
+from collections.abc import Callable
+from functools import cache, partial
+
 import numpy as np
-from numba import intp, uintp
+from numba import boolean, int8, int32, int64, intp, typeof, uintp
 from numpy.typing import NDArray
 
 from firewalker.grid.costmap import Costmap
@@ -34,7 +37,7 @@ from firewalker.planners.tiles import (
 from firewalker.planners.trace import can_slant, trace
 
 _TILES_PER_SLICE = 100_000  # 10 to 30 ms between looks at the job
-_UNFINISHED = -1
+_UNFINISHED, _NO_ROOM = -1, -2
 
 # A tile's row of `links` also holds its key, the move that entered it, and a link in the list of
 # tiles to wipe. Row 0 holds the head of that list, and the bucket at which a slice ended.
@@ -50,38 +53,35 @@ _EDGE_LEVELS = np.array([AREA, LAST_ROW, AREA + LAST_ROW, 0])
 class TileSearch:
     """The memory for one search at a time, about 8 bytes a cell, which it keeps for the next."""
 
-    def __init__(self, connectivity: int) -> None:
-        self._diagonals = True if connectivity == 8 else None
+    def __init__(self, connectivity: int, backward: bool) -> None:
+        """A `backward` search begins at the goal, unless the start lies on dearer ground."""
+        self._diagonals, self._backward = True if connectivity == 8 else None, backward
         self._costmap: Costmap | None = None
         self._make_room(1024)
 
-    def path(
-        self, costmap: Costmap, start: Cell, goal: Cell, from_goal: bool, job: Job
-    ) -> NDArray[np.int64]:
+    def path(self, costmap: Costmap, start: Cell, goal: Cell, job: Job) -> NDArray[np.int64]:
         """The cells of a cheapest path, or none if no path costs less than the values can hold.
 
         That is 67 million, or 28,000 with diagonals. If `job` raises, drop this object.
         """
         if costmap is not self._costmap:
             self._load(costmap)
-        (row, col), (to_row, to_col) = (goal, start) if from_goal else (start, goal)
-        bordered, levels, across, values, links = self._memory
         settled = 0
-        while True:
-            count = _search(
-                bordered, levels, across, values, links, row, col, to_row, to_col,
-                self._diagonals, from_goal, self._corners, self._cells,
-            )  # fmt: skip
-            if count > len(self._cells):
-                self._make_room(2 * count)
-            elif count != _UNFINISHED:
-                return self._cells[:count].copy()
+        while (count := self._search(start, goal)) < 0:
+            if count == _NO_ROOM:
+                self._make_room(8 * len(self._cells))
+                self._bind()
             else:
                 settled += _TILES_PER_SLICE
                 job.report(Progress(min(1.0, settled * AREA / costmap.levels.size)))
+        return self._cells[:count].copy()
 
     def _make_room(self, length: int) -> None:
-        self._corners, self._cells = np.empty(length, np.int64), np.empty((length, 2), np.int64)
+        self._cells, self._corners = np.empty((length, 2), np.int64), np.empty(length, np.int64)
+
+    def _bind(self) -> None:
+        fixed = (*self._memory, self._cells, self._corners, self._diagonals, self._backward)
+        self._search = partial(_compiled_search(self._diagonals), *fixed)
 
     def _load(self, costmap: Costmap) -> None:
         if self._costmap is None or self._costmap.levels.shape != costmap.levels.shape:
@@ -96,9 +96,17 @@ class TileSearch:
                 np.zeros(up * across * VALUES_PER_TILE, np.int32),
                 np.zeros((FIRST_NODE + up * across, 5), np.int32),
             )
+            self._bind()
         self._inside[:] = costmap.levels
         cut_into_tiles(*self._memory[:3])
         self._costmap = costmap
+
+
+@cache
+def _compiled_search(diagonals: bool | None) -> Callable[..., int]:
+    """`_search` without numba's look at each argument's type, a tenth of a small map's query."""
+    memory = (int8[::1], int8[::1], intp, int32[::1], int32[:, ::1], int64[:, ::1], int64[::1])
+    return _search.compile((*memory, typeof(diagonals), boolean, typeof((0, 0)), typeof((0, 0))))
 
 
 @kernel
@@ -108,24 +116,23 @@ def _search(
     tiles_across: int,
     values: NDArray,
     links: NDArray,
-    source_row: int,
-    source_col: int,
-    target_row: int,
-    target_col: int,
-    diagonals: bool | None,
-    from_goal: bool,
-    corners: NDArray,
     cells: NDArray,
+    corners: NDArray,
+    diagonals: bool | None,
+    backward: bool,
+    start: Cell,
+    goal: Cell,
 ) -> int:
-    """Begin or go on with a search, for one slice; returns the path's length in `cells`.
+    """Begin or go on with a search; returns the length of the path in `cells`.
 
-    That is 0 if there is no path. If it is `_UNFINISHED`, or more than `cells` holds, call again.
+    That is 0 if there is no path. After `_UNFINISHED` or `_NO_ROOM`, call again.
     """
-    row, col, target = (
-        source_row + WIDTH,
-        source_col + WIDTH,
-        (target_row + WIDTH, target_col + WIDTH),
-    )
+    cols = tiles_across * WIDTH
+    start, goal = (start[0] + WIDTH, start[1] + WIDTH), (goal[0] + WIDTH, goal[1] + WIDTH)
+    # The bound knows nothing of dear ground around the target, and would try every way to avoid it.
+    dearer_start = bordered[start[0] * cols + start[1]] > bordered[goal[0] * cols + goal[1]]
+    from_goal = backward and not dearer_start
+    (row, col), target = (goal, start) if from_goal else (start, goal)
     if not links[0, _TOUCHED]:
         empty_buckets(links)
         links[0, _KEY], links[0, _TOUCHED] = 0, _END_OF_LIST
@@ -151,7 +158,7 @@ def _search(
 
     length = (SOURCE - values[end]) // _distance(1, 0, diagonals) + 1 if values[end] else 0
     if length > len(cells):
-        return length
+        return _NO_ROOM
     if length:
         length = trace(bordered, values, tiles_across, target, diagonals, from_goal, corners, cells)
     _wipe(values, links)
