@@ -93,6 +93,7 @@ class Gazebo(Simulator):
         if self._window:
             self._window.close()
         self._folder.cleanup()
+        self._node = self._server = self._fixture = None  # the fixture holds us through callbacks
 
     def _warm_up(self) -> None:
         """Stand until the lidar and the window have started, which takes seconds."""
@@ -141,7 +142,7 @@ class Gazebo(Simulator):
         turn = placed.rot()
         pose = Transform(_vector(placed.pos()), (*_vector(turn), turn.w()))
         self._readings = Readings(
-            info.sim_time.total_seconds(),
+            info.iterations // PHYSICS_STEPS * CONTROL_PERIOD,
             np.array([joint.position(ecm)[0] for joint in self._joints]).reshape(6, 3),
             pose,
             pose.unrotate(_vector(self._link.world_linear_velocity(ecm))),

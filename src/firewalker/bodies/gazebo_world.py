@@ -5,6 +5,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from firewalker.bodies.simulator import (
+    LAST_RAY,
     MIN_RANGE,
     PHYSICS_PERIOD,
     POST_HEIGHT,
@@ -14,18 +15,18 @@ from firewalker.bodies.simulator import (
     Scene,
 )
 from firewalker.hexapod.robot import JOINTS, Lidar
-from firewalker.hexapod.urdf import joint_name, servo_gains, urdf_tree
+from firewalker.hexapod.urdf import ROTOR_INERTIA, joint_name, servo_gains, urdf_tree
 from firewalker.markup import add, fill, to_text
 from firewalker.world.mesh import Mesh, ground_mesh, shapes_mesh
 from firewalker.world.shapes import COLOURS
 
-WORLD, ROBOT = "firewalker", "robot"
+ROBOT = "robot"
 
 
 def write_world(scene: Scene, folder: Path, topics: str) -> Path:
     """The path of the world file. Its commands, scans and contacts go below `topics`."""
     sdf = Element("sdf", version="1.9")
-    world = add(sdf, "world", name=WORLD)
+    world = add(sdf, "world", name=topics.strip("/").replace("/", "_"))
     physics = add(world, "physics", name="stepped", type="dart")
     fill(physics, max_step_size=PHYSICS_PERIOD, real_time_factor=0)
     fill(add(physics, "dart"), collision_detector="ode")
@@ -112,6 +113,7 @@ def _robot(scene: Scene, topics: str) -> Element:
     if not scene.window:  # unseen, they would still be moved at every step
         for link in urdf.iter("link"):
             link[:] = [element for element in link if element.tag != "visual"]
+    _add_rotors(urdf, ROTOR_INERTIA * robot.servo.torque)
     extras = add(urdf, "gazebo")
     standing = scene.hexapod.angles_at_rest().ravel().tolist()
     for index, (joint, angle) in enumerate(zip(JOINTS, standing, strict=True)):
@@ -133,11 +135,27 @@ def _robot(scene: Scene, topics: str) -> Element:
     return urdf
 
 
+def _add_rotors(urdf: Element, rotor: float) -> None:
+    """URDF has no armature, so each link takes its servo's rotor as a flywheel.
+
+    DART applies a joint's damping to the servo's torque but not to the ground's push. On a link
+    without this inertia that leaves the servo a third of its strength, and the robot sags.
+    """
+    for name in JOINTS:
+        inertia = urdf.find(f"link[@name='{name}']/inertial/inertia")
+        assert inertia is not None
+        axis = "izz" if name.endswith("coxa") else "iyy"
+        for key in ("ixx", "iyy", "izz"):
+            inertia.set(
+                key, f"{float(inertia.attrib[key]) + rotor / (1 if key == axis else 2):.9g}"
+            )
+
+
 def _add_lidar(link: Element, lidar: Lidar, topics: str) -> None:
     sensor = add(link, "sensor", name="lidar", type="gpu_lidar")
     pose = (*lidar.position, *lidar.rpy)
     fill(sensor, pose=pose, topic=f"{topics}/scan", update_rate=SCAN_RATE, always_on="true")
     rays = add(sensor, "lidar")
     fan = add(add(rays, "scan"), "horizontal")
-    fill(fan, samples=RAYS, min_angle=-math.pi, max_angle=math.pi - math.tau / RAYS)
+    fill(fan, samples=RAYS, min_angle=-LAST_RAY, max_angle=LAST_RAY)
     fill(add(rays, "range"), min=MIN_RANGE, max=lidar.max_range)

@@ -9,6 +9,7 @@ import numpy as np
 
 from firewalker.bodies.base import Readings
 from firewalker.bodies.simulator import (
+    LAST_RAY,
     MIN_RANGE,
     PHYSICS_PERIOD,
     PHYSICS_STEPS,
@@ -22,7 +23,7 @@ from firewalker.bodies.simulator import (
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.kinematics import Floats
 from firewalker.hexapod.robot import JOINTS, LEGS, Lidar
-from firewalker.hexapod.urdf import joint_name, servo_gains, urdf_tree
+from firewalker.hexapod.urdf import ROTOR_INERTIA, joint_name, servo_gains, urdf_tree
 from firewalker.markup import add, to_text
 from firewalker.navigation.scan import Scan
 from firewalker.transform import Transform
@@ -99,7 +100,7 @@ class MuJoCo(Simulator):
 
     def _scan(self, lidar: Lidar, pose: Transform, time: float) -> Scan:
         sensor = pose @ lidar.mount
-        angles = np.linspace(-math.pi, math.pi, RAYS, endpoint=False)
+        angles = np.linspace(-LAST_RAY, LAST_RAY, RAYS)
         flat = np.column_stack([np.cos(angles), np.sin(angles), np.zeros(RAYS)])
         ranges, hit = np.empty(RAYS), np.empty(RAYS, np.int32)
         mujoco.mj_multiRay(
@@ -145,7 +146,7 @@ def _robot_spec(scene: Scene) -> Any:
         solids = [geom for geom in spec.body(f"{leg}_tibia").geoms if geom.contype]
         solids[-1].name = f"{leg}_foot"
     for joint in map(joint_name, JOINTS):
-        spec.joint(joint).armature = 0.002  # the rotor, seen through the gears
+        spec.joint(joint).armature = ROTOR_INERTIA * robot.servo.torque
         servo = spec.add_actuator(target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT)
         servo.set_to_position(kp=servo_gains(robot)[0])
     return spec

@@ -22,11 +22,13 @@ from firewalker.world.world import World
 
 SimulatorName = Literal["auto", "gazebo", "mujoco"]
 
-PHYSICS_STEPS = 4
+PHYSICS_STEPS = 3
 """In each control period."""
 PHYSICS_PERIOD = CONTROL_PERIOD / PHYSICS_STEPS
 SCAN_RATE = 10
 RAYS = 360
+LAST_RAY = math.pi - math.pi / RAYS
+"""Radians. Gazebo renders a cube, and a ray exactly on one of its seams gives a wrong range."""
 MIN_RANGE = 0.1
 POST_RADIUS, POST_HEIGHT = 0.15, 0.8
 """The size in metres of the movable obstacles, which are on no map."""
@@ -76,7 +78,7 @@ class Scene:
         """A simulated lidar's scan."""
         assert self.lidar is not None
         values = np.asarray(ranges, np.float32)
-        return Scan(time, values, -math.pi, math.tau / RAYS, MIN_RANGE, self.lidar.max_range)
+        return Scan(time, values, -LAST_RAY, math.tau / RAYS, MIN_RANGE, self.lidar.max_range)
 
 
 class Simulator(Body):

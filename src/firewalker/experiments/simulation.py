@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from typing import Any, Self
@@ -19,6 +20,7 @@ from firewalker.navigation.pilot import Clocks
 from firewalker.navigation.router import Surroundings
 from firewalker.navigation.status import Goal, NavStatus
 from firewalker.ros.stack import Stack
+from firewalker.transform import Transform
 from firewalker.world.world import World
 
 TICKS_PER_HEARTBEAT = 10
@@ -54,6 +56,7 @@ class Simulation:
         self.navigator = Navigator(stack, worker or InThisThread(), forget=self.mapper.forget)
         self.controller = Controller(hexapod, stack, self.now)
         self._ticks = 0
+        self._poses: deque[Transform] = deque(maxlen=15)
 
     def __enter__(self) -> Self:
         return self
@@ -97,8 +100,12 @@ class Simulation:
         """Sense, decide and move, once."""
         readings, now, controller = self.readings, self.now, self.controller
         pilot, lidar = controller.pilot, self.stack.hexapod.robot.lidar
+        self._poses.appendleft(readings.pose)
         if readings.scan and lidar:
-            self.mapper.see(readings.scan, readings.pose, lidar.mount)
+            late = round((readings.time - readings.scan.time) / CONTROL_PERIOD)
+            self.mapper.see(
+                readings.scan, self._poses[min(late, len(self._poses) - 1)], lidar.mount
+            )
             pilot.hear_scan(readings.scan, lidar.mount, now)
         if self._ticks % TICKS_PER_HEARTBEAT == 0 or pilot.costmap is not self.mapper.costmap:
             self._navigate(now)

@@ -39,4 +39,4 @@ def swing_curve(phase: Floats) -> tuple[Floats, Floats]:
     Both start and end at rest against the ground, so a foot neither scuffs nor stamps. The foot
     rises sooner than it advances, to clear rough ground.
     """
-    return phase * phase * (3 - 2 * phase), np.abs(np.sin(np.pi * phase)) ** 1.5
+    return phase * phase * (3 - 2 * phase), np.abs(np.sin(np.pi * phase)) ** 1.25

@@ -18,8 +18,10 @@ COLOURS = {
 }
 SERVO_SAG = 0.14
 """Radians by which a simulated servo yields at its stall torque."""
-SERVO_LAG = 0.01
+SERVO_LAG = 0.005
 """Seconds by which a simulated servo trails its command."""
+ROTOR_INERTIA = 0.0007
+"""kg·m² that a servo's rotor adds through its gears, for each N·m of its stall torque."""
 
 
 class Part(NamedTuple):

@@ -14,14 +14,14 @@ from firewalker.transform import Transform
 
 GROUND_CLEARANCE = 0.1
 """Metres; a return lower than this above the ground is the ground."""
-MATCH = 0.06
-"""Metres; a return this near an obstacle on the map is that obstacle."""
+MATCH, MATCH_ANGLE = 0.05, 0.02
+"""Metres, and radians of error in bearing. A return so near an obstacle on the map is that one."""
 TRUSTED_RANGE = 6.0
 """Metres. Further out, a degree's error in the pose misplaces a return by whole cells."""
 CLEARING_SCANS = 3
 """Scans that must see through a mark to drop it, so that a grazed corner does not flicker."""
 
-_AROUND = MATCH * np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)])
+_AROUND = np.array([(x, y) for x in (-1, -0.5, 0, 0.5, 1) for y in (-1, -0.5, 0, 0.5, 1)])
 
 
 class Mapper:
@@ -69,13 +69,22 @@ class Mapper:
 
         solid = ends[returned & (lengths <= TRUSTED_RANGE)]
         solid = solid[solid[:, 2] > self._ground(solid[:, :2], base) + GROUND_CLEARANCE, :2]
-        mapped = _values(self._fine, self._fine.occupancy, solid[:, None] + _AROUND)
-        solid = solid[(mapped < OCCUPIED_FROM).all(axis=1)]
+        solid = self._unmapped(solid, origin[:2])
 
         # A ray clears up to a cell short of its end, which may graze what it hit.
         clear_to = np.minimum(lengths - self._grid.resolution, TRUSTED_RANGE)
         ends = origin + (ends - origin) * (clear_to / lengths)[:, None]
         self._take(self._swept(origin[:2], ends[clear_to > 0, :2]), _cells(self._grid, solid))
+
+    def _unmapped(self, points: NDArray, origin: NDArray) -> NDArray:
+        """The points that no obstacle on the map explains."""
+        for around in (_AROUND[[0, 4, 12, 20, 24]], _AROUND):  # the few settle nearly all
+            slack = MATCH + MATCH_ANGLE * np.hypot(*(points - origin).T)
+            near = points[:, None] + slack[:, None, None] * around
+            points = points[
+                (_values(self._fine, self._fine.occupancy, near) < OCCUPIED_FROM).all(1)
+            ]
+        return points
 
     def _ground(self, points: NDArray, base: Transform) -> NDArray | float:
         """The height of the ground; the pose's own height need not be on the map's scale."""
@@ -115,7 +124,8 @@ class Mapper:
     def _inflate_around(self, cells: NDArray[np.intp]) -> None:
         grid, reach = self._grid, self._options.reach(self._grid.resolution)
         bounds = np.array([cells.min(axis=0), cells.max(axis=0) + 1])
-        inner, outer = (np.clip(bounds + [[-n], [n]], 0, grid.shape) for n in (reach, 2 * reach))
+        grow = np.array([[-reach], [reach]])
+        inner, outer = (np.clip(bounds + n * grow, 0, grid.shape) for n in (1, 2))
         window = self._options.levels(self._occupancy[_slices(outer)], grid.resolution)
         fresh = window[_slices(inner - outer[0])]
         if not np.array_equal(fresh, self.costmap.levels[_slices(inner)]):

@@ -40,7 +40,7 @@ class Route:
         return complex(self.points[leg] + self.directions[leg] * (along - self._marks[leg]))
 
     def locate(self, point: complex, first: float = 0.0, last: float = np.inf) -> float:
-        """Metres along to the nearest place from `first` on, among the legs that begin by `last`."""
+        """Metres along to the nearest place from `first` on, in the legs that begin by `last`."""
         if not self.length:
             return 0.0
         legs = slice(self.leg_at(first), self.leg_at(last) + 1)

@@ -1,6 +1,7 @@
 """From two points in metres to a route, through the chosen planner."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -139,7 +140,7 @@ def _shortcut(costmap: Costmap, path: Path) -> NDArray[np.int64]:
     turns = turns[turns < len(cells)]
     on_path = levels[*cells.T]
     kept = [0]
-    for turn, onward in zip(turns[1:-1], turns[2:], strict=True):
+    for turn, onward in pairwise(turns[1:]):
         steps = 4 * int(np.abs(cells[onward] - cells[kept[-1]]).max()) + 1
         line = np.linspace(cells[kept[-1]], cells[onward], steps)
         # Between four cell centres, the clearance is at least the least of theirs.

@@ -1,4 +1,4 @@
-"""What every node has: parameters from its settings, diagnostics, and callbacks that cannot kill it."""
+"""What every node has: parameters, diagnostics, and callbacks that bad input cannot kill."""
 
 import time
 from collections.abc import Callable
