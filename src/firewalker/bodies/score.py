@@ -1,6 +1,7 @@
 """Judges a walk by the simulator's own state."""
 
 import math
+import time
 from collections import deque
 from typing import Any
 
@@ -29,8 +30,8 @@ class Score:
         self._unjudged: list[complex] = []
         self._touched_at = -math.inf
         self._fallen = False
-        self._first_move: float | None = None
-        self._last_move = 0.0
+        self._first_move: tuple[float, float] | None = None
+        self._walking = (0.0, 0.0)
         self._distance = self._max_cross_track = 0.0
         self.collisions = self.falls = 0
 
@@ -53,9 +54,9 @@ class Score:
             self._distance += abs(here - self._trail[-1])
             self._trail.append(here)
         if moving:
-            if self._first_move is None:
-                self._first_move = readings.time
-            self._last_move = readings.time
+            now = readings.time, time.monotonic()
+            first = self._first_move = self._first_move or now
+            self._walking = now[0] - first[0], now[1] - first[1]
             self._unjudged.append(here)
             if len(self._unjudged) == 100:
                 self._judge()
@@ -70,7 +71,8 @@ class Score:
             "falls": self.falls,
             "distance_m": self._distance + abs(pose.xy - self._trail[-1]),
             "max_cross_track_m": self._max_cross_track,
-            "sim_seconds": 0.0 if self._first_move is None else self._last_move - self._first_move,
+            "sim_seconds": self._walking[0],
+            "wall_seconds": self._walking[1],
             "pose": [*pose.position[:2], pose.yaw],
             "trail": as_pairs([*self._trail, pose.xy]).round(4).tolist(),
         }

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from firewalker.bodies.base import Body
 from firewalker.errors import BadInput
@@ -74,7 +75,7 @@ class Scene:
         ]
         return used + [(float(index), 0.0, 5000.0) for index in range(len(used), self.posts)]
 
-    def scan(self, time: float, ranges: Sequence[float]) -> Scan:
+    def scan(self, time: float, ranges: ArrayLike) -> Scan:
         """A simulated lidar's scan."""
         assert self.lidar is not None
         values = np.asarray(ranges, np.float32)

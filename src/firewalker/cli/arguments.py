@@ -16,7 +16,7 @@ def position(text: str) -> tuple[float, ...]:
 
 
 def add_options(
-    parser: argparse.ArgumentParser, options: type[Options], skip: Container[str] = ()
+    parser: argparse._ActionsContainer, options: type[Options], skip: Container[str] = ()
 ) -> None:
     """Give each field a flag: robot_radius becomes --robot-radius."""
     for name, field in options.model_fields.items():

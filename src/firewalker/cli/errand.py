@@ -20,20 +20,19 @@ def show_progress() -> Iterator[Callable[[NavStatus], None]]:
         shown: dict[str, Callable[[Progress], None]] = {}
 
         def show(status: NavStatus) -> None:
-            label = f"training {status.planner}" if status.episodes else "planning"
-            label = label if status.state is GoalState.PLANNING else "walking"
+            planning = status.state is GoalState.PLANNING
+            label = f"{status.planner} is planning" if planning else "walking"
+            learned = (status.episodes, status.mean_return) if status.episodes else ()
             if label not in shown or not status.state.is_active:
                 if shown and status.state in (GoalState.FOLLOWING, GoalState.ARRIVED):
-                    shown.popitem()[1](Progress(1.0, status.episodes))
+                    done, finish = shown.popitem()
+                    finish(Progress(1.0, *(() if done == "walking" else learned)))
                 shown.clear()
                 bars.close()
             if status.state.is_active:
                 if not shown:
-                    delay = 0.0 if status.episodes else 1.0
-                    shown[label] = bars.enter_context(progress_bar(label, delay))
-                learning = status.episodes and label != "walking"
-                details = (status.episodes, status.mean_return) if learning else ()
-                shown[label](Progress(status.fraction, *details))
+                    shown[label] = bars.enter_context(progress_bar(label, delay=0.2))
+                shown[label](Progress(status.fraction, *(learned if planning else ())))
 
         yield show
 

@@ -63,7 +63,7 @@ def _check_request(stack: Stack) -> None:
     costmap = Costmap.from_map(grid, **options | ({"allow_unknown": True} if stack.slam else {}))
     start, around = Transform.planar(*stack.start), Surroundings(costmap, options["robot_radius"])
     room = stack.hexapod.body_radius
-    if 0 < costmap.clearance(*stack.start[:2], room) < room:
+    if 0 < costmap.clearance(stack.start[0], stack.start[1], room) < room:
         raise BadInput(f"The start is within {room:.2f} m of an obstacle; move it further away.")
     if not stack.goal:
         around = Surroundings(costmap)

@@ -87,7 +87,7 @@ class Route:
 
 def as_pairs(points: ArrayLike) -> NDArray[np.float64]:
     """Complex points as (x, y) rows."""
-    return np.stack([np.real(points), np.imag(points)], axis=-1)  # type: ignore[arg-type]
+    return np.stack([np.real(points), np.imag(points)], axis=-1)
 
 
 def as_points(pairs: NDArray[np.float64]) -> NDArray[np.complex128]:

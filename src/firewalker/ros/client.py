@@ -19,7 +19,8 @@ from firewalker.navigation.status import GoalState, NavStatus, Report
 from firewalker.ros import topics
 from firewalker.ros.main import ros
 from firewalker.ros.messages import header, pose_message, read_costmap, read_plan, read_status
-from firewalker.ros.node import Mailbox, Peer
+from firewalker.ros.mailbox import Mailbox
+from firewalker.ros.node import Peer
 from firewalker.transform import Transform
 
 PATIENCE = 10.0

@@ -2,20 +2,22 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
 import rclpy.node
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
-from rclpy.executors import Executor
+from rclpy.event_handler import PublisherEventCallbacks
+from rclpy.executors import Executor, TimeoutException
 from std_srvs.srv import Trigger
 
 from firewalker.errors import FirewalkerError
 from firewalker.options import Options
 from firewalker.ros import topics
+from firewalker.ros.mailbox import subscribe
 from firewalker.ros.messages import ERROR, OK, WARN, header, status_message
 from firewalker.ros.settings import FIXED_AT_START, NODES
 from firewalker.ros.topics import Topic
@@ -23,6 +25,8 @@ from firewalker.ros.topics import Topic
 S = TypeVar("S", bound=Options)
 
 HEARTBEAT_PERIOD = 0.2
+CATCH_UP_PERIOD = 0.008
+"""Seconds between turns of the executor in a node that has a loop of its own."""
 COMPLAINT_LASTS = 3.0
 """Seconds for which a bad message stays in the diagnostics."""
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
@@ -36,36 +40,6 @@ class Status:
     reason: str
 
 
-class _NeverExecuted(ReentrantCallbackGroup):
-    def can_execute(self, entity: Any) -> bool:
-        return False
-
-
-class Mailbox:
-    """A subscription that is read when wanted. A fast topic then costs the executor nothing."""
-
-    def __init__(self, node: rclpy.node.Node, topic: Topic) -> None:
-        self._subscription = node.create_subscription(
-            topic.type, topic.name, lambda _: None, topic.qos(True), callback_group=_NeverExecuted()
-        )
-        self._depth = topic.depth
-
-    def take(self) -> list[Any]:
-        """The messages that have come since the last call, oldest first."""
-        subscription, messages = self._subscription, []
-        with subscription.handle:
-            for _ in range(self._depth):
-                taken = subscription.handle.take_message(subscription.msg_type, False)
-                if taken is None:
-                    break
-                messages.append(taken[0])
-        return messages
-
-    @property
-    def has_publisher(self) -> bool:
-        return bool(self._subscription.get_publisher_count())
-
-
 class Peer(rclpy.node.Node):
     """A node that knows our topics, and survives a bad message."""
 
@@ -75,12 +49,11 @@ class Peer(rclpy.node.Node):
         self._complaint, self._complained_at = "", -COMPLAINT_LASTS
 
     def advertise(self, topic: Topic) -> Any:
-        return self.create_publisher(topic.type, topic.name, topic.qos(False))
+        events = PublisherEventCallbacks(use_default_callbacks=False)
+        return self.create_publisher(topic.type, topic.name, topic.qos(False), event_callbacks=events)
 
     def listen(self, topic: Topic, callback: Callable[[Any], object]) -> Any:
-        return self.create_subscription(
-            topic.type, topic.name, lambda message: self.safely(callback, message), topic.qos(True)
-        )
+        return subscribe(self, topic, lambda message: self.safely(callback, message))
 
     def every(self, seconds: float, callback: Callable[[], object]) -> None:
         """A timer on the wall clock, which neither stops nor jumps."""
@@ -132,7 +105,7 @@ class Node(Peer, Generic[S]):
         self._diagnostics = self.advertise(topics.DIAGNOSTICS)
         self._heartbeat = self.status_topic and self.advertise(self.status_topic)
         self._told: tuple[Any, ...] = ()
-        self._told_at = 0.0
+        self._told_at = self._caught_up_at = 0.0
         self.every(HEARTBEAT_PERIOD, self.beat)
 
     def status(self) -> tuple[bytes, Any]:
@@ -150,6 +123,17 @@ class Node(Peer, Generic[S]):
         """Work until `closing`, then leave the robot safe."""
         while not self.closing:
             executor.spin_once(0.1)
+
+    def catch_up(self, executor: Executor) -> None:
+        """Run the callbacks that are ready, unless that has just been done."""
+        if time.monotonic() - self._caught_up_at < CATCH_UP_PERIOD:
+            return
+        with suppress(TimeoutException):
+            while True:
+                handler = executor.wait_for_ready_callbacks(timeout_sec=0)[0]
+                handler()
+                handler.result()
+        self._caught_up_at = time.monotonic()
 
     def beat(self) -> None:
         """Publish the status now. `diagnostics` gets it each second, and at each change."""

@@ -76,8 +76,9 @@ class Sensors:
         if self._clock:
             self._tick.clock = stamp
             self._clock.publish(self._tick)
-        self._state.position = array.array("d", readings.angles.tobytes())
-        self._joints.publish(self._state)
+        if self._joints.get_subscription_count():
+            self._state.position = array.array("d", readings.angles.tobytes())
+            self._joints.publish(self._state)
 
     def _links(self, readings: Readings) -> list[Link]:
         x, y, z = readings.pose.position

@@ -94,7 +94,7 @@ class BodySettings(MapSetting, RobotSetting):
     """Times real time while the robot follows a plan; 0 is as fast as it can go."""
     lidar: bool = True
     """Simulate the lidar."""
-    posts: int = Field(4, ge=0, le=100)
+    posts: int = Field(0, ge=0, le=100)
     """How many movable obstacles the topic `posts` can place."""
     publish_clock: bool = True
     """Keep simulated time on `clock`, in step with the gait controller."""

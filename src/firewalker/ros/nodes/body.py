@@ -9,9 +9,9 @@ from rclpy.executors import Executor
 from firewalker.bodies.guard import BodyState, BodyStatus, Guard
 from firewalker.bodies.score import Score
 from firewalker.bodies.simulator import make_simulator
-from firewalker.errors import BadInput
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.ros import topics
+from firewalker.ros.mailbox import Mailbox
 from firewalker.ros.messages import ERROR, OK, WARN, read_plan, read_pose
 from firewalker.ros.node import Node
 from firewalker.ros.sensors import Sensors
@@ -39,14 +39,12 @@ class BodyNode(Node[BodySettings]):
         self._guard = Guard(settings.hexapod, self._body.read().angles, armed=True)
         self._score = Score(self._body)
         self._sensors = Sensors(self, settings.hexapod, settings.publish_clock)
-        self._commanded = self._in_step = self._moving = False
+        self._in_step = self._moving = False
 
-        self.listen(topics.JOINT_COMMANDS, self._on_command)
+        self._commands = Mailbox(self, topics.JOINT_COMMANDS)
         # Whatever quality of service an e-stop comes with, one of these matches it.
-        for latched in (False, True):
-            self.listen(
-                topics.E_STOP._replace(latched=latched, sensor=not latched), self._on_e_stop
-            )
+        reliable = (topics.E_STOP, topics.E_STOP._replace(latched=True))
+        self._e_stops = [Mailbox(self, t) for t in (*reliable, topics.E_STOP._replace(sensor=True))]
         self.listen(topics.MOVE, lambda message: setattr(self, "_moving", message.data >= 0))
         self.listen(topics.PLAN, lambda message: self._score.follow(read_plan(message).route))
         self.listen(topics.POSTS, self._on_posts)
@@ -74,40 +72,33 @@ class BodyNode(Node[BodySettings]):
             self._body.close()
 
     def _step(self) -> None:
+        if any(message.data for mailbox in self._e_stops for message in mailbox.take()):
+            self._guard.e_stop()
         self._body.move(self._guard.step())
         readings = self._body.read()
-        self._commanded = False
         self._sensors.publish(readings)
         self._moving &= self._guard.state[0] is BodyState.ACTIVE
         self._score.record(readings, self._moving)
 
     def _wait(self, executor: Executor, last_due: float) -> float:
-        """Spin until the next step may begin, and give the time at which it was due."""
+        """Take commands until the next step may begin, and give the time at which it was due."""
         in_step = self.settings.publish_clock and self._in_step
-        speed = (
-            self.settings.speed if in_step and self._moving else min(self.settings.speed or 1, 1)
-        )
-        began = time.monotonic()
+        speed = self.settings.speed
+        if not (in_step and self._moving):
+            speed = min(speed or 1, 1) if self.settings.publish_clock else 1
+        began, self._in_step = time.monotonic(), False
         due = max(last_due + (CONTROL_PERIOD / speed if speed else 0.0), began - CONTROL_PERIOD)
         while not self.closing:
-            awaited = in_step and not self._commanded and self._guard.state[0] is BodyState.ACTIVE
+            self.catch_up(executor)
+            awaited = in_step and not self._in_step and self._guard.state[0] is BodyState.ACTIVE
             left = (began + COMMAND_PATIENCE if awaited else due) - time.monotonic()
-            if left <= 0:
+            for message in self._commands.wait(min(left, CONTROL_PERIOD)):
+                self._in_step = self._guard.command(message.data)
+                if not self._in_step:
+                    self.complain("joint_commands must hold 18 finite angles; one was ignored.")
+            if left <= 0 or (self._in_step and due <= time.monotonic()):
                 break
-            executor.spin_once(left)
-        if not self._commanded:
-            executor.spin_once(0)
-        self._in_step = self._commanded
         return due
-
-    def _on_command(self, message: Any) -> None:
-        if not self._guard.command(message.data):
-            raise BadInput("joint_commands must hold 18 finite angles; that one was ignored.")
-        self._commanded = True
-
-    def _on_e_stop(self, message: Any) -> None:
-        if message.data:
-            self._guard.e_stop()
 
     def _reset(self) -> str:
         self._guard.reset()

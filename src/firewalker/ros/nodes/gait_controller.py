@@ -32,8 +32,10 @@ from firewalker.ros.messages import (
     read_rotation,
     read_scan,
     read_status,
+    to_nanoseconds,
 )
-from firewalker.ros.node import Mailbox, Node
+from firewalker.ros.mailbox import Mailbox
+from firewalker.ros.node import CATCH_UP_PERIOD, Node
 from firewalker.ros.settings import GaitControllerSettings
 
 CLOSING_TIME = 4.0
@@ -49,12 +51,15 @@ class GaitControllerNode(Node[GaitControllerSettings]):
 
     def __init__(self) -> None:
         super().__init__()
+        simulated = self.get_parameter("use_sim_time").value
+        self._clock_ticks = Mailbox(self, topics.CLOCK._replace(name="/clock")) if simulated else None
+        self._sim_time = self._due = 0.0
         self._ticked = self._now()
         self._controller = Controller(self.settings.hexapod, self.settings, self._ticked)
         self._pilot = pilot = self._controller.pilot
         self._localiser = Localiser(self, self.settings)
         self._imu, self._scan = Mailbox(self, topics.IMU), Mailbox(self, topics.SCAN)
-        self._joints = Mailbox(self, topics.JOINT_STATES)
+        self._joints: Mailbox | None = None
         self._body: BodyStatus | None = None
         self._interruption: Doubt | None = None
         self._e_stop = False
@@ -79,7 +84,6 @@ class GaitControllerNode(Node[GaitControllerSettings]):
             self.listen(topics.CMD_VEL._replace(type=TwistStamped), lambda m: self._drive(m.twist))
         else:
             self.listen(topics.CMD_VEL, self._drive)
-        self.create_timer(CONTROL_PERIOD, self._tick)
 
     def status(self) -> tuple[bytes, Any]:
         report, walker = self._pilot.report, self._controller.walker
@@ -100,24 +104,40 @@ class GaitControllerNode(Node[GaitControllerSettings]):
         self._moves.publish(self._move)
 
     def run(self, executor: Executor) -> None:
-        super().run(executor)
-        deadline, walker = time.monotonic() + CLOSING_TIME, self._controller.walker
-        while walker and walker.stepping and time.monotonic() < deadline:
-            executor.spin_once(0.1)
-            if self._clock_is_silent() or self._controller.walker is None:
+        while not self.closing:
+            self._turn(executor)
+        deadline = time.monotonic() + CLOSING_TIME
+        while (walker := self._controller.walker) and walker.stepping:
+            if self._clock_is_silent() or time.monotonic() > deadline:
                 break
+            self._turn(executor)
+
+    def _turn(self, executor: Executor) -> None:
+        """Tick if a control period has passed, by either clock."""
+        if self._clock_ticks is None:
+            while (left := self._due - time.monotonic()) > 0:
+                executor.spin_once(left)
+        else:
+            for message in self._clock_ticks.wait(CATCH_UP_PERIOD):
+                last, self._sim_time = self._sim_time, to_nanoseconds(message.clock) / 1e9
+                if self._sim_time < last:
+                    self._due = 0.0
+                    self._interrupt("The clock jumped back.")
+        if (now := self._now().robot) and now > self._due - 1e-3:
+            self._tick()
+            on_time = now - self._due < CONTROL_PERIOD / 2
+            self._due = (self._due if on_time else now) + CONTROL_PERIOD
+        self.catch_up(executor)
 
     def _clock_is_silent(self) -> bool:
         return time.monotonic() - self._ticked.wall > 1 or not self._ticked.robot
 
     def _now(self) -> Clocks:
-        return Clocks(self.get_clock().now().nanoseconds / 1e9, time.monotonic())
+        wall = time.monotonic()
+        return Clocks(self._sim_time if self._clock_ticks else wall, wall)
 
     def _tick(self) -> None:
-        now = self._now()
-        if now.robot < self._ticked.robot:
-            self._interrupt("The clock jumped back.")
-        self._ticked = now
+        self._ticked = now = self._now()
         for read in (self._read_pose, self._read_imu, self._read_scan, self._read_joints):
             self.safely(read, now)
 
@@ -161,19 +181,22 @@ class GaitControllerNode(Node[GaitControllerSettings]):
     def _read_joints(self, _: Clocks) -> None:
         if self._controller.walker or (self._body and not self._body.obeys):
             return
-        for message in self._joints.take():
+        # Subscribed only when needed, so that the angles are never from before that moment.
+        joints = self._joints = self._joints or Mailbox(self, topics.JOINT_STATES)
+        for message in joints.take():
             measured = dict(zip(message.name, message.position, strict=False))
             angles = np.array([measured.get(joint_name(name), np.nan) for name in JOINTS])
             if not np.isfinite(angles).all():
                 missing = joint_name(JOINTS[np.isfinite(angles).argmin()])
                 raise BadInput(f"joint_states has no angle for {missing}; check the joints' names.")
             self._controller.start_from(angles.reshape(6, 3))
+            self._joints = None
+            joints.close()
 
     def _interrupt(self, reason: str) -> None:
-        """Drop the order, and start again from joints that are measured after this moment."""
+        """Drop the order, and start again from the measured joints."""
         self._interruption = Doubt(reason)
         self._controller.let_go()
-        self._joints.take()
 
     def _on_body_status(self, message: Any) -> None:
         status, last = read_status(BodyStatus, message), self._body
