@@ -15,7 +15,7 @@ STEPS = [(0, -1), (1, 0), (0, 1), (-1, 0), (1, -1), (1, 1), (-1, 1), (-1, -1)]
 def cost_to_go(costmap, goal, connectivity, move_costs=None):
     """The cheapest cost from every cell to `goal`."""
     cost = np.pad(costmap.cost.astype(float), 1, constant_values=np.inf)
-    index = np.arange(cost.size).reshape(cost.shape)
+    index = np.arange(cost.size, dtype=np.int32).reshape(cost.shape)
     rows, cols = np.nonzero(np.isfinite(cost))
     edges = []
     for move, (up, right) in enumerate(STEPS[:connectivity]):

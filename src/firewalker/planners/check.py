@@ -1,8 +1,11 @@
 """The check that every path passes before a robot sees it. It shares no code with any search."""
 
 import math
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
+from numba import boolean, int8, int64
 from numpy.typing import ArrayLike, NDArray
 
 from firewalker.errors import PlannerFailed
@@ -47,7 +50,7 @@ def check_path(
         cells = cells.astype(_INT64)
     first_row, first_col = cells[0] if start is None else start
     last_row, last_col = cells[-1] if goal is None else goal
-    fault, index, cost = _walk(
+    fault, index, cost = _compiled_walk()(
         costmap.levels, cells, first_row, first_col, last_row, last_col, connectivity == 8
     )
     if fault:
@@ -63,6 +66,12 @@ def _check_way_out(costmap: Costmap, cells: NDArray[np.int64], in_margin: int) -
     clearances = [cell_clearance(costmap, cell) for cell in cells[:in_margin]]
     if clearances != sorted(clearances):
         raise PlannerFailed("The path starts inside an obstacle's margin and goes deeper.")
+
+
+@cache
+def _compiled_walk() -> Callable[..., tuple[int, int, float]]:
+    """`_walk` without numba's look at each argument's type, which `check_path` has settled."""
+    return _walk.compile((int8[:, ::1], int64[:, ::1], int64, int64, int64, int64, boolean))
 
 
 @kernel
