@@ -40,6 +40,7 @@ setup(
         "gymnasium>=1.0",
         "matplotlib>=3.6",
         "tqdm>=4.66",
+        "pyretechnics==2024.11.7",  # later releases pin NumPy, and then forbid commercial use
     ],
     entry_points={
         "console_scripts": [
