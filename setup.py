@@ -42,6 +42,7 @@ setup(
         "tqdm>=4.66",
         "pyretechnics==2024.11.7",  # later releases pin NumPy, and then forbid commercial use
     ],
+    extras_require={"dask": ["dask[distributed]>=2024.1"]},
     entry_points={
         "console_scripts": [
             "firewalker = firewalker.cli.main:main",

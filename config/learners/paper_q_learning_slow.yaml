@@ -4,6 +4,6 @@ episodes: 2000
 visited_reward: -0.25
 random_starts: false
 discount: 0.95
-epsilon: 0.1
-epsilon_decay: 0.997
-learning_rate: 0.006
+epsilon: 0.5
+epsilon_decay: 0.99
+learning_rate: 0.004

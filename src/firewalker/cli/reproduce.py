@@ -105,10 +105,10 @@ def _paper(args: argparse.Namespace) -> Result:
 
     readings = {p.name: paper.readings_on(comparison, p) for p in comparison.problems}
     measured = table(
-        ("Map", "Method", "Steps settle", "Return positive from", "Final return", "Shortest path"),
+        ("Map", "Method", "Steps settle", "Return above 0", "Final return", "Shortest path"),
         (
             (
-                *(name, method, r.steps_settle or "never", r.return_positive_from or "never"),
+                *(name, method, r.steps_settle or "never", r.return_turns_positive or "never"),
                 *(f"{r.final_return:+.2f}", f"{r.shortest} of {r.runs}"),
             )
             for name, on_map in readings.items()

@@ -17,6 +17,7 @@ from firewalker.errors import BadInput, Cancelled, UnknownName
 from firewalker.grid.costmap import Costmap, CostmapOptions
 from firewalker.grid.files import load_map
 from firewalker.job import Job, Progress
+from firewalker.kernels import compile_notice
 from firewalker.learning.policy_file import Policy
 from firewalker.learning.settings import settings_file
 from firewalker.options import read_yaml
@@ -62,7 +63,7 @@ def run(args: argparse.Namespace) -> Result:
             saved = time.monotonic()
 
     with _interruption() as cancel:
-        with progress_bar("training") as show, suppress(Cancelled):
+        with compile_notice(), progress_bar("training") as show, suppress(Cancelled):
             learner.train(Job(cancel, save_now_and_then))
         seconds = time.monotonic() - began
         policy = training.policy(costmap_options)

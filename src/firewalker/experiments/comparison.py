@@ -65,8 +65,12 @@ class Comparison:
 
     def curves(self, problem: Problem | None = None) -> dict[str, Curve]:
         """The learning curve of each method that learns."""
-        curves = {m.label: pooled_curve(self.of(m, problem), SMOOTHING) for m in self.methods}
-        return {label: curve for label, curve in curves.items() if curve is not None}
+        curves = {}
+        for method in self.methods:
+            if curve := pooled_curve(self.of(method, problem), SMOOTHING):
+                anywhere = method.options.get("random_starts", True)  # so its episodes are shorter
+                curves[method.label + (" (random starts)" if anywhere else "")] = curve
+        return curves
 
     def _write_tables(self, folder: Path) -> None:
         named = [((t.method.label, t.problem.name, t.seed), run) for t, run in self.runs]
@@ -79,7 +83,7 @@ class Comparison:
             folder / "curves.csv",
             ("method", "map", "seed", "episode", "return", "steps"),
             (
-                (*name, min(episode, run.episodes), *point)
+                (*name, min(episode, run.episodes or 0), *point)
                 for name, run in named
                 for episode, point in zip(BIN_EDGES[1:].tolist(), run.curve, strict=False)
             ),

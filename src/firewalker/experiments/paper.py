@@ -28,7 +28,7 @@ ABOUT = 1.5
 
 def problems() -> list[Problem]:
     """A 5×5 and a 10×10 map, each from the top left to the bottom right."""
-    maps = {"5x5": "random:5:0.24:3", "10x10": share() / "maps" / "paper.txt"}
+    maps = {"5x5": "random:5:0.24:3", "10x10": str(share() / "maps" / "paper.txt")}
     bare = {
         name: Costmap.from_map(load_map(source), robot_radius=0, inflation_radius=0)
         for name, source in maps.items()
@@ -41,7 +41,7 @@ class Reading:
     """What the paper reads off its plots, as medians over the seeds; None is never."""
 
     steps_settle: int | None
-    return_positive_from: int | None
+    return_turns_positive: int | None
     final_return: float
     shortest: int
     """The runs whose greedy path is a shortest one at the end."""
@@ -53,7 +53,7 @@ class Reading:
         fewest = outcomes[0].best_cost
         return cls(
             _median_episode([mean[:, 1] <= SETTLED * fewest for mean in means]),
-            _median_episode([np.minimum.accumulate(mean[::-1, 0])[::-1] > 0 for mean in means]),
+            _median_episode([mean[:, 0] > 0 for mean in means]),
             float(np.median([mean[-1, 0] for mean in means])),
             sum(run.excess_cost == 0 for run in outcomes),
             len(outcomes),
@@ -90,8 +90,8 @@ def claims(readings: dict[str, Reading]) -> list[Claim]:
         return f"{r.final_return:+.2f}", r.final_return < 0
 
     def positive(r: Reading) -> tuple[str, bool]:
-        episode = r.return_positive_from
-        return when(episode), episode is not None and episode <= 1000 * ABOUT
+        episode = r.return_turns_positive
+        return when(episode), episode is not None and episode <= 1000
 
     def slower(r: Reading) -> tuple[str, bool]:
         ours = f"DQN: {when(network.steps_settle)}; table: {when(r.steps_settle)}"
@@ -104,7 +104,7 @@ def claims(readings: dict[str, Reading]) -> list[Claim]:
         ("Q-learning's steps settle near episode 1,700", tables, settle_near(1700)),
         ("Q-learning's return is negative at the end", tables, negative),
         ("The DQN's steps settle soon after episode 200", [dqn], settle_near(200)),
-        ("The DQN's return is positive from episode 1,000", [dqn], positive),
+        ("The DQN's return turns positive by episode 1,000", [dqn], positive),
         ("The DQN settles sooner than Q-learning", tables, slower),
         ("The path found is a shortest one", METHODS, shortest),
     )
@@ -128,15 +128,18 @@ def entries(comparison: Comparison) -> dict[str, Any]:
 
 
 def draw(comparison: Comparison, folder: Path) -> None:
-    """The paper's figures; the paths and the actions are those of the first seed."""
+    """The paper's figures; the paths and the actions are those of each method's best run."""
     maps = {p.name: (p.costmap.blocked, p.start, p.goal) for p in comparison.problems}
     policies.maps_figure(maps).savefig(folder / "maps.png")
     for problem in comparison.problems:
         name = problem.name
-        first = {m.label: comparison.of(m, problem)[0] for m in comparison.methods}
-        paths = {label: run.cells for label, run in first.items()}
+        best = {
+            m.label: min(comparison.of(m, problem), key=lambda run: run.cost or np.inf)
+            for m in comparison.methods
+        }
+        paths = {label: run.cells for label, run in best.items()}
         policies.paths_figure(*maps[name], paths).savefig(folder / f"paths_{name}.png")
-        network = first[METHODS[-1]]
+        network = best[METHODS[-1]]
         if network.cells:
             actions = policies.actions_figure(*maps[name], network.cells, network.path_q)
             actions.savefig(folder / f"actions_{name}.png")

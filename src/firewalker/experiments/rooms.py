@@ -73,19 +73,22 @@ def read_rooms(path: Path) -> Rooms:
     """A square table of rewards. The rooms' names may stand above it, beside it, or both."""
     rows = _read_table(path)
     height, width = len(rows), max(map(len, rows), default=0)
-    labelled = height > 1 and _number(rows[0][0]) is None
-    above = height == width + 1 or (height == width and labelled)
-    beside = width == height + 1 or (height == width and labelled)
+    corner = height == width > 1 and _number(rows[0][0]) is None
+    above = corner or (height == width + 1 > 1 and _are_names(rows[0]))
+    beside = corner or (width == height + 1 and _are_names([row[0] for row in rows]))
     body = [row[beside:] for row in rows[above:]]
     if not 2 <= len(body) <= MAX_ROOMS or any(len(row) != len(body) for row in body):
         raise BadInput(
-            f"{path} must hold a square table of 2 to {MAX_ROOMS} rooms, but it has {height} rows "
-            f"of up to {width} values."
+            f"{path} must hold a square table of 2 to {MAX_ROOMS} rooms and nothing else, "
+            f"but it has {height} rows of up to {width} values."
         )
     across, down = rows[0][beside:], [row[0] for row in rows[above:]]
-    names = across if above else down if beside else [str(room) for room in range(len(body))]
-    if len(set(names)) != len(body) or (above and beside and across != down):
-        raise BadInput(f"{path} must name each room once, in the same order across and down.")
+    names = down if beside else across if above else [str(room) for room in range(len(body))]
+    columns = [name.casefold() for name in (across if above else names)]
+    for name in names:
+        if columns.count(name.casefold()) != 1 or names.count(name) != 1:
+            raise BadInput(f"{path} must have one row and one column for the room {name!r:.40}.")
+    body = [[row[columns.index(name.casefold())] for name in names] for row in body]
     numbers = [[_number(text) for text in row] for row in body]
     for name, row, texts in zip(names, numbers, body, strict=True):
         if None in row:
@@ -113,6 +116,12 @@ def _read_table(path: Path) -> list[list[str]]:
     rows = [row for row in rows if sum(map(bool, row)) > 1]
     filled = {column for row in rows for column, cell in enumerate(row) if cell}
     return [[cell for column, cell in enumerate(row) if column in filled] for row in rows]
+
+
+def _are_names(cells: list[str]) -> bool:
+    """Words, or the rooms counted from 0 or 1; anything else may be rewards."""
+    counted = [str(room) for room in range(len(cells) + 1)]
+    return cells in (counted[:-1], counted[1:]) or all(_number(cell) is None for cell in cells)
 
 
 def _number(text: str) -> float | None:
@@ -174,13 +183,11 @@ def learn_rooms(rooms: Rooms, options: RoomsOptions, job: Job) -> Learned:
     room_numbers = np.arange(len(doors), dtype=np.int32)
     ends = (room_numbers == goal) | ~doors.any(axis=1)
     rules = Rules(np.where(doors, room_numbers, np.int32(NO_DOOR)), rooms.reward, ends)
-    endless = 10**15
     settings = TableSettings(
         discount=options.discount,
         epsilon=1.0,
         seed=options.seed,
-        episodes=options.episodes or endless,
-        max_steps=endless,
+        episodes=options.episodes or 10**12,
     )
     learner = TableLearner(rules, settings, starts=np.ones_like(ends))
     explorer, change = learner.explorer, math.inf

@@ -111,7 +111,7 @@ class Trial:
         place = (costmap.shape, costmap.resolution)
         digest = hashlib.sha256(json.dumps((facts, place), sort_keys=True, default=str).encode())
         for array in (costmap.levels, *costmap.layers.values()):
-            digest.update(array.tobytes())
+            digest.update(np.ascontiguousarray(array).tobytes())
         digest.update(_source_digest(method.planner))
         with suppress(OSError):  # the planner reports a file that it cannot read
             digest.update(Path(method.options.get("policy_file") or "").read_bytes())

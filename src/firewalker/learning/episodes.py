@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from firewalker.kernels import kernel
 from firewalker.learning.settings import Settings
 from firewalker.learning.world import NO_DOOR, Rules, step
 
@@ -11,7 +12,6 @@ from firewalker.learning.world import NO_DOOR, Rules, step
 STATE, LENGTH, EPISODES, STEPS, RANDOM, LAST_ACTION, LAST_STATE = range(7)
 RETURN, EPSILON = range(2)
 UNTRIED = -1
-STEPS_PER_STATE = 50_000
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -33,8 +33,7 @@ def best_action(q: NDArray, state: int) -> tuple[int, float]:
     return best, value
 
 
-# It allocates nothing, and counting references to its arrays would take half of its time.
-@njit(cache=True, nogil=True, _nrt=False)
+@kernel
 def _explore(
     rules: tuple,
     q: NDArray,
@@ -89,7 +88,7 @@ class Explorer:
     ) -> None:
         """Episodes begin at `start`, or with `random_starts` at each of `starts` in turn."""
         self.rules, self.settings = rules, settings
-        self.max_steps = settings.max_steps or STEPS_PER_STATE * len(rules.ends)
+        self.max_steps = settings.max_steps or 50_000 * (len(rules.ends) + (settings.episodes or 0))
         rng = np.random.default_rng(settings.seed)
         if settings.random_starts:
             pairs = np.argwhere((rules.successor != NO_DOOR) & starts[:, None])

@@ -115,7 +115,7 @@ class LatestSteps(Replay):
         rng = np.random.default_rng((self.settings.seed, steps))
         slots = rng.integers(min(steps, len(self._actions)), size=size)
         rows, actions = np.arange(size), self._actions[slots]
-        successor = np.full((2 * size, self.explorer.seen.shape[1]), UNTRIED, np.int32)
+        successor = np.full((2 * size, self.world.rules.successor.shape[1]), UNTRIED, np.int32)
         reward, ends = np.zeros(successor.shape), np.zeros(2 * size, bool)
         successor[rows, actions], reward[rows, actions] = size + rows, self._rewards[slots]
         ends[size:] = self._arrived[slots]

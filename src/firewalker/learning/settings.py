@@ -57,7 +57,7 @@ class Settings(Rewards):
     episodes: Count | None = None
     """Train for this many episodes; without it, until the policy has settled at every cell."""
     max_steps: Count | None = None
-    """Give up after this many steps in the world; without it, 50,000 for each cell."""
+    """Give up after this many steps in the world; without it, 50,000 a cell and episode."""
     discount: float = Field(1.0, gt=0, le=1)
     """Gamma. Below 1, the best policy need not be the cheapest path."""
     epsilon: Share = 0.1
