@@ -15,7 +15,7 @@ from firewalker.world.forest import ForestOptions, make_forest, survey_offset
 from firewalker.world.survey import read_survey
 from firewalker.world.world import save_world
 
-CAUTIOUS = {"robot_radius": 0.35, "inflation_radius": 0.6, "max_slope": 22, "max_roughness": 0.03}
+CAUTIOUS = {"robot_radius": 0.35, "inflation_radius": 0.6, "max_slope": 22, "max_roughness": 0.02}
 """Limits a little within the default robot's, so that it can make the crossing that we suggest."""
 
 

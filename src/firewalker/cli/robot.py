@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 
 from firewalker.cli.result import Result
-from firewalker.hexapod.gaits import GAITS
+from firewalker.hexapod.gaits import GAITS, Pace
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.urdf import urdf_tree
 from firewalker.markup import to_text
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Result:
     hexapod = Hexapod.load(args.robot)
-    robot, speeds = hexapod.robot, {gait: hexapod.top_speed(gait) for gait in GAITS}
+    robot, speeds = hexapod.robot, {gait: hexapod.top_speed(Pace(gait)) for gait in GAITS}
     levelling = math.degrees(hexapod.max_levelling)
     lines = [
         f"{robot.name} can walk.",

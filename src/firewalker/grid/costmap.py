@@ -38,7 +38,7 @@ class CostmapOptions(Options):
     """Treat unknown cells as free."""
     max_slope: float = Field(25.0, gt=0, le=90)
     """Steeper ground is an obstacle, in degrees."""
-    max_roughness: float = Field(0.05, gt=0)
+    max_roughness: float = Field(0.02, gt=0)
     """Rougher ground is an obstacle, in metres."""
 
     def reach(self, resolution: float) -> int:

@@ -33,10 +33,44 @@ GAITS: dict[GaitName, Gait] = {
 }
 
 
-def swing_curve(phase: Floats) -> tuple[Floats, Floats]:
-    """The share of its step that a foot has covered, and of its lift that it has, at 0 to 1.
+class Footwork(NamedTuple):
+    """How a foot goes through the air. Times are shares of the swing.
 
-    Both start and end at rest against the ground, so a foot neither scuffs nor stamps. The foot
-    rises sooner than it advances, to clear rough ground.
+    It starts and ends at rest against the ground, so it neither scuffs nor stamps.
     """
-    return phase * phase * (3 - 2 * phase), np.abs(np.sin(np.pi * phase)) ** 1.25
+
+    stride: float
+    """As a share of the robot's."""
+    lift: float
+    """As a share of the robot's."""
+    advance: tuple[float, float]
+    """When the foot starts and stops moving forward."""
+    aloft: tuple[float, float]
+    """When it has risen, and when it starts to come down."""
+    shortest: float
+    """Seconds; a quicker swing rocks the body, whatever the servos can do."""
+
+    def curve(self, phase: Floats) -> tuple[Floats, Floats]:
+        """The share of its step that the foot has covered, and its height as a share of the
+        robot's lift."""
+        (start, stop), (risen, sinking) = self.advance, self.aloft
+        ahead = np.clip((phase - start) / (stop - start), 0, 1)
+        up = np.clip(np.minimum(phase / risen, (1 - phase) / (1 - sinking)), 0, 1)
+        return ahead * ahead * (3 - 2 * ahead), self.lift * np.sin(np.pi / 2 * up) ** 1.25
+
+
+FootworkName = Literal["brisk", "careful"]
+
+FOOTWORK: dict[FootworkName, Footwork] = {
+    "brisk": Footwork(1.0, 1.0, (0.0, 1.0), (0.5, 0.5), 0.28),
+    # A bump meets a foot early. One that is still fast then throws the robot off the ground,
+    # and on a slope each such hop slides it downhill.
+    "careful": Footwork(0.8, 1.15, (0.12, 0.78), (0.35, 0.45), 0.56),
+}
+
+
+class Pace(NamedTuple):
+    """A gait, and the footwork that it is walked with."""
+
+    gait: GaitName = "tripod"
+    footwork: FootworkName = "brisk"

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from firewalker.errors import BadInput
-from firewalker.hexapod.gaits import CONTROL_PERIOD, GAITS, GaitName, swing_curve
+from firewalker.hexapod.gaits import CONTROL_PERIOD, FOOTWORK, GAITS, Pace
 from firewalker.hexapod.kinematics import Floats, Legs
 from firewalker.hexapod.posture import Posture
 from firewalker.hexapod.robot import LEGS, Robot, robot_file
@@ -17,8 +17,6 @@ STRIDE_SLACK = 1.15
 """A foot may leave its place by this much more than half a stride, while the velocity changes."""
 SPEED_SHARE = 0.9
 """The share of the servos' speed that steady walking uses."""
-SHORTEST_SWING = 0.28
-"""Seconds; quicker steps rock the body, whatever the servos can do."""
 TRACKING_MARGIN = 0.025
 """Metres that the footprint allows for straying from the path."""
 RAMP_TIME = 0.4
@@ -80,22 +78,24 @@ class Hexapod:
                 return float(angle)
         return 0.0
 
-    def swing_ticks(self, gait: GaitName) -> int:
+    def swing_ticks(self, pace: Pace) -> int:
         """The control periods that a foot spends in the air: as few as the servos allow."""
         stance, phase = self.robot.stance, np.linspace(0, 1, 41)[:, None, None]
-        covered, lift = swing_curve(phase)
-        drift = 1 / (GAITS[gait].swings_per_cycle - 1)  # the body's advance, in strides
-        ahead = stance.stride * ((1 + drift) * covered - drift * phase - 0.5)
+        footwork = FOOTWORK[pace.footwork]
+        covered, lift = footwork.curve(phase)
+        drift = 1 / (GAITS[pace.gait].swings_per_cycle - 1)  # the body's advance, in strides
+        ahead = footwork.stride * stance.stride * ((1 + drift) * covered - drift * phase - 0.5)
         xy = self.home + ahead * _COMPASS[:, None]
         angles = self.legs.inverse(xy, stance.lift * lift - self.stand_height)
         radians_per_swing = np.abs(np.diff(angles, axis=0)).max() * (len(phase) - 1)
-        seconds = max(SHORTEST_SWING, radians_per_swing / (SPEED_SHARE * self.robot.servo.speed))
+        seconds = max(footwork.shortest, radians_per_swing / (SPEED_SHARE * self.robot.servo.speed))
         return 2 * math.ceil(seconds / CONTROL_PERIOD / 2 - 1e-9)  # ripple steps at half swings
 
-    def top_speed(self, gait: GaitName) -> float:
+    def top_speed(self, pace: Pace) -> float:
         """Metres a second, in any direction."""
-        stance_ticks = self.swing_ticks(gait) * (GAITS[gait].swings_per_cycle - 1)
-        return self.robot.stance.stride / (stance_ticks * CONTROL_PERIOD)
+        stance_ticks = self.swing_ticks(pace) * (GAITS[pace.gait].swings_per_cycle - 1)
+        stride = self.robot.stance.stride * FOOTWORK[pace.footwork].stride
+        return stride / (stance_ticks * CONTROL_PERIOD)
 
     @property
     def needed_torque(self) -> float:

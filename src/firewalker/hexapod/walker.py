@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firewalker.hexapod.gaits import CONTROL_PERIOD, GAITS, GaitName, swing_curve
+from firewalker.hexapod.gaits import CONTROL_PERIOD, FOOTWORK, GAITS, Pace
 from firewalker.hexapod.kinematics import Floats, approach
 from firewalker.hexapod.model import RAMP_TIME, Hexapod
 from firewalker.hexapod.posture import Posture, resting_posture
@@ -19,7 +19,7 @@ LEVELLING_RATE = 2.0
 """The share of the body's lean that is taken out in a second."""
 LEVEL_ENOUGH = math.radians(0.3)
 AT_HOME = 0.004
-"""Metres from home within which a foot needs no further step."""
+"""Metres from home that count as there."""
 
 
 class Velocity(NamedTuple):
@@ -41,14 +41,17 @@ class Walker:
     """Keeps each foot's place on the ground, relative to the body.
 
     Planted feet move against the body's velocity. A swinging foot heads for the spot that will be
-    its home half-way through its next stance. To change gait or to sit, it first comes to a stand.
+    its home half-way through its next stance. To change pace or to sit, it first comes to a stand.
     """
 
-    def __init__(self, hexapod: Hexapod, angles: Floats, gait: GaitName = "tripod") -> None:
+    def __init__(self, hexapod: Hexapod, angles: Floats, pace: Pace) -> None:
         """Start from the measured `angles`, whatever they are."""
         self.hexapod = hexapod
-        self.wanted_gait = gait
+        self.wanted_pace = pace
         self.wants_to_sit = False
+        self.keeps_feet = False
+        """Shift the body over its planted feet while they have room. On rough ground, a step
+        would move it further than the small correction that is wanted."""
         self.angles = hexapod.legs.clip(angles)
         self.velocity = STILL
         """The velocity of the latest step."""
@@ -68,7 +71,7 @@ class Walker:
         self._intent = STILL
         self._throttle = 1.0
         self._settled = False
-        self._adopt(gait)
+        self._adopt(pace)
 
     @property
     def planted(self) -> list[bool]:
@@ -77,12 +80,12 @@ class Walker:
 
     @property
     def stepping(self) -> bool:
-        return self._intent != STILL or any(self._swung) or any(map(self._is_astray, range(6)))
+        return self._intent != STILL or any(self._swung) or any(map(self._must_tidy, range(6)))
 
     @property
     def ready(self) -> bool:
         """Whether it would take a velocity now."""
-        return self._risen and not self.wants_to_sit and self.wanted_gait == self.gait
+        return self._risen and not self.wants_to_sit and self.wanted_pace == self.pace
 
     @property
     def _risen(self) -> bool:
@@ -96,8 +99,8 @@ class Walker:
             self._move_feet()
         else:
             self.velocity = STILL
-            if self.wanted_gait != self.gait:
-                self._adopt(self.wanted_gait)
+            if self.wanted_pace != self.pace:
+                self._adopt(self.wanted_pace)
         if self._settled:
             self._hold_body(lean, sit=self.wants_to_sit and not stepping)
 
@@ -108,14 +111,15 @@ class Walker:
         self._settled = self._settled or np.array_equal(self.angles, target)
         return self.angles
 
-    def _adopt(self, gait: GaitName) -> None:
-        self.gait = gait
-        self.top_speed = self.hexapod.top_speed(gait)
-        self._swing_ticks = self.hexapod.swing_ticks(gait)
-        self._cycle = self._swing_ticks * GAITS[gait].swings_per_cycle
-        self._wait = [self._cycle * sixths // 6 for sixths in GAITS[gait].lift_off]
-        covered, lift = swing_curve(np.linspace(0, 1, self._swing_ticks + 1))
-        self._share_of_rest: list[float] = (np.diff(covered) / (1 - covered[:-1])).tolist()
+    def _adopt(self, pace: Pace) -> None:
+        self.pace, gait = pace, GAITS[pace.gait]
+        self.top_speed = self.hexapod.top_speed(pace)
+        self._swing_ticks = self.hexapod.swing_ticks(pace)
+        self._cycle = self._swing_ticks * gait.swings_per_cycle
+        self._wait = [self._cycle * sixths // 6 for sixths in gait.lift_off]
+        covered, lift = FOOTWORK[pace.footwork].curve(np.linspace(0, 1, self._swing_ticks + 1))
+        left = 1 - covered
+        self._share_of_rest: list[float] = (1 - left[1:] / np.maximum(left[:-1], 1e-9)).tolist()
         self._lift: list[float] = (self.hexapod.robot.stance.lift * lift).tolist()
 
     def _foot_speed(self, velocity: Velocity) -> float:
@@ -131,13 +135,14 @@ class Walker:
             wanted = Velocity(now.linear + change.linear, now.angular + change.angular)
         self._intent = wanted
 
-    def _is_astray(self, leg: int) -> bool:
-        return abs(self._feet[leg] - self._home[leg]) > AT_HOME
+    def _must_tidy(self, leg: int) -> bool:
+        """The legs can fold only from home."""
+        return self.wants_to_sit and abs(self._feet[leg] - self._home[leg]) > AT_HOME
 
-    def _room(self, leg: int) -> float:
-        """The share of the intended velocity that keeps a planted foot in range until it lifts."""
+    def _room(self, leg: int, ticks: int) -> float:
+        """The share of the intended velocity that keeps a planted foot in range for `ticks`."""
         foot, (linear, angular) = self._feet[leg], self._intent
-        travel = -(linear + 1j * angular * foot) * self._wait[leg] * CONTROL_PERIOD
+        travel = -(linear + 1j * angular * foot) * ticks * CONTROL_PERIOD
         if abs(travel) < 1e-9:
             return 1.0
         # Where the ray from the foot along its travel leaves the disc about home.
@@ -146,7 +151,9 @@ class Walker:
         return max(0.0, math.sqrt(max(0.0, radius**2 - offset.imag**2)) - offset.real)
 
     def _move_feet(self) -> None:
-        room = min(self._room(leg) for leg in range(6) if not self._swung[leg])
+        down = [leg for leg in range(6) if not self._swung[leg]]
+        shifts = self.keeps_feet and self.ready and all(self._room(leg, 5) >= 1 for leg in down)
+        room = 1.0 if shifts else min(self._room(leg, self._wait[leg]) for leg in down)
         self._throttle = min(1.0, room, self._throttle + CONTROL_PERIOD / RAMP_TIME)
         self.velocity = self._intent.times(self._throttle)
         turn = cmath.rect(1, -self.velocity.angular * CONTROL_PERIOD)
@@ -154,7 +161,8 @@ class Walker:
 
         for leg, home in enumerate(self._home):
             foot = (self._feet[leg] - self.velocity.linear * CONTROL_PERIOD) * turn
-            lifts = self._wait[leg] == 0 and (self._intent != STILL or self._is_astray(leg))
+            needed = (self._intent != STILL and not shifts) or self._must_tidy(leg)
+            lifts = needed and self._wait[leg] == 0
             self._wait[leg] = (self._wait[leg] - 1) % self._cycle
             if lifts or self._swung[leg]:
                 swung = self._swung[leg] + 1

@@ -18,6 +18,8 @@ CLOSING_RATE = 3.5
 """The share of the last error, in position or heading, that is closed in a second."""
 TURNING_SHARE = 0.25
 """The share of the feet's speed that may go to turning while under way."""
+NEAR = 0.025
+"""Metres that a foot would have to move."""
 STUCK_AFTER = 5.0
 """Seconds without progress."""
 
@@ -34,6 +36,8 @@ class Follower:
         self.along = route.locate(pose.xy)
         """Metres of the route that are done."""
         self.at_goal = False
+        self.is_near = False
+        """Whether what is left is within the legs' reach without a step."""
         self._tolerances = tolerances
         self._least_left = math.inf
         self._idle_for = 0.0
@@ -64,11 +68,13 @@ class Follower:
         turn = wrapped(route.heading - yaw)
 
         # Stopping well inside the tolerances leaves room for the last steps to shift the body.
-        share = 1.0 if self.at_goal else 1 / 3
+        share = 2 / 3 if self.at_goal else 1 / 3
+        left = distance + foot_radius * abs(turn)
+        self.is_near = left < (3 if self.is_near else 1) * NEAR
         self.at_goal = (
             distance <= share * self._tolerances[0] and abs(turn) <= share * self._tolerances[1]
         )
-        self._watch_progress(distance + foot_radius * abs(turn), top_speed, dt)
+        self._watch_progress(left, top_speed, dt)
         if self.at_goal:
             return STILL
 

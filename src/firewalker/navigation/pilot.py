@@ -94,6 +94,11 @@ class Pilot:
         self._scan_at: float | None = None
         self._by_hand_at = 0.0
 
+    @property
+    def is_settling(self) -> bool:
+        """Whether only the last small correction at the goal is left."""
+        return self._by_hand is None and self._follower is not None and self._follower.is_near
+
     def hear_status(self, status: NavStatus, now: Clocks) -> None:
         """Take the navigator's heartbeat."""
         self._heartbeat.heard_at = now.wall

@@ -17,9 +17,9 @@ from firewalker.errors import BadInput, FirewalkerError
 from firewalker.navigation.outcome import Outcome
 from firewalker.navigation.status import GoalState, NavStatus, Report
 from firewalker.ros import topics
+from firewalker.ros.mailbox import Mailbox
 from firewalker.ros.main import ros
 from firewalker.ros.messages import header, pose_message, read_costmap, read_plan, read_status
-from firewalker.ros.mailbox import Mailbox
 from firewalker.ros.node import Peer
 from firewalker.transform import Transform
 

@@ -8,8 +8,8 @@ from firewalker.errors import FrameError
 from firewalker.hexapod.robot import Lidar
 from firewalker.navigation.status import Goal
 from firewalker.ros import topics
-from firewalker.ros.messages import has_rotation, read_pose, to_nanoseconds
 from firewalker.ros.mailbox import Mailbox
+from firewalker.ros.messages import has_rotation, read_pose, to_nanoseconds
 from firewalker.ros.node import Peer
 from firewalker.ros.settings import PoseSettings
 from firewalker.ros.tf import HAS_TF, Link, Tree, read_link, transform_message

@@ -50,7 +50,9 @@ class Peer(rclpy.node.Node):
 
     def advertise(self, topic: Topic) -> Any:
         events = PublisherEventCallbacks(use_default_callbacks=False)
-        return self.create_publisher(topic.type, topic.name, topic.qos(False), event_callbacks=events)
+        return self.create_publisher(
+            topic.type, topic.name, topic.qos(False), event_callbacks=events
+        )
 
     def listen(self, topic: Topic, callback: Callable[[Any], object]) -> Any:
         return subscribe(self, topic, lambda message: self.safely(callback, message))

@@ -22,6 +22,7 @@ from firewalker.navigation.pilot import HEARTBEAT_TIMEOUT, Clocks
 from firewalker.navigation.status import NavStatus, Report, WalkState
 from firewalker.ros import topics
 from firewalker.ros.localiser import Localiser
+from firewalker.ros.mailbox import Mailbox
 from firewalker.ros.messages import (
     ERROR,
     OK,
@@ -34,7 +35,6 @@ from firewalker.ros.messages import (
     read_status,
     to_nanoseconds,
 )
-from firewalker.ros.mailbox import Mailbox
 from firewalker.ros.node import CATCH_UP_PERIOD, Node
 from firewalker.ros.settings import GaitControllerSettings
 
@@ -52,7 +52,9 @@ class GaitControllerNode(Node[GaitControllerSettings]):
     def __init__(self) -> None:
         super().__init__()
         simulated = self.get_parameter("use_sim_time").value
-        self._clock_ticks = Mailbox(self, topics.CLOCK._replace(name="/clock")) if simulated else None
+        self._clock_ticks = (
+            Mailbox(self, topics.CLOCK._replace(name="/clock")) if simulated else None
+        )
         self._sim_time = self._due = 0.0
         self._ticked = self._now()
         self._controller = Controller(self.settings.hexapod, self.settings, self._ticked)
