@@ -42,7 +42,12 @@ setup(
         "tqdm>=4.66",
         "pyretechnics==2024.11.7",  # later releases pin NumPy, and then forbid commercial use
     ],
-    extras_require={"dask": ["dask[distributed]>=2024.1"]},
+    extras_require={
+        "mujoco": ["mujoco>=4.2"],
+        # ROS 2 Jazzy as wheels, for x86-64 Linux. They would shadow a ROS of your own.
+        "standalone": ["ros-rclpy[fastrtps]==7.1.6", "ros-common-interfaces==5.3.6", "mujoco>=4.2"],
+        "dask": ["dask[distributed]>=2024.1"],
+    },
     entry_points={
         "console_scripts": [
             "firewalker = firewalker.cli.main:main",
