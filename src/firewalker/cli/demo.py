@@ -1,6 +1,7 @@
 """`firewalker demo`: `sim`, with the paper's job as its defaults."""
 
 import argparse
+import sys
 
 from firewalker.cli import sim
 from firewalker.cli.result import Result
@@ -10,4 +11,6 @@ add_arguments = sim.add_arguments
 
 
 def run(args: argparse.Namespace) -> Result:
+    if not hasattr(args, "view"):
+        print("Add --view to watch in a browser.", file=sys.stderr)
     return sim.run(args, demo_defaults())

@@ -15,24 +15,29 @@ from firewalker.navigation.status import GoalState, NavStatus
 
 @contextmanager
 def show_progress() -> Iterator[Callable[[NavStatus], None]]:
-    """A callback for each status; planning and walking each get a bar."""
+    """A callback for each status. Planning, training and walking each get a bar in turn."""
     with ExitStack() as bars:
         shown: dict[str, Callable[[Progress], None]] = {}
 
-        def show(status: NavStatus) -> None:
-            planning = status.state is GoalState.PLANNING
-            label = f"{status.planner} is planning" if planning else "walking"
-            learned = (status.episodes, status.mean_return) if status.episodes else ()
-            if label not in shown or not status.state.is_active:
-                if shown and status.state in (GoalState.FOLLOWING, GoalState.ARRIVED):
-                    done, finish = shown.popitem()
-                    finish(Progress(1.0, *(() if done == "walking" else learned)))
+        def draw(label: str, progress: Progress, delay: float = 1.0) -> None:
+            if label not in shown:
                 shown.clear()
                 bars.close()
-            if status.state.is_active:
-                if not shown:
-                    shown[label] = bars.enter_context(progress_bar(label, delay=0.2))
-                shown[label](Progress(status.fraction, *(learned if planning else ())))
+                shown[label] = bars.enter_context(progress_bar(label, delay))
+            shown[label](progress)
+
+        def show(status: NavStatus) -> None:
+            planning = status.state is GoalState.PLANNING
+            if status.episodes and (planning or "walking" not in shown):
+                fraction = status.fraction if planning else 1.0
+                learned = Progress(fraction, status.episodes, status.mean_return)
+                draw(f"training {status.planner}", learned, delay=0.0)
+            if status.state is GoalState.ARRIVED:
+                draw("walking", Progress(1.0))
+            elif status.state is GoalState.FOLLOWING:
+                draw("walking", Progress(status.fraction))
+            elif planning and not status.episodes and "walking" not in shown:
+                draw(f"planning with {status.planner}", Progress(status.fraction))
 
         yield show
 

@@ -23,6 +23,7 @@ COMMANDS = {
     "compare": "compare planners over maps and seeds",
     "reproduce": "reproduce the rooms tutorial or the paper",
     "forest": "make a forest plot from a seed or a tree survey",
+    "report": "turn a recording into a web page or an animation",
     "robot": "check a robot's file, and export its URDF",
     "node": "run one ROS node",
     "goal": "send a goal to a running stack",

@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
 
@@ -26,13 +27,14 @@ from firewalker.ros.settings import NODES
 from firewalker.ros.stack import DERIVED, START_UP_PATIENCE, Stack
 from firewalker.ros.supervisor import Supervisor
 from firewalker.transform import Transform
+from firewalker.view.extra import require_extra
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     shown = {*DERIVED, *(name for node in NODES.values() for name in node.model_fields)}
     add_options(parser, Stack, skip=shown)
     shown = set(DERIVED)
-    for name in ("body", "planner", "grid_state", "gait_controller"):
+    for name in ("body", "planner", "grid_state", "gait_controller", "viewer", "recorder"):
         add_options(parser.add_argument_group(name), NODES[name], skip=shown)
         shown |= set(NODES[name].model_fields)
 
@@ -44,6 +46,7 @@ def run(args: argparse.Namespace, defaults: Mapping[str, Any] | None = None) -> 
     wanted = "mujoco" if stack.simulator == "auto" and not has_ros else stack.simulator
     stack = stack.replace(simulator=choose_simulator(wanted))
     check_picture(stack.picture)
+    _check_audience(stack, has_ros)
     with compile_notice():
         _check_request(stack)
 
@@ -71,6 +74,16 @@ def _check_request(stack: Stack) -> None:
     Router().route(RouterOptions(), around, start, goal, Job())
 
 
+def _check_audience(stack: Stack, has_ros: bool) -> None:
+    if not has_ros and any(stack.optional_nodes.values()):
+        raise BadInput("--view and --record need ROS; use ./run, or install [standalone].")
+    if stack.view:
+        require_extra("--view", "viser")
+    if stack.record:
+        require_extra("--record", "mcap")
+        stack.new_recording()
+
+
 def _say(text: str) -> None:
     print(text, file=sys.stderr)
 
@@ -90,6 +103,7 @@ def _walk_without_ros(stack: Stack) -> Outcome:
 
 
 def _walk_with_ros(stack: Stack, goal: tuple[float, ...]) -> Outcome:
+    from firewalker.ros.audience import await_audience
     from firewalker.ros.client import Errand, connect
 
     keep_to_loopback()
@@ -104,8 +118,16 @@ def _walk_with_ros(stack: Stack, goal: tuple[float, ...]) -> Outcome:
         client.check = nodes.check
         errand = Errand(client, show)
         errand.await_robot(START_UP_PATIENCE)
+        if attended := stack.view and sys.stdin.isatty():
+            _say("The robot sets off when the page is open.")
+        await_audience(client, stack, browser=attended)
         errand.send(goal, stack.global_frame)
-        return errand.follow()
+        outcome = errand.follow()
+        if attended:
+            _say(f"{outcome.status.reason} The page takes more goals; Ctrl-C ends and sums up.")
+            with suppress(KeyboardInterrupt):
+                signal.pause()
+        return outcome
 
 
 def _serve(stack: Stack) -> Result:

@@ -7,15 +7,21 @@ from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.substitutions import ExecutableInPackage
 
+from firewalker.options import Options
+from firewalker.resources import share
 from firewalker.ros.network import OPEN
 from firewalker.ros.settings import NODES
 from firewalker.ros.stack import DERIVED, START_UP_PATIENCE, NodeSpec, Stack, demo_defaults
 from firewalker.ros.supervisor import ros_arguments
 from launch import LaunchDescription
 
-BODY_FROM = "body_from"
+BODY_FROM, RVIZ = "body_from", "rviz"
 # Our matrices are small, and idle BLAS threads spin on the cores that the other nodes need.
 _ENVIRONMENT = {"MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", OPEN: "open"}
+
+
+class _Extras(Options):
+    rviz: bool
 
 
 def describe(names: tuple[str, ...]) -> LaunchDescription:
@@ -29,6 +35,9 @@ def describe(names: tuple[str, ...]) -> LaunchDescription:
         for name, field in Stack.model_fields.items()
         if name not in elsewhere and name not in DERIVED
     }
+    texts[RVIZ] = "true starts RViz, with the view in config/firewalker.rviz."
+    if "viewer" not in names:
+        del texts["view"]
     if "body" in names:
         texts[BODY_FROM] = (
             "A checkout, whose ./run then runs `body` with the Gazebo that it brings."
@@ -47,10 +56,13 @@ def describe(names: tuple[str, ...]) -> LaunchDescription:
 
 def _actions(names: tuple[str, ...], given: dict[str, str]) -> list[Any]:
     checkout = given.pop(BODY_FROM, "")
+    rviz = _Extras.parse({RVIZ: given.pop(RVIZ, False)}).rviz
     stack = Stack.gather(given)
     if "body" in names and not (stack.yaml_filename or stack.slam):
         stack = Stack.gather(given, demo_defaults())
     actions = [_node(spec, stack, checkout) for spec in stack.nodes(names)]
+    if rviz:
+        actions.append(_rviz(stack, "body" in names and stack.use_sim_time))
     if stack.goal:
         command = [ExecutableInPackage("firewalker", "firewalker"), "goal", "--start-up"]
         command += [str(START_UP_PATIENCE), "--namespace", stack.namespace]
@@ -71,6 +83,13 @@ def _node(spec: NodeSpec, stack: Stack, checkout: str) -> Any:
         output="screen",
         on_exit=_end_on_bad_input,
     )
+
+
+def _rviz(stack: Stack, use_sim_time: bool) -> Any:
+    view = ["-d", str(share() / "config" / "firewalker.rviz"), "-f", stack.global_frame]
+    ours = ros_arguments(NodeSpec("rviz2", {"use_sim_time": use_sim_time}), stack.namespace)
+    frames = ["-r", "/tf:=tf", "-r", "/tf_static:=tf_static"]
+    return Node(package="rviz2", executable="rviz2", arguments=[*view, *ours, *frames])
 
 
 def _process(name: str, command: list[Any]) -> Any:

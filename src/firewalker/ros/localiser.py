@@ -6,6 +6,7 @@ from typing import Any
 
 from firewalker.errors import FrameError
 from firewalker.hexapod.robot import Lidar
+from firewalker.navigation.interlock import Doubt
 from firewalker.navigation.status import Goal
 from firewalker.ros import topics
 from firewalker.ros.mailbox import Mailbox
@@ -56,6 +57,10 @@ class Localiser:
         """With no robot at all, the place that the user gave will do."""
         alone = self._placed and not (self._by_tf or self._poses or self._odometry.has_publisher)
         return self.origin.pose if alone else self.pose
+
+    @property
+    def doubt(self) -> Doubt | None:
+        return Doubt(self.problem, awaited=not self._poses) if self.problem else None
 
     @property
     def stamp(self) -> int:

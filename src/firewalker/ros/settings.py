@@ -3,12 +3,14 @@
 import os
 import sys
 from functools import cached_property
+from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field
 
 from firewalker.bodies.simulator import Scene, SimulatorName
+from firewalker.errors import BadInput
 from firewalker.grid.costmap import CostmapOptions
 from firewalker.grid.files import load_map
 from firewalker.grid.geometry import GridMap
@@ -114,12 +116,43 @@ class BodySettings(MapSetting, RobotSetting):
         return Scene(world, self.hexapod, (x, y, yaw), self.lidar, self.has_window, self.posts)
 
 
+class ViewerSettings(MapSetting, PoseSettings, RobotSetting):
+    """The node `viewer`."""
+
+    view_host: str = Field("127.0.0.1", min_length=1)
+    """The address that the page listens on. Whoever can reach it can command the robot."""
+    view_port: int = Field(8080, ge=0, le=65535)
+    """The page's port, or the next that is free."""
+    open_browser: bool = False
+    """Open the page in a browser; a stack does so wherever it would open a window."""
+
+
+class RecorderSettings(PoseSettings, RobotSetting):
+    """The node `recorder`."""
+
+    record: str = ""
+    """Record the run in this new MCAP file."""
+
+    def new_recording(self) -> Path:
+        """The file to write, unless that would lose an earlier recording."""
+        file = Path(self.record).expanduser()
+        if not self.record or file.is_dir():
+            raise BadInput("'record' must name a file, such as run.mcap.")
+        if file.exists() and file.stat().st_size:
+            raise BadInput(f"{file} exists already; remove it, or record to another file.")
+        if not os.access(file.parent, os.W_OK):
+            raise BadInput(f"Cannot write {file}; its folder must exist and be writable.")
+        return file
+
+
 NODES: dict[str, type[Options]] = {
     "map_publisher": MapPublisherSettings,
     "grid_state": GridStateSettings,
     "planner": PlannerSettings,
     "gait_controller": GaitControllerSettings,
     "body": BodySettings,
+    "viewer": ViewerSettings,
+    "recorder": RecorderSettings,
 }
 
 FIXED_AT_START = {

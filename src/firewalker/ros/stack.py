@@ -16,6 +16,8 @@ from firewalker.ros.settings import (
     GridStateSettings,
     MapPublisherSettings,
     PlannerSettings,
+    RecorderSettings,
+    ViewerSettings,
 )
 
 PLANNING_NODES = ("map_publisher", "grid_state", "planner")
@@ -45,7 +47,13 @@ class NodeSpec(NamedTuple):
 
 
 class Stack(
-    MapPublisherSettings, GridStateSettings, PlannerSettings, GaitControllerSettings, BodySettings
+    MapPublisherSettings,
+    GridStateSettings,
+    PlannerSettings,
+    GaitControllerSettings,
+    BodySettings,
+    ViewerSettings,
+    RecorderSettings,
 ):
     """Every node's parameters, each of which goes to the nodes that have it, and a few more."""
 
@@ -55,6 +63,8 @@ class Stack(
     """Walk there, report and end; without a goal, wait for goals."""
     picture: str = ""
     """Draw the planned and the walked path into this file."""
+    view: bool = False
+    """Serve a live 3D page, from which the robot can also be commanded."""
     namespace: str = Field("", pattern=r"^(/?[A-Za-z_]\w*)(/[A-Za-z_]\w*)*$|^$")
     """The namespace of every node and topic."""
     use_sim_time: bool = True
@@ -74,8 +84,14 @@ class Stack(
     @property
     def top_speed(self) -> float:
         """Nobody watches a headless run with a goal, so by default it goes as fast as it can."""
-        hurried = self.goal and not self.has_window and "speed" not in self.model_fields_set
+        watched = self.has_window or self.view
+        hurried = self.goal and not watched and "speed" not in self.model_fields_set
         return 0.0 if hurried else self.speed
+
+    @property
+    def optional_nodes(self) -> dict[str, bool]:
+        """The nodes that start only when asked for, and whether they were."""
+        return {"viewer": self.view, "recorder": bool(self.record)}
 
     def nodes(self, names: tuple[str, ...] = tuple(NODES)) -> list[NodeSpec]:
         """The nodes among `names` that this stack needs."""
@@ -85,8 +101,11 @@ class Stack(
             values.setdefault("require_scan", self.lidar and self.hexapod.robot.lidar is not None)
         if self.slam:
             values = {"pose_source": "tf", "allow_unknown": True} | values
+        values.setdefault("open_browser", self.has_window)
         specs = []
         for name in names:
+            if not self.optional_nodes.get(name, True):
+                continue
             parameters = {k: v for k, v in values.items() if k in NODES[name].model_fields}
             # The other nodes stamp with the odometry's time, which spares them the fast clock.
             if name == "gait_controller":

@@ -16,6 +16,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image, Imu, JointState, LaserScan
 from std_msgs.msg import Bool, Float64MultiArray, Int8, String
+from visualization_msgs.msg import MarkerArray
 
 
 class Topic(NamedTuple):
@@ -46,6 +47,8 @@ COSTMAP = Topic("costmap", OccupancyGrid, latched=True)
 STATIC_COSTMAP = Topic("static_costmap", OccupancyGrid, latched=True)
 FOOTPRINT = Topic("footprint", PolygonStamped, latched=True)
 STATE_MATRIX = Topic("state_matrix", Image, latched=True)
+Q_VALUES = Topic("q_values", Image, latched=True)
+Q_MARKERS = Topic("q_markers", MarkerArray, latched=True)
 
 GOAL = Topic("goal_pose", PoseStamped, depth=10)
 PLAN = Topic("plan", Path, latched=True)

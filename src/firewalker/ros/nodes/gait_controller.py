@@ -91,8 +91,6 @@ class GaitControllerNode(Node[GaitControllerSettings]):
         report, walker = self._pilot.report, self._controller.walker
         if self._clock_is_silent():
             return WARN, replace(report, reason="Waiting for the simulator's clock.")
-        if report.state is WalkState.WAITING and self._localiser.problem:
-            return WARN, replace(report, reason=self._localiser.problem)
         if report.state is WalkState.BY_HAND and walker and walker.scaled_to < 0.99:
             reason = f"cmd_vel is beyond the legs, and scaled down to {walker.scaled_to:.0%}."
             return WARN, replace(report, reason=reason)
@@ -145,9 +143,8 @@ class GaitControllerNode(Node[GaitControllerSettings]):
 
         of_body = [self._interruption, self._body_doubt()]
         self._interruption = None
-        angles = self._controller.step(
-            now, of_body, [self._grid.doubt(now.wall), self._grid_problem]
-        )
+        of_senses = [self._grid.doubt(now.wall), self._grid_problem, self._localiser.doubt]
+        angles = self._controller.step(now, of_body, of_senses)
         if angles is not None:
             self._command.data = array.array("d", angles.tobytes())
             self._commands.publish(self._command)

@@ -25,6 +25,7 @@ from firewalker.ros import topics
 from firewalker.ros.localiser import Localiser
 from firewalker.ros.messages import ERROR, OK, WARN, plan_message, read_costmap, read_status
 from firewalker.ros.node import Node
+from firewalker.ros.q_values import QPublisher
 from firewalker.ros.settings import PlannerSettings
 from firewalker.transform import Transform
 
@@ -52,6 +53,7 @@ class PlannerNode(Node[PlannerSettings]):
         self._news: tuple[object, ...] = ()
 
         self._plan = self.advertise(topics.PLAN)
+        self._q_values = QPublisher(self, self.navigator, self.settings.global_frame)
         self.listen(topics.COSTMAP, lambda message: self._learn(costmap=read_costmap(message)))
         self.listen(
             topics.STATIC_COSTMAP, lambda message: self._learn(static=read_costmap(message))
@@ -90,6 +92,7 @@ class PlannerNode(Node[PlannerSettings]):
         self.navigator.cancel("The planner was shut down.")
         self._abandon.set()
         self.update()
+        self._q_values.close()
         self._worker.shutdown(cancel_futures=True)
         self._query_worker.shutdown(cancel_futures=True)
 

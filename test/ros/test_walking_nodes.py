@@ -1,0 +1,209 @@
+"""The whole stack with a simulated robot, in a namespace: what stops it, and what restarts it."""
+
+import json
+import math
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from geometry_msgs.msg import PoseArray, Twist
+from nav_msgs.msg import Odometry
+from ros_probe import LATCHED, pose, private_domain, running
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Bool, Float64MultiArray, Int8, String
+from std_srvs.srv import Trigger
+
+from firewalker.hexapod.model import Hexapod
+
+NAMESPACE = "ant"
+SIMULATION = {"simulator": "mujoco", "headless": True, "speed": 3, "posts": 1}
+
+
+@pytest.fixture(scope="module")
+def stack():
+    with private_domain(), running(namespace=NAMESPACE, **SIMULATION) as probe:
+        for topic, kind in (("odom", Odometry), ("joint_states", JointState), ("move", Int8)):
+            probe.watch(topic, kind, 1 if kind is not Int8 else 50)
+        yield probe
+
+
+@pytest.fixture
+def probe(stack):
+    await_readiness(stack)
+    yield stack
+    stack.call("cancel", Trigger)
+    score = json.loads(stack.call("score", Trigger).message)
+    assert (score["collisions"], score["falls"]) == (0, 0)
+
+
+def await_readiness(probe):
+    probe.diagnostics.clear()
+    probe.until_said("body", "Following the joint commands")
+    probe.until(lambda: {"grid_state", "planner", "gait_controller"} <= set(probe.diagnostics))
+    time.sleep(0.3)
+
+
+def here(probe):
+    position = probe.last("odom").pose.pose.position
+    return complex(position.x, position.y)
+
+
+def now(probe):
+    stamp = probe.last("odom").header.stamp
+    return stamp.sec + stamp.nanosec / 1e9
+
+
+def pass_time(probe, seconds):
+    until = now(probe) + seconds
+    probe.until(lambda: now(probe) >= until)
+
+
+def set_off(probe):
+    """Start a long walk, and return at full speed."""
+    start = here(probe)
+    probe.send_goal(math.copysign(9, -start.real), start.imag)
+    probe.until(lambda: abs(here(probe) - start) > 0.2)
+
+
+def assert_stands(probe):
+    """Still, with all six feet on the ground."""
+    pass_time(probe, 0.8)
+    start = here(probe)
+    pass_time(probe, 0.7)
+    assert abs(here(probe) - start) < 0.003
+    _, heights = Hexapod.load().legs.forward(np.reshape(probe.last("joint_states").position, (6, 3)))
+    assert np.ptp(heights) < 0.005
+
+
+def firewalker(*words):
+    command = [sys.executable, "-m", "firewalker", *words, "--namespace", NAMESPACE, "--json"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    return done.returncode, json.loads(done.stdout)
+
+
+def test_it_walks_the_papers_moves_to_a_goal_and_its_heading(probe):
+    probe.seen["move"].clear()
+    status, result = firewalker("goal", "-0.5,0.6,-1")
+    assert (status, result["arrived"]) == (0, True)
+    assert result["final_error_m"] < 0.03
+    assert result["final_yaw_error_deg"] < 3
+    assert {message.data for message in probe.seen["move"]} == {-1, 0, 1}
+    assert probe.last("move").data == -1
+
+
+def test_it_describes_itself(probe):
+    probe.watch("robot_description", String, LATCHED)
+    urdf = probe.last("robot_description").data
+    assert all(f'joint name="{name}"' in urdf for name in probe.last("joint_states").name)
+
+
+def test_the_e_stop_latches_and_its_release_starts_nothing(probe):
+    set_off(probe)
+    assert firewalker("stop")[0] == 0
+    assert "e-stop" in probe.until_state("failed")["reason"]
+    probe.publish("e_stop", Bool(data=False))
+    probe.send_goal(0, 5)
+    assert "e-stop" in probe.until_state("failed")["reason"]
+    assert_stands(probe)
+    status, found = firewalker("doctor")
+    assert status == 1
+    assert any(line.startswith("body: The e-stop is on") for line in found["problems"])
+
+    assert firewalker("stop", "--reset")[0] == 0
+    assert_stands(probe)
+    set_off(probe)
+
+
+def test_one_cmd_vel_cancels_the_goal_and_holds_for_half_a_second(probe):
+    set_off(probe)
+    twist = Twist()
+    twist.linear.y = 5.0
+    probe.publish("cmd_vel", twist)
+    probe.until_state("cancelled")
+    probe.until_said("gait_controller", "scaled down")
+    assert_stands(probe)
+    start = here(probe)
+    probe.publish("cmd_vel", twist)
+    assert_stands(probe)
+    assert 0.08 < abs(here(probe) - start) < 0.17
+
+
+def test_the_gait_changes_while_walking(probe):
+    set_off(probe)
+    assert firewalker("param", "gait_controller", "gait", "ripple") == (0, {"gait": "ripple"})
+    pass_time(probe, 2.5)
+    start, began = here(probe), now(probe)
+    pass_time(probe, 2)
+    assert abs(here(probe) - start) / (now(probe) - began) == pytest.approx(0.156, rel=0.15)
+    assert probe.set("gait_controller", gait="tripod").successful
+
+
+def test_it_walks_round_a_post_that_appears(probe):
+    start = here(probe)
+    probe.send_goal(start.real, start.imag - 2.4)
+    probe.until_state("following")
+    probe.publish("posts", PoseArray(poses=[pose(start.real, start.imag - 1.5).pose]))
+    status = probe.until_state("arrived", "failed")
+    assert (status["state"], int(status["replans"]) > 0) == ("arrived", True)
+    probe.publish("posts", PoseArray())
+
+
+def test_malformed_joint_commands_are_ignored(probe):
+    probe.publish("joint_commands", Float64MultiArray(data=[math.nan] * 18))
+    probe.until(
+        lambda: probe.publish("joint_commands", Float64MultiArray(data=[0.0]))
+        or "18 finite angles" in probe.diagnostics["body"]
+    )
+    assert_stands(probe)
+
+
+@pytest.mark.parametrize(
+    ("node", "how"),
+    [
+        ("gait_controller", signal.SIGKILL),
+        ("gait_controller", signal.SIGINT),
+        ("planner", signal.SIGKILL),
+        ("planner", signal.SIGTERM),
+        ("grid_state", signal.SIGKILL),
+    ],
+)
+def test_a_node_that_ends_leaves_it_standing_until_a_new_goal(probe, node, how):
+    set_off(probe)
+    process = probe.nodes.running[node]
+    process.send_signal(how)
+    assert process.wait() == (-how if how == signal.SIGKILL else 0)
+    probe.until(lambda: probe.last("move").data == -1 or node == "gait_controller")
+    assert_stands(probe)
+    start = here(probe)
+    probe.nodes.start(node)
+    await_readiness(probe)
+    assert_stands(probe)
+    assert abs(here(probe) - start) < 0.01
+    set_off(probe)
+
+
+def test_a_restarted_simulator_turns_the_clock_back_and_drops_the_goal(probe):
+    set_off(probe)
+    probe.nodes.running["body"].kill()
+    probe.nodes.running["body"].wait()
+    probe.nodes.start("body")
+    probe.until_state("failed")
+    await_readiness(probe)
+    assert_stands(probe)
+    assert abs(here(probe)) < 0.01
+    set_off(probe)
+
+
+def test_a_second_robot_walks_beside_it_on_the_wall_clock(probe):
+    start = here(probe)
+    with running(namespace="bee", use_sim_time=False, **SIMULATION) as other:
+        other.watch("odom", Odometry, 1)
+        await_readiness(other)
+        other.send_goal(0.4, 0)
+        assert other.until_state("arrived", "failed")["state"] == "arrived"
+        assert abs(here(other) - 0.4) < 0.03
+        assert now(other) == pytest.approx(time.time(), abs=5)
+    assert abs(here(probe) - start) < 0.1
