@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from firewalker.grid.costmap import Costmap
     from firewalker.grid.files import load_map
     from firewalker.grid.geometry import GridMap
-    from firewalker.planners.base import Planner, PlannerOptions
+    from firewalker.planners.base import Planner
+    from firewalker.planners.options import PlannerOptions
     from firewalker.planners.path import Path
     from firewalker.planners.registry import make_planner
 
@@ -30,7 +31,7 @@ _MODULES = {
     "GridMap": "grid.geometry",
     "Path": "planners.path",
     "Planner": "planners.base",
-    "PlannerOptions": "planners.base",
+    "PlannerOptions": "planners.options",
     "load_map": "grid.files",
     "make_planner": "planners.registry",
 }

@@ -15,7 +15,8 @@ from firewalker.grid.files import load_map
 from firewalker.grid.geometry import MOVE_NAMES, Cell
 from firewalker.job import Job
 from firewalker.kernels import compile_notice
-from firewalker.planners.base import Planner, PlannerOptions
+from firewalker.planners.base import Planner
+from firewalker.planners.options import PlannerOptions
 from firewalker.planners.exact import ExactPlanner
 from firewalker.planners.q_sweep import QSweep
 from firewalker.planners.registry import DEFAULT_PLANNER, make_planner, planner_names

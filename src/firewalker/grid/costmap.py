@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +13,13 @@ from pydantic import Field
 from firewalker.errors import BadInput
 from firewalker.grid.coarsen import coarsen
 from firewalker.grid.geometry import OCCUPIED, Cell, Grid, GridMap, Pose
-from firewalker.grid.inflation import inflate, reach
 from firewalker.grid.levels import COST_OF_LEVEL, MARGIN, OBSTACLE
 from firewalker.grid.limits import check_size
-from firewalker.grid.regions import Regions
 from firewalker.options import Options
+
+# numba and OpenCV load on first use: a node that only reads costmaps saves 80 MB.
+if TYPE_CHECKING:
+    from firewalker.grid.regions import Regions
 
 OCCUPIED_FROM = 65
 """The occupancy from which a cell is an obstacle, for maps that hold probabilities."""
@@ -43,10 +45,14 @@ class CostmapOptions(Options):
 
     def reach(self, resolution: float) -> int:
         """How many cells away an obstacle can change a level."""
+        from firewalker.grid.inflation import reach
+
         return reach(resolution, self.robot_radius, self.inflation_radius, self.cost_scaling_factor)
 
     def levels(self, occupancy: NDArray[np.int8], resolution: float) -> NDArray[np.int8]:
         """The levels of an occupancy grid, or of a window from `reach` cells inside its border."""
+        from firewalker.grid.inflation import inflate
+
         levels = inflate(
             occupancy >= OCCUPIED_FROM,
             resolution,
@@ -121,7 +127,9 @@ class Costmap(Grid):
         return self._regions.connect(start, goal)
 
     @cached_property
-    def _regions(self) -> Regions:
+    def _regions(self) -> "Regions":
+        from firewalker.grid.regions import Regions
+
         return Regions(self.blocked)
 
     def clearance(self, x: float, y: float, within: float) -> float:

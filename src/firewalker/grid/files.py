@@ -6,7 +6,6 @@ from firewalker.errors import BadInput
 from firewalker.grid.geometry import GridMap
 from firewalker.grid.map_server import read_map_server
 from firewalker.grid.movingai import read_movingai
-from firewalker.grid.random_maps import named_random_map
 from firewalker.grid.text_grid import read_text_grid
 
 _READERS = {".yaml": read_map_server, ".yml": read_map_server, ".map": read_movingai}
@@ -16,6 +15,8 @@ _IMAGES = {".pgm", ".png", ".bmp", ".jpg", ".jpeg", ".tif", ".tiff"}
 def load_map(path: str | Path) -> GridMap:
     """Read a map_server YAML, a MovingAI .map or a text grid, or make random:SIZE:DENSITY:SEED."""
     if str(path).startswith("random:"):
+        from firewalker.grid.random_maps import named_random_map  # it loads OpenCV
+
         return named_random_map(str(path))
     path = Path(path).expanduser()
     suffix = path.suffix.lower()

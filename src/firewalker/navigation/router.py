@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,11 +22,13 @@ from firewalker.grid.levels import MARGIN
 from firewalker.job import Job
 from firewalker.navigation.route import Route, as_points
 from firewalker.navigation.status import Goal
-from firewalker.planners.base import Planner, PlannerOptions
-from firewalker.planners.exact import ExactPlanner
+from firewalker.planners.options import PlannerOptions
 from firewalker.planners.path import Path
 from firewalker.planners.registry import DEFAULT_PLANNER, make_planner, planner_names
 from firewalker.transform import Transform
+
+if TYPE_CHECKING:
+    from firewalker.planners.base import Planner
 
 ON_THE_LINE = 0.005
 """Metres beside a leg within which a point needs no side step to reach it."""
@@ -66,7 +68,7 @@ class Router:
     def __init__(self) -> None:
         self._made: tuple[RouterOptions, Planner] | None = None
 
-    def planner(self, options: RouterOptions) -> Planner:
+    def planner(self, options: RouterOptions) -> "Planner":
         if self._made is None or self._made[0] != options:
             settings = options.model_dump(include=set(PlannerOptions.model_fields))
             if options.motion == "smooth":
@@ -79,7 +81,7 @@ class Router:
     ) -> Route:
         """A route that is clear on the costmap; raises a `FirewalkerError` otherwise."""
         costmap, planner = around.costmap, self.planner(options)
-        from_file = options.policy_file and not isinstance(planner, ExactPlanner)
+        from_file = options.policy_file and planner.policy_per_map
         planned_on = (around.static or costmap) if from_file else costmap
         first = _cell(costmap, start.xy, "start", StartOutsideMap)
         last = _cell(costmap, goal.point, "goal", GoalOutsideMap)

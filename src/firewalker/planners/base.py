@@ -26,31 +26,11 @@ from firewalker.job import Job, Progress
 from firewalker.options import Options
 from firewalker.planners.check import check_path
 from firewalker.planners.margin import ways_out
+from firewalker.planners.options import PlannerOptions
 from firewalker.planners.path import Path
 
 NO_PATH = "No path connects the start to the goal; move either, or lower robot_radius."
 _UNWATCHED = Job()
-
-
-class PlannerOptions(Options):
-    """What every planner accepts."""
-
-    connectivity: Literal[4, 8] = 4
-    """4 for the paper's moves, or 8 to add diagonal steps."""
-    seed: int = Field(0, ge=0)
-    """Seeds a planner that learns."""
-    policy_file: str = ""
-    """A saved policy, for a planner that learns; without one it trains."""
-
-    @field_validator("connectivity", mode="before")
-    @classmethod
-    def _from_text(cls, value: Any) -> Any:
-        return int(value) if value in ("4", "8") else value
-
-    @field_validator("policy_file", mode="before")
-    @classmethod
-    def _from_path(cls, value: Any) -> str:
-        return "" if value is None else str(value)
 
 
 class Planner(ABC):
@@ -58,6 +38,8 @@ class Planner(ABC):
 
     name: ClassVar[str]
     options_class: ClassVar[type[PlannerOptions]] = PlannerOptions
+    policy_per_map: ClassVar[bool] = False
+    """Whether its `policy_file` belongs to one map, and so to the costmap without lidar marks."""
     detects_no_path: ClassVar[bool] = False
     """Whether `find_path` raises `NoPath` itself. If not, it only gets goals that it can reach."""
 

@@ -18,7 +18,8 @@ from firewalker.learning.learner import Learner
 from firewalker.learning.policy_file import Header, Policy
 from firewalker.learning.settings import Rewards, Settings
 from firewalker.learning.world import GridWorld
-from firewalker.planners.base import Planner, PlannerOptions
+from firewalker.planners.base import Planner
+from firewalker.planners.options import PlannerOptions
 from firewalker.planners.check import check_path
 from firewalker.planners.q_sweep import QSweep
 
@@ -75,6 +76,7 @@ class Training:
 class LearningPlanner(Planner):
     """Keeps its latest policy, so a new start toward the same goal needs no more training."""
 
+    policy_per_map = True
     max_cells: ClassVar[int]
     """The most cells connected to the goal that it takes on."""
     options: LearnerOptions
