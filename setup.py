@@ -4,7 +4,7 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
-NODES = ("map_publisher", "grid_state", "planner", "gait_controller", "body")
+NODES = ("map_publisher", "grid_state", "planner", "gait_controller", "body", "viewer", "recorder")
 
 
 def shared(*folders: str) -> list[tuple[str, list[str]]]:
@@ -46,6 +46,7 @@ setup(
         "mujoco": ["mujoco>=4.2"],
         # ROS 2 Jazzy as wheels, for x86-64 Linux. They would shadow a ROS of your own.
         "standalone": ["ros-rclpy[fastrtps]==7.1.6", "ros-common-interfaces==5.3.6", "mujoco>=4.2"],
+        "view": ["viser==1.1.*", "mcap>=1.6", "rosbags>=0.11"],
         "dask": ["dask[distributed]>=2024.1"],
     },
     entry_points={

@@ -1,0 +1,152 @@
+"""Writes the stack's topics to an MCAP file, as the bytes that they came in."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+from mcap.writer import Writer
+from rclpy.executors import Executor
+from rclpy.serialization import serialize_message
+
+from firewalker.ros import topics
+from firewalker.ros.localiser import Localiser
+from firewalker.ros.mailbox import Mailbox
+from firewalker.ros.messages import header, pose_message
+from firewalker.ros.node import Node, failed, ready
+from firewalker.ros.schemas import definition, type_name
+from firewalker.ros.settings import RecorderSettings
+from firewalker.ros.tf import HAS_TF, TF, TF_STATIC, Link, transform_message
+from firewalker.ros.topics import Topic
+from firewalker.transform import Transform
+
+POLL_PERIOD, FLUSH_PERIOD = 0.05, 0.5
+QUEUE = 4000
+"""Messages of one topic that can wait: four seconds of the fastest simulation."""
+EVERY_MESSAGE = (
+    *(topics.ODOM, topics.JOINT_STATES, topics.SCAN, topics.CMD_VEL, topics.MOVE, topics.E_STOP),
+    *(topics.GOAL, topics.PLAN, topics.ODOM_ORIGIN, topics.ROBOT_DESCRIPTION, topics.DIAGNOSTICS),
+    *(topics.NAV_STATUS, topics.GAIT_STATUS, topics.BODY_STATUS),
+    *((TF, TF_STATIC) if HAS_TF else ()),
+)
+LATEST_ONLY = (topics.MAP, topics.KEEPOUT, topics.COSTMAP, topics.Q_VALUES, *topics.LAYERS.values())
+"""Grids are large, so each flush takes only the latest."""
+POSE = Topic("pose", topics.GOAL.type)
+"""The robot on the map, for readers that have no tf. It is only in the file."""
+_FOR_EVER = {"sec": 9223372036, "nsec": 854775807}
+
+
+class RawMailbox(Mailbox):
+    """Spares the decoding."""
+
+    def take_raw(self) -> Iterator[tuple[bytes, dict[str, Any]]]:
+        """Each message's CDR bytes, with the times of its sending and arrival."""
+        handle, kind = self._subscription.handle, self._subscription.msg_type
+        for _ in range(self._depth):
+            if not (taken := handle.take_message(kind, True)):
+                return
+            yield taken
+
+
+class RecorderNode(Node[RecorderSettings]):
+    """A full disk ends the recording, and not the walk."""
+
+    name = "recorder"
+    fixed = set(RecorderSettings.model_fields)
+
+    def __init__(self) -> None:
+        super().__init__()
+        settings = self.settings
+        self._file: Path = settings.new_recording()
+        self._status = ready(f"Recording to {self._file}.")
+        self._localiser = Localiser(self, settings)
+        self._frequent = {t: RawMailbox(self, t._replace(depth=QUEUE)) for t in EVERY_MESSAGE}
+        self._large = {topic: RawMailbox(self, topic) for topic in LATEST_ONLY}
+        self._channels: dict[Topic, int] = {}
+        self._schemas: dict[Any, int] = {}
+
+    def status(self) -> tuple[bytes, Any]:
+        return self._status
+
+    def run(self, executor: Executor) -> None:
+        try:
+            with self._file.open("wb") as stream:
+                self._writer = Writer(stream)
+                self._record(executor)
+        except OSError as error:
+            self._status = failed(f"The recording {self._file} has ended: {error.strerror}.")
+            super().run(executor)
+
+    def _record(self, executor: Executor) -> None:
+        writer, settings, flush_at = self._writer, self.settings, 0.0
+        writer.start("ros2", "firewalker")
+        writer.add_metadata("firewalker", {"robot": settings.hexapod.robot.model_dump_json()})
+        origin = Link(settings.global_frame, "odom", Transform.planar(*settings.initial_pose))
+        if settings.pose_source == "odom":
+            self._write(topics.ODOM_ORIGIN, transform_message(origin, 0))
+        while not self.closing:
+            self.catch_up(executor)
+            self._copy(self._frequent)
+            self.safely(self._note_pose)
+            if time.monotonic() >= flush_at:
+                flush_at = time.monotonic() + FLUSH_PERIOD
+                self._copy(self._large)
+                writer.flush()
+            time.sleep(POLL_PERIOD)
+        time.sleep(0.2)  # for the other nodes' last words
+        self._copy(self._frequent | self._large)
+        writer.finish()
+
+    def _copy(self, mailboxes: dict[Topic, RawMailbox]) -> None:
+        """In order of arrival, which a reader of an unfinished file relies on."""
+        batch = [
+            (times["received_timestamp"] or times["source_timestamp"], topic, data, times)
+            for topic, mailbox in mailboxes.items()
+            for data, times in mailbox.take_raw()
+        ]
+        for arrived, topic, data, times in sorted(batch, key=lambda entry: entry[0]):
+            self._writer.add_message(self._channel(topic), arrived, data, times["source_timestamp"])
+
+    def _note_pose(self) -> None:
+        if self._localiser.update() and (pose := self._localiser.pose):
+            head = header(self.settings.global_frame, self._localiser.stamp)
+            self._write(POSE, pose_message(pose, head))
+
+    def _write(self, topic: Topic, message: Any) -> None:
+        now = time.time_ns()
+        self._writer.add_message(self._channel(topic), now, serialize_message(message), now)
+
+    def _channel(self, topic: Topic) -> int:
+        if topic not in self._channels:
+            if topic.type not in self._schemas:
+                text = definition(topic.type).encode()
+                schema = self._writer.register_schema(type_name(topic.type), "ros2msg", text)
+                self._schemas[topic.type] = schema
+            self._channels[topic] = self._writer.register_channel(
+                self.resolve_topic_name(topic.name),
+                "cdr",
+                self._schemas[topic.type],
+                {"offered_qos_profiles": _offered_qos(topic)},
+            )
+        return self._channels[topic]
+
+
+def _offered_qos(topic: Topic) -> str:
+    """`ros2 bag play` latches what this says was latched.
+
+    In a file without its own metadata it expects rmw's numbers: 1 is keep last, reliable,
+    transient local and automatic, and 2 is volatile.
+    """
+    profile = {
+        "history": 1,
+        "depth": topic.depth,
+        "reliability": 1,
+        "durability": 1 if topic.latched else 2,
+        "deadline": dict(_FOR_EVER),
+        "lifespan": dict(_FOR_EVER),
+        "liveliness": 1,
+        "liveliness_lease_duration": dict(_FOR_EVER),
+        "avoid_ros_namespace_conventions": False,
+    }
+    return yaml.safe_dump([profile], sort_keys=False)

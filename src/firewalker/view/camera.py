@@ -1,0 +1,64 @@
+"""Where the page looks from, and where a click lands."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from firewalker.view.layers import ROOT
+from firewalker.view.server import Server
+from firewalker.view.sight import Sight
+
+WHOLE, ABOVE, FOLLOW = VIEWS = ("whole map", "from above", "follow the robot")
+FOLLOW_FROM = 15.0
+"""Metres across a map on which the robot would be a speck."""
+FIELD_OF_VIEW = 0.8
+
+
+class Camera:
+    """Moves the map under the browsers' cameras, which the users stay free to turn."""
+
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._root = server.scene.add_frame(ROOT, show_axes=False)
+        self._framed: tuple[str, float] | None = None
+        server.initial_camera.fov = FIELD_OF_VIEW
+
+    def update(self, sight: Sight, view: str) -> None:
+        if (grid := sight.costmap) is None:
+            return
+        span = map_span(sight)
+        if view == FOLLOW and sight.pose:
+            self._root.position = -sight.on_ground(sight.pose.xy)
+        else:
+            middle = grid.centres(np.array(grid.shape) / 2 - 0.5) @ (1, 1j)
+            self._root.position = -sight.on_ground(middle)
+        # A map that SLAM grows must not take the camera from the user's hands.
+        if self._framed and self._framed[0] == view and span < 2 * self._framed[1]:
+            return
+        self._framed = view, span
+        eye, target = {
+            WHOLE: ((0, -0.98 * span, 1.08 * span), (0, -0.08 * span, 0)),
+            ABOVE: ((0, -0.01 * span, 1.35 * span), (0, 0, 0)),
+            FOLLOW: ((-0.9, -2.0, 1.6), (0, 0, 0.15)),
+        }[view]
+        clients = self._server.get_clients().values()
+        for camera in (self._server.initial_camera, *(client.camera for client in clients)):
+            camera.near, camera.far = max(0.05, span / 1000), max(100.0, 20 * span)
+            camera.position, camera.look_at = eye, target
+
+    def ground_under(self, sight: Sight, origin: ArrayLike, direction: ArrayLike) -> complex | None:
+        """The point of the map where a ray from a browser first meets the ground."""
+        start = np.asarray(origin) - self._root.position
+        along: NDArray[np.float64] = np.r_[0, np.geomspace(0.01, 1e5, 2000)]
+        for _ in range(2):
+            points = start + along[:, None] * direction
+            places = points[:, 0] + 1j * points[:, 1]
+            first = int((points[:, 2] < sight.on_ground(places)[:, 2]).argmax())
+            if first == 0:
+                return None
+            along = np.linspace(along[first - 1], along[first], 1000)
+        return complex(places[first])
+
+
+def map_span(sight: Sight) -> float:
+    """Metres along the costmap's longer side."""
+    return max(sight.costmap.shape) * sight.costmap.resolution if sight.costmap else 0.0

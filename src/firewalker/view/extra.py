@@ -1,0 +1,13 @@
+"""The libraries of the extra `view`, which a plain installation lacks."""
+
+from importlib.util import find_spec
+
+from firewalker.errors import BadInput
+
+
+def require_extra(what: str, *modules: str) -> None:
+    for module in modules:
+        if find_spec(module) is None:
+            raise BadInput(
+                f"{what} needs {module}; install it with pip install 'firewalker[view]'."
+            )
