@@ -126,7 +126,7 @@ def q_markers(q: NDArray[np.float32], costmap: Costmap, head: Header) -> MarkerA
     colours = [
         ColorRGBA(r=r, g=g, b=b, a=1.0) for r, g, b in (shades(chosen.values) / 255).tolist()
     ]
-    tiles, strokes = points(chosen.cells + 0.5, 0.002), arrows(chosen, 0.4 * chosen.spacing)
+    tiles, strokes = points(chosen.cells + 0.5, 0.002), arrows(chosen)
     add("values", Marker.CUBE_LIST, (0.96 * side, 0.96 * side, 0.002), points=tiles, colors=colours)
     add("moves", Marker.LINE_LIST, (side / 30, 0, 0), points=points(strokes, 0.01))
     if costmap.levels.size <= NUMBERED_UP_TO:

@@ -81,12 +81,10 @@ class Remote:
         self._publish_posts()
 
     def clear_obstacles(self) -> None:
-        if self._drawn:
-            self._drawn = []
-            self._publish_mask()
-        if self._stood:
-            self._stood = []
-            self._publish_posts()
+        """Also those that were drawn before a restart."""
+        self._drawn, self._stood = [], []
+        self._publish_mask()
+        self._publish_posts()
 
     def set_parameter(self, node: str, name: str, value: str) -> None:
         def on_answer(response: Any) -> None:
@@ -100,7 +98,9 @@ class Remote:
         for node, name in WATCHED.items():
 
             def on_answer(response: Any, name: str = name) -> None:
-                values = {name: parameter_value_to_python(value) for value in response.values}
+                values = dict(
+                    zip([name], map(parameter_value_to_python, response.values), strict=False)
+                )
                 self._post_count = values.get("posts") or self._post_count
                 self.on_parameters(values)
 

@@ -15,7 +15,7 @@ from firewalker.hexapod.robot import Robot
 from firewalker.job import Job, Progress
 from firewalker.navigation.route import as_pairs
 from firewalker.navigation.status import GoalState, NavStatus
-from firewalker.view.canvas import PAINTED_FROM, Canvas, paint, rgb
+from firewalker.view.canvas import MAX_ARROWS, PAINTED_FROM, Canvas, paint, rgb
 from firewalker.view.close_up import BACKGROUND, CloseUp
 from firewalker.view.figures import GOAL_COLOUR, PLANNED_COLOUR, ROBOT_COLOUR
 from firewalker.view.journey import Journey
@@ -24,7 +24,7 @@ from firewalker.view.sight import Sight
 SIDE, CLOSE_UP_WIDTH, CAPTION_HEIGHT, GAP = 360, 440, 36, 8
 """Pixels."""
 FRAME_SECONDS = 0.08
-PLANNING_FRAMES, LIFELIKE_FRAMES, HURRIED_FRAMES = 8, 32, 50
+PLANNING_FRAMES, LIFELIKE_FRAMES, HURRIED_FRAMES = 6, 36, 90
 """The first steps play at their true speed; the rest of the walk is fitted into its frames."""
 _FINER = 2
 """Frames are drawn this much larger, then shrunk, for smooth edges."""
@@ -60,7 +60,8 @@ def write_gif(journey: Journey, file: Path, job: Job) -> None:
         if news != painted:
             painted = news
             chart = paint(sight.costmap, sight, _FINER * SIDE)
-            ground = paint(sight.costmap, sight, 2400)
+            blurred = ["Arrows"] if max(sight.costmap.shape) > MAX_ARROWS else []
+            ground = paint(sight.costmap, sight, 2400, blurred)
         pose = journey.poses[index]
         frame = Image.new("RGB", (SIDE + GAP + CLOSE_UP_WIDTH, SIDE + CAPTION_HEIGHT), BACKGROUND)
         overview = _shrunk(_overview(chart, sight, pose.xy))

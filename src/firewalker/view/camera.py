@@ -36,9 +36,9 @@ class Camera:
             return
         self._framed = view, span
         eye, target = {
-            WHOLE: ((0, -0.98 * span, 1.08 * span), (0, -0.08 * span, 0)),
+            WHOLE: ((0, -0.75 * span, 1.25 * span), (0, -0.06 * span, 0)),
             ABOVE: ((0, -0.01 * span, 1.35 * span), (0, 0, 0)),
-            FOLLOW: ((-0.9, -2.0, 1.6), (0, 0, 0.15)),
+            FOLLOW: ((-0.7, -1.7, 2.1), (0, 0, 0.15)),
         }[view]
         clients = self._server.get_clients().values()
         for camera in (self._server.initial_camera, *(client.camera for client in clients)):

@@ -74,6 +74,15 @@ class Choices(NamedTuple):
     """Cells between neighbours."""
 
 
+def current_q(sight: Sight) -> NDArray[np.float32] | None:
+    """The Q-values, unless they belong to an earlier map."""
+    if sight.q is None or sight.costmap is None:
+        return None
+    stride = q_stride(sight.costmap.shape)
+    fits = sight.q.shape[:2] == sight.costmap.levels[::stride, ::stride].shape
+    return sight.q if fits else None
+
+
 def best_values(q: NDArray[np.float32]) -> NDArray[np.float32]:
     """max Q; NaN where there is none. The goal ends an episode, so its zeros say nothing."""
     return np.where(q.any(axis=2), q.max(axis=2), np.nan)
@@ -96,10 +105,10 @@ def choices(q: NDArray[np.float32], stride: int, most: int = MAX_ARROWS) -> Choi
     return Choices(cells, steps / np.hypot(*steps.T)[:, None], values[shown], every * stride)
 
 
-def arrows(chosen: Choices, length: float) -> NDArray[np.float64]:
-    """[arrow, stroke, end, (row, col)], each `length` cells long about its cell's centre."""
+def arrows(chosen: Choices) -> NDArray[np.float64]:
+    """[arrow, stroke, end, (row, col)], each about its cell's centre."""
     outline = np.array([(-0.5, 0.5), (0.5, 0.2 + 0.25j), (0.5, 0.2 - 0.25j)])
-    strokes = (chosen.steps @ (1, 1j))[:, None, None] * outline * length
+    strokes = (chosen.steps @ (1, 1j))[:, None, None] * outline * 0.36 * chosen.spacing
     return np.stack([strokes.real, strokes.imag], axis=-1) + (chosen.cells + 0.5)[:, None, None]
 
 
@@ -112,29 +121,31 @@ def paint_costs(canvas: Canvas, _: Sight) -> None:
 
 
 def paint_q(canvas: Canvas, sight: Sight) -> None:
-    q, shape, pixels = sight.q, canvas.costmap.shape, canvas.pixels
-    stride = q_stride(shape)
-    if q is None or q.shape[:2] != tuple(math.ceil(cells / stride) for cells in shape):
-        return  # none yet, or of an earlier map
-    values = best_values(q)
-    if np.isnan(values).all():
+    if (q := current_q(sight)) is None or np.isnan(values := best_values(q)).all():
         return
+    stride, pixels = q_stride(canvas.costmap.shape), canvas.pixels
     open_ground = canvas.levels().view(np.uint8) < MARGIN
     valued = canvas.spread(np.isfinite(values), stride) & open_ground
     cv2.copyTo(canvas.spread(shades(values), stride), valued.view(np.uint8), pixels)
     _rule(canvas)
-
-    chosen = choices(q, stride, min(MAX_ARROWS, max(pixels.shape) // 18))
-    numbered = canvas.scale >= NUMBERED_FROM
-    strokes = canvas.place(arrows(chosen, chosen.spacing * (0.32 if numbered else 0.5)))
-    width = max(round(chosen.spacing * canvas.scale / 40), 1)
-    lines = list((16 * strokes).astype(np.int32).reshape(-1, 2, 2))
-    cv2.polylines(pixels, lines, False, INK, width, cv2.LINE_AA, shift=4)
-    if numbered:
-        corners = canvas.place(chosen.cells + 0.09).astype(int).tolist()
-        for corner, value in zip(corners, chosen.values, strict=True):
-            font = cv2.FONT_HERSHEY_SIMPLEX, canvas.scale / 200
+    if canvas.scale >= NUMBERED_FROM:
+        cells, font = (
+            np.argwhere(np.isfinite(values)),
+            (cv2.FONT_HERSHEY_SIMPLEX, canvas.scale / 160),
+        )
+        corners = canvas.place(cells + 0.08).astype(int).tolist()
+        for corner, value in zip(corners, values[*cells.T], strict=True):
             cv2.putText(pixels, f"{value:.2f}", corner, *font, INK, 1, cv2.LINE_AA)
+
+
+def paint_arrows(canvas: Canvas, sight: Sight) -> None:
+    if (q := current_q(sight)) is None:
+        return
+    most = min(MAX_ARROWS, max(canvas.pixels.shape) // 24)
+    chosen = choices(q, q_stride(canvas.costmap.shape), most)
+    width = max(round(chosen.spacing * canvas.scale / 40), 1)
+    lines = list((16 * canvas.place(arrows(chosen))).astype(np.int32).reshape(-1, 2, 2))
+    cv2.polylines(canvas.pixels, lines, False, INK, width, cv2.LINE_AA, shift=4)
 
 
 def _rule(canvas: Canvas) -> None:
@@ -143,7 +154,11 @@ def _rule(canvas: Canvas) -> None:
         canvas.pixels[::every] = canvas.pixels[:, ::every] = 255
 
 
-PAINTERS: dict[str, Callable[[Canvas, Sight], None]] = {"Grid": paint_costs, "Q-values": paint_q}
+PAINTERS: dict[str, Callable[[Canvas, Sight], None]] = {
+    "Grid": paint_costs,
+    "Q-values": paint_q,
+    "Arrows": paint_arrows,
+}
 PAINTED_FROM = ("costmap", "q")
 """The fields of a `Sight` that the painters read."""
 

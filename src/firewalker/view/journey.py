@@ -82,7 +82,7 @@ class Journey:
     def speed(self) -> NDArray[np.float64]:
         """Metres a second."""
         ends = np.clip(
-            self.seconds + [[-SPEED_WINDOW / 2], [SPEED_WINDOW / 2]], 0, self.seconds[-1]
+            np.add.outer((-SPEED_WINDOW / 2, SPEED_WINDOW / 2), self.seconds), 0, self.seconds[-1]
         )
         before, after = np.interp(ends, self.seconds, self._walked())
         return np.abs(after - before) / np.maximum(ends[1] - ends[0], 1e-9)

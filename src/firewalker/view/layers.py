@@ -13,11 +13,12 @@ from viser import SceneApi
 from firewalker.grid.geometry import OCCUPIED, Grid
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.urdf import joint_name, segments
+from firewalker.navigation.route import as_pairs
 from firewalker.transform import Transform
-from firewalker.view.canvas import PAINTED_FROM, paint, rgb
+from firewalker.view.canvas import INK, PAINTED_FROM, arrows, choices, current_q, paint, rgb
 from firewalker.view.figures import GOAL_COLOUR, PLANNED_COLOUR, ROBOT_COLOUR
 from firewalker.view.robot_shapes import link_meshes
-from firewalker.view.sight import Sight
+from firewalker.view.sight import Sight, q_stride
 from firewalker.world.ground import Ground
 from firewalker.world.mesh import ground_mesh, shapes_mesh
 from firewalker.world.shapes import COLOURS, Box, Cylinder, Shape
@@ -25,7 +26,7 @@ from firewalker.world.shapes import COLOURS, Box, Cylinder, Shape
 ROOT = "/map"
 DUTY = 0.03
 """The share of a core that redrawing one layer may take."""
-TEXTURE_PIXELS, GROUND_VERTICES = 1024, 128
+TEXTURE_PIXELS, GROUND_VERTICES = 1024, 200
 """The most along a side."""
 MAX_SHAPES = 20_000
 """Beyond this many, obstacles show only on the grid."""
@@ -71,15 +72,22 @@ class Layer:
         if last is not None and handle is None:
             last.remove()
 
-    def line(self, points: NDArray[np.float64], colour: str, pixels: float) -> None:
-        """This layer's one polyline."""
-        if len(points) < 2:
-            return self.keep("line", None)
-        ends = np.stack([points[:-1], points[1:]], axis=1).astype(np.float32)
+    def strokes(self, ends: NDArray, colour: Any, pixels: float, parent: str = "") -> None:
+        """This layer's one set of lines, as [line, end, (x, y, z)]."""
+        if not len(ends):
+            return self.keep("lines", None)
         style: Any = {"thickness": pixels, "thickness_units": "screen"}
-        self.keep(
-            "line", self.scene.add_line_segments(f"{self.path}/l", ends, rgb(colour), **style)
-        )
+        path = f"{parent or self.path}/lines"
+        self.keep("lines", self.scene.add_line_segments(path, ends, colour, **style))
+
+    def line(self, points: NDArray, colour: str, pixels: float, parent: str = "") -> None:
+        """`strokes` from each point to the next."""
+        self.strokes(np.stack([points[:-1], points[1:]], axis=1), rgb(colour), pixels, parent)
+
+    def ring(self, height: float, colour: str, parent: str = "") -> None:
+        """The robot's footprint, in lines that stay as thick from afar."""
+        points = as_pairs(self.hexapod.radius * np.exp(1j * np.linspace(0, math.tau, 33)))
+        self.line(np.insert(points, 2, height, axis=1), colour, 4, parent)
 
     def solids(self, name: str, shapes: list[Shape], colour: Any, **style: Any) -> None:
         """Shapes of one colour, as one mesh."""
@@ -98,12 +106,25 @@ class Terrain(Layer):
     def draw(self, sight: Sight, hidden: frozenset[str]) -> None:
         if sight.costmap is None:
             return
-        pixels = paint(sight.costmap, sight, TEXTURE_PIXELS, hidden).pixels
+        pixels = paint(sight.costmap, sight, TEXTURE_PIXELS, hidden | {Arrows.label}).pixels
         model = _draped(pixels, sight.costmap, sight).export(file_type="glb")
         if handle := self._handles.get("ground"):
             handle.glb_data = model  # the old one stays up until the new has loaded
         else:
             self.keep("ground", self.scene.add_glb(f"{self.path}/g", model, cast_shadow=False))
+
+
+class Arrows(Layer):
+    """Each cell's best move, as lines, which stay sharp where painted ones would blur."""
+
+    label, needs, period = "Arrows", ("world", "q"), 0.2
+
+    def draw(self, sight: Sight, hidden: frozenset[str]) -> None:
+        ends = np.empty((0, 2, 3))
+        if (grid := sight.costmap) and (q := current_q(sight)) is not None:
+            strokes = arrows(choices(q, q_stride(grid.shape))).reshape(-1, 2, 2)
+            ends = sight.on_ground(grid.centres(strokes - 0.5) @ (1, 1j), 0.015)
+        self.strokes(ends, INK, 1.5)
 
 
 class Obstacles(Layer):
@@ -112,7 +133,8 @@ class Obstacles(Layer):
     def draw(self, sight: Sight, hidden: frozenset[str]) -> None:
         shapes = sight.world.obstacles if sight.world else ()
         for kind, colour in COLOURS.items():
-            self.solids(kind, [shape for shape in shapes if shape.kind == kind], colour)
+            opacity = 0.55 if kind == "wall" else None  # walls are taller than the robot
+            self.solids(kind, [s for s in shapes if s.kind == kind], colour, opacity=opacity)
 
 
 class KeepOut(Layer):
@@ -151,12 +173,14 @@ class Goal(Layer):
 
     def draw(self, sight: Sight, hidden: frozenset[str]) -> None:
         if not self._handles:
-            flag = [
-                Cylinder((0, 0, 0), (0, 0, 0.75), 0.012),
-                Box((0.14, 0, 0.66), (0.28, 0.01, 0.18)),
-            ]
-            self.solids("flag", [*flag, Cylinder((0, 0, 0), (0, 0, 0.015), 0.3)], GOAL_COLOUR)
-        self._handles["flag"].visible = sight.goal is not None
+            pole, cloth = (
+                Cylinder((0, 0, 0), (0, 0, 0.75), 0.008),
+                Box((0.11, 0, 0.68), (0.22, 0.01, 0.14)),
+            )
+            self.solids("flag", [pole, cloth], GOAL_COLOUR)
+            self.ring(0.025, GOAL_COLOUR)
+        for handle in self._handles.values():
+            handle.visible = sight.goal is not None
         self.frame.position = sight.on_ground(sight.goal or 0j)
 
 
@@ -166,7 +190,7 @@ class Scan(Layer):
     def draw(self, sight: Sight, hidden: frozenset[str]) -> None:
         if sight.scan is None or not len(sight.scan):
             return self.keep("hits", None)
-        style: Any = {"point_size": 0.04, "point_shape": "circle", "precision": "float32"}
+        style: Any = {"point_size": 0.015, "point_shape": "circle", "precision": "float32"}
         path = f"{self.path}/hits"
         self.keep("hits", self.scene.add_point_cloud(path, sight.scan, rgb(SCAN_COLOUR), **style))
 
@@ -187,6 +211,7 @@ class Robot(Layer):
         for number, (segment, colour, mesh) in enumerate(link_meshes(self._segments)):
             path = f"{paths[segment.name]}/part{number}"
             scene.add_mesh_simple(path, mesh.vertices, mesh.faces, color=colour)
+        self.ring(0.03 - hexapod.robot.stance.height, ROBOT_COLOUR, paths[self._segments[0].name])
 
     def draw(self, sight: Sight, hidden: frozenset[str]) -> None:
         if sight.pose is None:
@@ -200,7 +225,7 @@ class Robot(Layer):
                 self._links[segment.name].wxyz = w, x, y, z
 
 
-LAYERS: list[type[Layer]] = [Terrain, Obstacles, KeepOut, Plan, Trail, Goal, Scan, Robot]
+LAYERS: list[type[Layer]] = [Terrain, Arrows, Obstacles, KeepOut, Plan, Trail, Goal, Scan, Robot]
 
 
 def _place(handle: Any, pose: Transform) -> None:

@@ -133,7 +133,7 @@ class Page:
         with gui.add_folder("Nodes"):
             self._nodes = gui.add_html("")
         with gui.add_folder("Show", expand_by_default=False):
-            labels = [*PAINTERS, *(layer.label for layer in LAYERS if layer.optional)]
+            labels = dict.fromkeys([*PAINTERS, *(each.label for each in LAYERS if each.optional)])
             self._boxes = {label: gui.add_checkbox(label, True) for label in labels}
 
     def _button(self, label: str, action: Callable[[], None]) -> Any:
@@ -156,11 +156,13 @@ class Page:
         point = self._camera.ground_under(sight, click.ray_origin, click.ray_direction)
         if point is None or sight.costmap is None:
             return
-        sight.costmap.to_cell(point.real, point.imag)  # a stray click must not end the goal
-        commands = self._commands
-        {GOAL: commands.go_to, OBSTACLE: commands.bar, POST: commands.stand_post}[self._mode.value](
-            point
-        )
+        cell = sight.costmap.to_cell(point.real, point.imag)  # a stray click must not end the goal
+        if self._mode.value == GOAL:  # wherever a cell is free, the robot fits at its centre
+            self._commands.go_to(complex(*sight.costmap.to_world(*cell)))
+        elif self._mode.value == OBSTACLE:
+            self._commands.bar(point)
+        else:
+            self._commands.stand_post(point)
 
     def _show_panel(self, sight: Sight) -> None:
         stopped = any(node.state == "e_stop" for node in sight.nodes.values())
@@ -198,9 +200,10 @@ def _headline(sight: Sight, stopped: bool) -> str:
 
 
 def _node_line(name: str, node: NodeState) -> str:
+    state = node.state.replace("e_stop", "e-stop").replace("_", " ")
     return (
         '<div class="node" style="margin:0 .75em .4em;font-size:.78em;overflow-wrap:anywhere">'
         f'<span style="color:{LEVEL_COLOURS[node.level]}">●</span> <b>{escape(name)}</b> '
-        f"{escape(node.state.replace('_', ' '))}<br>"
+        f"{escape(state)}<br>"
         f'<span style="opacity:.7">{escape(node.reason)}</span></div>'
     )

@@ -22,7 +22,8 @@ STOP_COLOUR = "#b3261e"
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; max-width: 56rem; margin: 2rem auto;
        padding: 0 1rem; overflow-wrap: anywhere }
-h1 { margin-bottom: 0 } h2 { margin-top: 2rem } img { display: block; max-width: 100%; margin: auto }
+h1 { margin-bottom: 0 } h2 { margin-top: 2rem }
+img { display: block; max-width: 100%; margin: auto }
 dl { display: grid; grid-template-columns: repeat(auto-fit, minmax(11rem, 1fr)); gap: .6rem }
 dl div { background: #f3f3f1; border-radius: .4rem; padding: .6rem .8rem }
 dt { font-size: .8rem; color: #555 } dd { margin: 0; font-size: 1.3rem; font-weight: 600 }
@@ -82,7 +83,7 @@ def summary(findings: Findings) -> str:
         "Off the plan, at most": "No plan" if off_path is None else f"{100 * off_path:.1f} cm",
         "Tilt, at most": f"{figures['max_tilt_deg']:.1f}°",
         "Replans": figures["replans"],
-        "Stops": len(figures["stops"]),
+        "Stops, arrivals included": len(figures["stops"]),
     }
     note = "This recording was cut short, or is damaged. All before that place is shown."
     return ("" if figures["complete"] else f'<p class="note">{note}</p>') + "<dl>{}</dl>".format(
@@ -131,7 +132,8 @@ def charts(findings: Findings) -> str:
         axes.plot(seconds, values, color=ROBOT_COLOUR, lw=1.2)
         for kind, colour, dashes in (("stop", STOP_COLOUR, "-"), ("replan", GOAL_COLOUR, "--")):
             if times := [event.seconds for event in findings.events if event.kind == kind]:
-                axes.vlines(times, 0, 1, colour, dashes, kind, transform=axes.get_xaxis_transform())
+                along = axes.get_xaxis_transform()
+                axes.vlines(times, 0, 1, colour, dashes, label=kind, transform=along)
         axes.set(ylabel=label, ylim=(0, None))
         axes.grid(alpha=0.3)
         axes.spines[["top", "right"]].set_visible(False)
@@ -171,4 +173,5 @@ def report_html(findings: Findings) -> str:
 
 def _image(figure: Figure, description: str) -> str:
     figure.savefig(png := BytesIO(), format="png", dpi=130)
-    return f'<img alt="{description}" src="data:image/png;base64,{b64encode(png.getvalue()).decode()}">'
+    data = b64encode(png.getvalue()).decode()
+    return f'<img alt="{description}" src="data:image/png;base64,{data}">'

@@ -56,7 +56,8 @@ class Sight:
     def hear(self, status: NavStatus) -> None:
         """Take the navigator's heartbeat, which carries the training curve."""
         learned = self.curve[-1][0] if self.curve else 0
-        if status.planner != self.status.planner or 0 < status.episodes < learned:
+        is_new = (status.goal_id, status.planner) != (self.status.goal_id, self.status.planner)
+        if is_new or 0 < status.episodes < learned:
             self.curve, learned = (), 0
         if status.episodes > learned:
             self.curve += ((status.episodes, status.mean_return),)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import yaml
 from mcap.writer import Writer
@@ -53,7 +53,7 @@ class RecorderNode(Node[RecorderSettings]):
     """A full disk ends the recording, and not the walk."""
 
     name = "recorder"
-    fixed = set(RecorderSettings.model_fields)
+    fixed: ClassVar[set[str]] = set(RecorderSettings.model_fields)
 
     def __init__(self) -> None:
         super().__init__()

@@ -6,7 +6,7 @@ import time
 import webbrowser
 from dataclasses import replace
 from threading import Thread
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from rclpy.executors import Executor
@@ -47,7 +47,7 @@ class ViewerNode(Node[ViewerSettings]):
     """Reads the latest of each topic twenty times a second, however fast they come."""
 
     name = "viewer"
-    fixed = set(ViewerSettings.model_fields)
+    fixed: ClassVar[set[str]] = set(ViewerSettings.model_fields)
 
     def __init__(self) -> None:
         super().__init__()

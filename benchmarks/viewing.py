@@ -1,0 +1,152 @@
+"""What watching and recording cost a simulation, and how the page copes with large worlds.
+
+`cost` walks the demo's route at top speed, in turns with and without each node. The page's reader
+is a bare connection, since a browser without a GPU would measure its own drawing. `page` needs
+Debian's chromium and chromium-driver.
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from threading import Thread
+
+import numpy as np
+import psutil
+from websockets.exceptions import ConnectionClosed
+
+from firewalker import processes
+from firewalker.grid.geometry import GridMap
+from firewalker.ros.settings import NODES
+from firewalker.ros.stack import demo_defaults
+from firewalker.world.world import World, load_world, save_world
+
+sys.path.append(str(Path(__file__).parents[1] / "test"))
+from browser import bare_client, chromium, page_address, until
+from ros_probe import private_domain, running
+
+ENDS = (9.5, 0.5), (0.5, 9.5)
+PAGE = {"view": True, "view_port": 0, "headless": True}
+CASES = {"plain": None, "record": "recorder", "view": "viewer", "view, frozen browser": "viewer"}
+
+
+def drain(connection):
+    with suppress(ConnectionClosed):
+        for _ in connection:
+            pass
+
+
+def cost(simulator, rounds, folder):
+    """Seconds on the wall clock for each walk."""
+    record, seconds, walks = folder / "run.mcap", {case: [] for case in CASES}, 0
+    options = {"map": demo_defaults()["map"], "start": ENDS[1], "speed": 0, "record": str(record)}
+    with running(tuple(NODES), simulator=simulator, **options, **PAGE) as probe:
+
+        def walk():
+            nonlocal walks
+            probe.send_goal(*ENDS[walks % 2])
+            walks += 1
+            return float(probe.until_state("arrived", seconds=300)["age"])
+
+        walk()
+        processes.stop([probe.nodes.running.pop(name) for name in ("viewer", "recorder")])
+        for turn in range(rounds):
+            for case, node in list(CASES.items())[:: -1 if turn % 2 else 1]:
+                with ExitStack() as extras:
+                    if node:
+                        record.unlink(missing_ok=True)
+                        time.sleep(0.2)
+                        del probe.diagnostics[node]
+                        probe.nodes.start(node)
+                        extras.callback(processes.stop, [probe.nodes.running.pop(node)])
+                        probe.until(lambda node=node: node in probe.diagnostics)
+                    if node == "viewer":
+                        connection = extras.enter_context(bare_client(page_address(probe)))
+                        if case == "view":
+                            Thread(target=drain, args=[connection], daemon=True).start()
+                    time.sleep(1)
+                    seconds[case].append(walk())
+            print(f"round {turn + 1} of {rounds}", file=sys.stderr)
+    plain = statistics.median(seconds["plain"])
+    return {
+        case: {"seconds": np.round(times, 2).tolist(), "cost": statistics.median(times) / plain - 1}
+        for case, times in seconds.items()
+    }
+
+
+def large_worlds(folder):
+    """2,000×2,000 cells with 1,500 blocks, and a plot of 1,000 trees."""
+    occupancy, rng = np.zeros((2000, 2000), np.int8), np.random.default_rng(0)
+    for row, col, height, width in rng.integers((0, 0, 4, 4), (2000, 2000, 30, 30), (1500, 4)):
+        occupancy[row : row + height, col : col + width] = 100
+    save_world(World.from_map(GridMap(occupancy, 0.05)), folder / "large.yaml")
+    command = ["firewalker", "forest", "--size", "100,100", "--trees", "1000", "--slope", "8"]
+    made = subprocess.run([*command, "--out", folder, "--json"], capture_output=True, check=True)
+    return {"2,000×2,000": folder / "large.yaml", "forest": json.loads(made.stdout)["map"]}
+
+
+def page(file, pictures):
+    """Seconds until the page shows the world, and until it shows a click's and Stop's effects."""
+    from firewalker import Costmap
+
+    world = load_world(file)
+    costmap = Costmap.from_map(world.grid, inflation_radius=1.5)
+    clear = np.argwhere(costmap.levels == 0)
+    start = costmap.centres(clear[np.abs(clear - np.array(costmap.shape) / 2).sum(axis=1).argmin()])
+    options = {"map": str(file), "start": start.tolist(), "simulator": "mujoco"}
+    figures = {"cells": costmap.levels.size}
+    figures["trees"] = sum(shape.kind == "trunk" for shape in world.obstacles)
+    with running(tuple(NODES), **options, **PAGE) as probe, chromium() as browser:
+
+        def timed(name, action, effect):
+            began = time.monotonic()
+            action()
+            until(effect, 120)
+            figures[name] = round(time.monotonic() - began, 2)
+
+        def shows(word):
+            return lambda: word in browser.text("#headline")
+
+        def picture(name):
+            if pictures:
+                (pictures / f"{Path(file).stem}-{name}.png").write_bytes(browser.screenshot())
+
+        timed("open_s", lambda: browser.open(page_address(probe)), shows("Ready"))
+        time.sleep(2)
+        timed("click_to_walking_s", lambda: browser.click("//canvas", 0.62, 0.3), shows("Walking"))
+        viewer = psutil.Process(probe.nodes.running["viewer"].pid)
+        figures["viewer_cpu_percent"] = viewer.cpu_percent(2)
+        timed(
+            "stop_s", lambda: browser.press("Stop"), lambda: "e-stop" in probe.diagnostics["body"]
+        )
+        picture("follow")
+        browser.choose("Camera", "whole map")
+        time.sleep(2)
+        picture("whole")
+    return figures
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", nargs="?", choices=("cost", "page"), default="cost")
+    parser.add_argument("--simulator", choices=("gazebo", "mujoco"), default="mujoco")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--pictures", type=Path, help="a folder for screenshots")
+    parser.add_argument("--json", action="store_true")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name, private_domain(OPENBLAS_NUM_THREADS="1"):
+        if args.part == "cost":
+            results = cost(args.simulator, args.rounds, Path(name))
+        else:
+            results = {key: page(f, args.pictures) for key, f in large_worlds(Path(name)).items()}
+    lines = (f"{case:22}{figures}" for case, figures in results.items())
+    print(json.dumps(results) if args.json else "\n".join(lines))
+
+
+if __name__ == "__main__":
+    main()
