@@ -53,8 +53,8 @@ class MuJoCo(Simulator):
         self.model = spec.compile()
         self.data = mujoco.MjData(self.model)
 
-        self._is_obstacle = self.model.geom_group == _WORLD_GROUP
-        self._is_obstacle[self.model.geom("ground").id] = False
+        self._obstacles = set(np.flatnonzero(self.model.geom_group == _WORLD_GROUP).tolist())
+        self._obstacles.remove(self.model.geom("ground").id)
         self._feet = [self.model.geom(f"{leg}_foot").id for leg in LEGS]
         self._ticks = 0
         spawn = scene.spawn_pose()
@@ -86,7 +86,7 @@ class MuJoCo(Simulator):
         data.ctrl[:] = angles.ravel()
         mujoco.mj_step(model, data, PHYSICS_STEPS)
         self._ticks += 1
-        if self._is_obstacle[data.contact.geom].any():
+        if not self._obstacles.isdisjoint(data.contact.geom.ravel().tolist()):
             self.touched_at = self._ticks * CONTROL_PERIOD
         if self._viewer is not None:
             self._viewer.sync()
@@ -138,6 +138,8 @@ def _robot_spec(scene: Scene) -> Any:
     spec = mujoco.MjSpec.from_string(to_text(urdf))
     spec.option.timestep = PHYSICS_PERIOD
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    # Nothing that has an actuator sleeps; this only spares recomputing where each tree stands.
+    spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_SLEEP
     spec.body("base_link").add_freejoint()
     for geom in spec.geoms:
         # The robot meets the world but not itself, and its own friction decides each contact.

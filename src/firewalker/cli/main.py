@@ -1,6 +1,7 @@
 """Parses the command line, runs one command and reports its result or its error.
 
-A command is a module with `add_arguments(parser)` and `run(args) -> Result`.
+A command is a module with `add_arguments(parser)` and `run(args) -> Result`. Its `VERBS` may name
+more such pairs, each for a second word.
 """
 
 import argparse
@@ -24,7 +25,8 @@ COMMANDS = {
     "reproduce": "reproduce the rooms tutorial or the paper",
     "forest": "make a forest plot from a seed or a tree survey",
     "report": "turn a recording into a web page or an animation",
-    "robot": "check a robot's file, and export its URDF",
+    "robot": "check a robot's file; or run, arm or disarm a real robot",
+    "servo": "scan, calibrate or test a real robot's servos",
     "node": "run one ROS node",
     "goal": "send a goal to a running stack",
     "param": "read or set a parameter of a running node",
@@ -51,9 +53,13 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         command = commands.add_parser(name, help=summary, description=f"{name}: {summary}")
         if name in argv[:1]:  # only the chosen command is imported
             module = import_module(f"firewalker.cli.{name}")
-            module.add_arguments(command)
+            add_arguments, run = module.add_arguments, module.run
+            if argv[1:] and (verb := getattr(module, "VERBS", {}).get(argv[1])):
+                (add_arguments, run), command.prog = verb, f"{command.prog} {argv[1]}"
+                argv = [name, *argv[2:]]
+            add_arguments(command)
             command.add_argument("--json", action="store_true", help="print one JSON object")
-            command.set_defaults(run=module.run)
+            command.set_defaults(run=run)
     return parser.parse_args([word for word in argv if word != "--json"])
 
 

@@ -4,7 +4,6 @@ import argparse
 import os
 import signal
 import sys
-import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -12,9 +11,10 @@ from importlib.util import find_spec
 from typing import Any
 
 from firewalker.bodies.simulator import choose_simulator
-from firewalker.cli.arguments import add_options, given
+from firewalker.cli.arguments import given
 from firewalker.cli.errand import check_picture, conclude, show_progress
 from firewalker.cli.result import Result
+from firewalker.cli.serving import add_stack_options, check_audience, serve
 from firewalker.errors import BadInput
 from firewalker.grid.costmap import Costmap, CostmapOptions
 from firewalker.job import Job
@@ -23,20 +23,13 @@ from firewalker.navigation.outcome import Outcome
 from firewalker.navigation.router import Router, RouterOptions, Surroundings
 from firewalker.navigation.status import Goal
 from firewalker.ros.network import free_domain, keep_to_loopback
-from firewalker.ros.settings import NODES
-from firewalker.ros.stack import DERIVED, START_UP_PATIENCE, Stack
+from firewalker.ros.stack import START_UP_PATIENCE, Stack
 from firewalker.ros.supervisor import Supervisor
 from firewalker.transform import Transform
-from firewalker.view.extra import require_extra
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    shown = {*DERIVED, *(name for node in NODES.values() for name in node.model_fields)}
-    add_options(parser, Stack, skip=shown)
-    shown = set(DERIVED)
-    for name in ("body", "planner", "grid_state", "gait_controller", "viewer", "recorder"):
-        add_options(parser.add_argument_group(name), NODES[name], skip=shown)
-        shown |= set(NODES[name].model_fields)
+    add_stack_options(parser, Stack)
 
 
 def run(args: argparse.Namespace, defaults: Mapping[str, Any] | None = None) -> Result:
@@ -46,7 +39,7 @@ def run(args: argparse.Namespace, defaults: Mapping[str, Any] | None = None) -> 
     wanted = "mujoco" if stack.simulator == "auto" and not has_ros else stack.simulator
     stack = stack.replace(simulator=choose_simulator(wanted))
     check_picture(stack.picture)
-    _check_audience(stack, has_ros)
+    check_audience(stack, has_ros)
     with compile_notice():
         _check_request(stack)
 
@@ -55,7 +48,8 @@ def run(args: argparse.Namespace, defaults: Mapping[str, Any] | None = None) -> 
     elif stack.goal:
         outcome = _walk_with_ros(stack, stack.goal)
     else:
-        return _serve(stack)
+        serve(stack, f"Starting ROS 2 and {stack.simulator}. Send goals with 'firewalker goal'")
+        return Result(data={"simulator": stack.simulator, "planner": stack.planner})
     return conclude(outcome, stack.picture)
 
 
@@ -72,16 +66,6 @@ def _check_request(stack: Stack) -> None:
         around = Surroundings(costmap)
     goal = Goal(complex(*(stack.goal or stack.start)[:2]))
     Router().route(RouterOptions(), around, start, goal, Job())
-
-
-def _check_audience(stack: Stack, has_ros: bool) -> None:
-    if not has_ros and any(stack.optional_nodes.values()):
-        raise BadInput("--view and --record need ROS; use ./run, or install [standalone].")
-    if stack.view:
-        require_extra("--view", "viser")
-    if stack.record:
-        require_extra("--record", "mcap")
-        stack.new_recording()
 
 
 def _say(text: str) -> None:
@@ -128,17 +112,3 @@ def _walk_with_ros(stack: Stack, goal: tuple[float, ...]) -> Outcome:
             with suppress(KeyboardInterrupt):
                 signal.pause()
         return outcome
-
-
-def _serve(stack: Stack) -> Result:
-    keep_to_loopback()
-    _say(f"Starting ROS 2 and {stack.simulator}. Send goals with 'firewalker goal'; Ctrl-C ends.")
-    with Supervisor(stack.nodes(), stack.namespace) as nodes:
-        try:
-            while True:
-                time.sleep(0.2)
-                for name in nodes.forget_killed():
-                    _say(f"{name} has ended. Start it again with: {nodes.command_line(name)}")
-                nodes.check()
-        except KeyboardInterrupt:
-            return Result(data={"simulator": stack.simulator, "planner": stack.planner})

@@ -129,7 +129,9 @@ class Simulation:
         navigator, mapper, pilot = self.navigator, self.mapper, self.controller.pilot
         if pilot.costmap is not mapper.costmap:
             pilot.costmap = mapper.costmap
-            navigator.around = Surroundings(mapper.costmap, self.stack.robot_radius, mapper.static)
+            navigator.around = Surroundings(
+                mapper.costmap, self.stack.robot_radius, mapper.static, self.stack.hexapod.robot
+            )
         navigator.pose = self.readings.pose
         navigator.hear(pilot.report, now.wall)
         navigator.update(now.wall)

@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from itertools import product, starmap
 from pathlib import Path
 
 import numpy as np
@@ -78,15 +79,23 @@ class Hexapod:
                 return float(angle)
         return 0.0
 
+    @cached_property
+    def _swing_ticks(self) -> dict[Pace, int]:
+        """All at once, so that a change of pace costs no control period."""
+        return {pace: self._fewest_ticks(pace) for pace in starmap(Pace, product(GAITS, FOOTWORK))}
+
     def swing_ticks(self, pace: Pace) -> int:
         """The control periods that a foot spends in the air: as few as the servos allow."""
-        stance, phase = self.robot.stance, np.linspace(0, 1, 41)[:, None, None]
+        return self._swing_ticks[pace]
+
+    def _fewest_ticks(self, pace: Pace) -> int:
+        stance, phase = self.robot.stance, np.linspace(0, 1, 31)[:, None, None]
         footwork = FOOTWORK[pace.footwork]
         covered, lift = footwork.curve(phase)
         drift = 1 / (GAITS[pace.gait].swings_per_cycle - 1)  # the body's advance, in strides
         ahead = footwork.stride * stance.stride * ((1 + drift) * covered - drift * phase - 0.5)
         xy = self.home + ahead * _COMPASS[:, None]
-        angles = self.legs.inverse(xy, stance.lift * lift - self.stand_height)
+        angles = self.legs.inverse_of_many(xy, stance.lift * lift - self.stand_height)
         radians_per_swing = np.abs(np.diff(angles, axis=0)).max() * (len(phase) - 1)
         seconds = max(footwork.shortest, radians_per_swing / (SPEED_SHARE * self.robot.servo.speed))
         return 2 * math.ceil(seconds / CONTROL_PERIOD / 2 - 1e-9)  # ripple steps at half swings

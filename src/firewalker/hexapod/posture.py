@@ -2,7 +2,7 @@
 
 import math
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,8 +22,8 @@ class Posture(NamedTuple):
     tilt: complex = 0j
     """The plane seen from the body: the direction in which it rises, times its angle."""
 
-    def to_body(self, xy: Points, lift: Floats) -> tuple[Points, Floats]:
-        """Points given along and above the plane, in `base_link`."""
+    def to_body(self, xy: Any, lift: Any) -> tuple[Any, Any]:
+        """A point, or arrays of them, given along and above the plane, in `base_link`."""
         xy, z = _turn(xy, lift, self.tilt)
         return xy, z - self.height
 
@@ -32,7 +32,7 @@ class Posture(NamedTuple):
         return _turn(xy, z + self.height, -self.tilt)
 
 
-def _turn(xy: Points, z: Floats, tilt: complex) -> tuple[Points, Floats]:
+def _turn(xy: Any, z: Any, tilt: complex) -> tuple[Any, Any]:
     angle = abs(tilt)
     if angle == 0:
         return xy, z

@@ -12,7 +12,7 @@ from firewalker.hexapod.model import RAMP_TIME, Hexapod
 from firewalker.hexapod.posture import Posture, resting_posture
 
 GENTLE_SPEED = 1.0
-"""Rad/s at which joints leave a pose that the robot was found in."""
+"""Rad/s at which joints move while the robot is not standing."""
 RISE_SPEED = 0.06
 """Metres a second at which the body stands up and sits down."""
 LEVELLING_RATE = 2.0
@@ -104,11 +104,11 @@ class Walker:
         if self._settled:
             self._hold_body(lean, sit=self.wants_to_sit and not stepping)
 
-        lift = np.array([self._lift[ticks] for ticks in self._swung])
-        target = self.hexapod.legs.inverse(*self.posture.to_body(np.array(self._feet), lift))
-        speed = self.hexapod.robot.servo.speed if self._settled else GENTLE_SPEED
+        feet = map(self.posture.to_body, self._feet, [self._lift[ticks] for ticks in self._swung])
+        target = self.hexapod.legs.inverse(*zip(*feet, strict=True))
+        speed = self.hexapod.robot.servo.speed if self._risen else GENTLE_SPEED
         self.angles = approach(self.angles, target, speed * CONTROL_PERIOD)
-        self._settled = self._settled or np.array_equal(self.angles, target)
+        self._settled = self._risen or np.array_equal(self.angles, target)
         return self.angles
 
     def _adopt(self, pace: Pace) -> None:
@@ -123,7 +123,8 @@ class Walker:
         self._lift: list[float] = (self.hexapod.robot.stance.lift * lift).tolist()
 
     def _foot_speed(self, velocity: Velocity) -> float:
-        return max(abs(velocity.linear + 1j * velocity.angular * home) for home in self._home)
+        linear, spin = velocity.linear, 1j * velocity.angular
+        return max([abs(linear + spin * home) for home in self._home])
 
     def _accelerate(self, wanted: Velocity) -> None:
         self.scaled_to = self.top_speed / max(self._foot_speed(wanted), self.top_speed)
@@ -143,7 +144,7 @@ class Walker:
         """The share of the intended velocity that keeps a planted foot in range for `ticks`."""
         foot, (linear, angular) = self._feet[leg], self._intent
         travel = -(linear + 1j * angular * foot) * ticks * CONTROL_PERIOD
-        if abs(travel) < 1e-9:
+        if abs(travel) < 1e-9 or abs(foot + travel - self._home[leg]) <= self.hexapod.foot_range:
             return 1.0
         # Where the ray from the foot along its travel leaves the disc about home.
         offset = (foot - self._home[leg]) / travel
@@ -153,20 +154,21 @@ class Walker:
     def _move_feet(self) -> None:
         down = [leg for leg in range(6) if not self._swung[leg]]
         shifts = self.keeps_feet and self.ready and all(self._room(leg, 5) >= 1 for leg in down)
-        room = 1.0 if shifts else min(self._room(leg, self._wait[leg]) for leg in down)
+        room = 1.0 if shifts else min([self._room(leg, self._wait[leg]) for leg in down])
         self._throttle = min(1.0, room, self._throttle + CONTROL_PERIOD / RAMP_TIME)
         self.velocity = self._intent.times(self._throttle)
         turn = cmath.rect(1, -self.velocity.angular * CONTROL_PERIOD)
+        advance, (linear, angular) = self.velocity.linear * CONTROL_PERIOD, self._intent
         half_stance = (self._cycle - self._swing_ticks) / 2
+        strides = bool(linear or angular) and not shifts
 
         for leg, home in enumerate(self._home):
-            foot = (self._feet[leg] - self.velocity.linear * CONTROL_PERIOD) * turn
-            needed = (self._intent != STILL and not shifts) or self._must_tidy(leg)
-            lifts = needed and self._wait[leg] == 0
+            foot = (self._feet[leg] - advance) * turn
+            lifts = self._wait[leg] == 0 and (strides or self._must_tidy(leg))
             self._wait[leg] = (self._wait[leg] - 1) % self._cycle
             if lifts or self._swung[leg]:
                 swung = self._swung[leg] + 1
-                pace = (self._intent.linear + 1j * self._intent.angular * home) * CONTROL_PERIOD
+                pace = (linear + 1j * angular * home) * CONTROL_PERIOD
                 ticks_ahead = half_stance + (self._swing_ticks - swung) * self._throttle
                 foot += (home + pace * ticks_ahead - foot) * self._share_of_rest[swung - 1]
                 self._swung[leg] = swung % self._swing_ticks

@@ -10,8 +10,9 @@ from firewalker.hexapod.walker import STILL, Velocity
 from firewalker.navigation.route import Route
 from firewalker.transform import Transform, wrapped
 
-LOOKAHEAD = 0.07
-"""Metres ahead on the route that the robot heads for. It cuts a corner by a quarter of this."""
+LOOKAHEAD, LOOKAHEAD_TIME = 0.07, 0.22
+"""The robot heads for the point of the route that is so many seconds ahead at top speed, but no
+more metres than this and no fewer than half. It cuts a corner by a quarter of that distance."""
 BRAKING_SHARE = 0.7
 """The share of the walker's deceleration that is planned for."""
 CLOSING_RATE = 3.5
@@ -41,7 +42,9 @@ class Follower:
         self._tolerances = tolerances
         self._least_left = math.inf
         self._idle_for = 0.0
-        # The change of direction at each point; the goal counts as the sharpest.
+        self._marks: list[float] = route.marks.tolist()
+        self._bearings: list[float] = np.angle(route.directions).tolist()
+        # The change of direction at each corner: 2 for turning back.
         self._bends: list[float] = np.abs(np.diff(route.directions)).tolist()
 
     @property
@@ -52,8 +55,8 @@ class Follower:
         """The paper's move nearest to the current leg: 0 left, 1 up, 2 right, 3 down, or −1."""
         if not self.route.length:
             return -1
-        direction = self.route.directions[self.route.leg_at(self.along)]
-        return (2 - round((cmath.phase(direction) - grid_yaw) / (math.pi / 2))) % 4
+        bearing = self._bearings[self.route.leg_at(self.along)]
+        return (2 - round((bearing - grid_yaw) / (math.pi / 2))) % 4
 
     def stray(self, pose: Transform) -> float:
         """Metres between the robot and its place on the route."""
@@ -62,9 +65,10 @@ class Follower:
     def step(self, pose: Transform, top_speed: float, foot_radius: float, dt: float) -> Velocity:
         """The velocity for the next `dt` seconds; `foot_radius` is the furthest foot's distance."""
         route, here, yaw = self.route, pose.xy, pose.yaw
+        lookahead = min(max(LOOKAHEAD_TIME * top_speed, LOOKAHEAD / 2), LOOKAHEAD)
         self.along = route.locate(here, self.along, self.along + 2 * LOOKAHEAD)
-        to_target = route.point_at(self.along + LOOKAHEAD) - here
-        distance = abs(to_target) + max(route.length - self.along - LOOKAHEAD, 0.0)
+        to_target = route.point_at(self.along + lookahead) - here
+        distance = abs(to_target) + max(route.length - self.along - lookahead, 0.0)
         turn = wrapped(route.heading - yaw)
 
         # Stopping well inside the tolerances leaves room for the last steps to shift the body.
@@ -78,22 +82,22 @@ class Follower:
         if self.at_goal:
             return STILL
 
-        speed = min(self._speed_limit(top_speed), CLOSING_RATE * distance)
+        speed = min(self._speed_limit(top_speed, lookahead), CLOSING_RATE * distance)
         turning = max(top_speed - speed, TURNING_SHARE * top_speed) / foot_radius
         angular = min(max(CLOSING_RATE / 2 * turn, -turning), turning)
         speed = min(speed, top_speed - abs(angular) * foot_radius)
         return Velocity(cmath.rect(speed, cmath.phase(to_target) - yaw), angular)
 
-    def _speed_limit(self, top_speed: float) -> float:
+    def _speed_limit(self, top_speed: float, lookahead: float) -> float:
         braking = BRAKING_SHARE * top_speed / RAMP_TIME
-        squared = min(top_speed**2, 2 * braking * (self.route.length - self.along + LOOKAHEAD))
-        first = max(self.route.leg_at(max(self.along - LOOKAHEAD / 2, 0.0)), 0)
+        squared = min(top_speed**2, 2 * braking * (self.route.length - self.along + lookahead))
+        first = max(self.route.leg_at(max(self.along - lookahead / 2, 0.0)), 0)
         for corner in range(first, len(self._bends)):
-            ahead = float(self.route.marks[corner + 1]) - self.along - LOOKAHEAD
+            ahead = self._marks[corner + 1] - self.along - lookahead
             if 2 * braking * ahead > squared:
                 break
             # Slow enough to change direction within the lookahead.
-            through = braking * LOOKAHEAD / max(self._bends[corner], 1e-9)
+            through = braking * lookahead / max(self._bends[corner], 1e-9)
             squared = min(squared, through + 2 * braking * max(ahead, 0.0))
         return math.sqrt(squared)
 

@@ -22,7 +22,7 @@ LOST_BEYOND = 0.25
 """Metres from the route, or in one jump of the pose, beyond which a new plan is needed."""
 HEARTBEAT_TIMEOUT = 1.0
 """Seconds on the wall clock, since other nodes do not keep a simulation's pace."""
-RECHECK_EVERY = 0.05
+RECHECK_EVERY = 0.2
 """Metres walked between looks at an unchanged costmap."""
 
 

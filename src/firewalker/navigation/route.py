@@ -1,5 +1,6 @@
 """A path in metres, as the `plan` topic carries it. Points are complex: x + iy in the map frame."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterable
 
@@ -27,30 +28,34 @@ class Route:
         """Metres from the start to each point."""
         self.length = float(self.marks[-1])
         self.goal = complex(self.points[-1])
+        # Plain numbers are several times faster for one point at a time.
         self._marks: list[float] = self.marks.tolist()
+        self._legs: list[tuple[complex, complex]] = list(
+            zip(self.points.tolist(), self.directions.tolist(), strict=False)
+        )
 
     def leg_at(self, along: float) -> int:
         """The index of the leg `along` metres from the start."""
-        return min(bisect_right(self._marks, along), len(self.directions)) - 1
+        return min(bisect_right(self._marks, along), len(self._legs)) - 1
 
     def point_at(self, along: float) -> complex:
         if along >= self.length:
             return self.goal
         leg = self.leg_at(along)
-        return complex(self.points[leg] + self.directions[leg] * (along - self._marks[leg]))
+        start, direction = self._legs[leg]
+        return start + direction * (along - self._marks[leg])
 
     def locate(self, point: complex, first: float = 0.0, last: float = np.inf) -> float:
         """Metres along to the nearest place from `first` on, in the legs that begin by `last`."""
-        if not self.length:
-            return 0.0
-        legs = slice(self.leg_at(first), self.leg_at(last) + 1)
-        marks, offsets = self.marks[legs], (point - self.points[legs]) / self.directions[legs]
-        along = np.minimum(
-            np.maximum(offsets.real, np.maximum(first - marks, 0)), self._lengths[legs]
-        )
-        # Where the route doubles back, the later pass wins.
-        nearest = (np.abs(offsets - along) - 1e-3 * (marks + along)).argmin()
-        return float(marks[nearest] + along[nearest])
+        best, least = 0.0, math.inf
+        for leg in range(max(self.leg_at(first), 0), self.leg_at(last) + 1):
+            (start, direction), mark = self._legs[leg], self._marks[leg]
+            offset = (point - start) / direction
+            along = min(max(mark + offset.real, mark, first), self._marks[leg + 1])
+            # Where the route doubles back, the later pass wins.
+            if (miss := abs(offset - (along - mark)) - 1e-3 * along) < least:
+                best, least = along, miss
+        return best
 
     def distances(self, points: ArrayLike) -> NDArray[np.float64]:
         """Metres from each point to the route."""

@@ -1,8 +1,10 @@
 """From two points in metres to a route, through the chosen planner."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +21,7 @@ from firewalker.errors import (
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import Cell
 from firewalker.grid.levels import MARGIN
+from firewalker.hexapod.robot import Robot
 from firewalker.job import Job
 from firewalker.navigation.route import Route, as_points
 from firewalker.navigation.status import Goal
@@ -34,13 +37,24 @@ ON_THE_LINE = 0.005
 """Metres beside a leg within which a point needs no side step to reach it."""
 GOAL_SLACK = 0.02
 """Metres by which a goal may lie inside the robot's radius; the footprint allows for more."""
+WORTH_A_CORNER = 1.01
+"""A corner stays where the straight line takes more than this times the effort."""
+
+
+@runtime_checkable
+class KnowsTheGround(Protocol):
+    """A planner with costs of its own, which are one robot's. See `TerrainQ`."""
+
+    def check_robot(self, description: Mapping[str, Any]) -> None: ...
+
+    def effort(self, costmap: Costmap, points: NDArray) -> float: ...
 
 
 class RouterOptions(PlannerOptions):
     """Which planner answers, and what becomes of its path."""
 
     planner: str = DEFAULT_PLANNER
-    """q_sweep, astar, q_learning, dqn, or a planner from another package."""
+    """q_sweep, terrain_q, astar, q_learning, dqn, or a planner from another package."""
     motion: Literal["moves", "smooth"] = "moves"
     """`moves` walks the planner's cells; `smooth` plans 8-connected and cuts clear corners."""
 
@@ -60,6 +74,8 @@ class Surroundings:
     robot_radius: float = 0.0
     static: Costmap | None = None
     """The costmap without what the lidar has seen; a saved policy belongs to this one."""
+    robot: Robot | None = None
+    """Who walks it; `terrain_q` refuses a network that was trained for another."""
 
 
 class Router:
@@ -82,6 +98,11 @@ class Router:
         """A route that is clear on the costmap; raises a `FirewalkerError` otherwise."""
         costmap, planner = around.costmap, self.planner(options)
         from_file = options.policy_file and planner.policy_per_map
+        effort = None
+        if isinstance(planner, KnowsTheGround):
+            effort = partial(planner.effort, costmap)
+            if around.robot is not None:
+                planner.check_robot(around.robot.model_dump(mode="json"))
         planned_on = (around.static or costmap) if from_file else costmap
         first = _cell(costmap, start.xy, "start", StartOutsideMap)
         last = _cell(costmap, goal.point, "goal", GoalOutsideMap)
@@ -92,7 +113,7 @@ class Router:
             )
         path = planner.plan(planned_on, first, last, job.cancel, job.progress)
 
-        corners = _shortcut(costmap, path) if options.motion == "smooth" else path.corners
+        corners = _shortcut(costmap, path, effort) if options.motion == "smooth" else path.corners
         points = as_points(costmap.centres(corners)).tolist()
         if len(points) == 1:
             points = [start.xy, goal.point]
@@ -135,8 +156,12 @@ def _joined(around: Surroundings, end: complex, points: list[complex]) -> list[c
     return [end, abreast if keeps_clear else points[0], *points[1:]]
 
 
-def _shortcut(costmap: Costmap, path: Path) -> NDArray[np.int64]:
-    """The corners that remain when each is cut that can be, without nearing an obstacle."""
+def _shortcut(
+    costmap: Costmap, path: Path, effort: Callable[[NDArray], float] | None = None
+) -> NDArray[np.int64]:
+    """The corners that remain when each is cut that can be, without nearing an obstacle or, by
+    the `effort` of a line of cells, crossing harder ground.
+    """
     cells, levels = path.cells, costmap.levels.view(np.uint8)
     turns = np.flatnonzero(np.r_[True, np.diff(cells, n=2, axis=0).any(axis=1), True])
     turns = turns[turns < len(cells)]
@@ -150,6 +175,11 @@ def _shortcut(costmap: Costmap, path: Path) -> NDArray[np.int64]:
         around = max(levels[rows[0], cols[1]].max() for rows in (low, high) for cols in (low, high))
         under = levels[*np.rint(line).astype(int).T]
         replaced = on_path[kept[-1] : onward + 1]
-        if around >= MARGIN or under.mean() > replaced.mean() + 2 or under.max() > replaced.max():
+        if (
+            around >= MARGIN
+            or under.mean() > replaced.mean() + 2
+            or under.max() > replaced.max()
+            or (effort and effort(line) > WORTH_A_CORNER * effort(cells[kept[-1] : onward + 1]))
+        ):
             kept.append(turn)
     return cells[np.unique([*kept, len(cells) - 1])]

@@ -85,6 +85,15 @@ class Client(Peer):
                 "The e-stop was sent, but no body has confirmed it; cut the power."
             )
 
+    def arm(self, at_rest: bool = False) -> str:
+        """Return once `body` takes commands, so that a goal may follow at once."""
+        answer = self.trigger("arm_at_rest" if at_rest else "arm")
+        heard: list[BodyStatus] = []
+        self.listen(topics.BODY_STATUS, lambda m: heard.append(read_status(BodyStatus, m)))
+        if not self.wait(lambda: heard and heard[-1].obeys, PATIENCE):
+            raise FirewalkerError(heard[-1].reason if heard else "The body has fallen silent.")
+        return answer
+
     def parameters(self, node: str) -> dict[str, Any]:
         names = sorted(self.call(ListParameters, f"{node}/list_parameters").result.names)
         values = self.call(GetParameters, f"{node}/get_parameters", names=names).values
@@ -118,14 +127,14 @@ class Errand:
         self._status: NavStatus | None = None
         self._heard_at = 0.0
         self._report: Report | None = None
-        self._outcome = Outcome()
+        self.outcome = Outcome()
         self._goals = client.advertise(topics.GOAL)
         self._costmap = Mailbox(client, topics.COSTMAP)
         client.listen(topics.NAV_STATUS, self._hear)
         client.listen(
             topics.GAIT_STATUS, lambda m: setattr(self, "_report", read_status(Report, m))
         )
-        client.listen(topics.PLAN, lambda message: self._outcome.note(read_plan(message)))
+        client.listen(topics.PLAN, lambda message: self.outcome.note(read_plan(message)))
 
     def await_robot(self, seconds: float) -> None:
         """Wait until a stack that is starting could walk."""
@@ -143,17 +152,17 @@ class Errand:
         message = pose_message(Transform.planar(*goal), header(frame, 0))
         if len(goal) == 2:
             message.pose.orientation.w = 0.0
-        before = self._outcome.status.goal_id
-        self._outcome = Outcome(goal, self._outcome.status)
+        before = self.outcome.status.goal_id
+        self.outcome = Outcome(goal, self.outcome.status)
         for _ in range(5):  # the planner may not have found our publisher yet
             self._goals.publish(message)
-            if client.wait(lambda: self._outcome.status.goal_id != before, PATIENCE / 5):
+            if client.wait(lambda: self.outcome.status.goal_id != before, PATIENCE / 5):
                 return
         raise FirewalkerError("The planner does not take the goal; see 'firewalker doctor'.")
 
     def follow(self) -> Outcome:
         """Wait for the goal to end, and ask a simulator for its verdict."""
-        client, outcome = self._client, self._outcome
+        client, outcome = self._client, self.outcome
         ours = outcome.status.goal_id
         while outcome.status.state.is_active and outcome.status.goal_id == ours:
             client.wait(lambda: not outcome.status.state.is_active, 0.5)
@@ -168,7 +177,7 @@ class Errand:
         return outcome
 
     def _hear(self, message: Any) -> None:
-        self._status = self._outcome.status = status = read_status(NavStatus, message)
+        self._status = self.outcome.status = status = read_status(NavStatus, message)
         self._heard_at = time.monotonic()
-        if self._outcome.goal:
+        if self.outcome.goal:
             self._on_status(status)

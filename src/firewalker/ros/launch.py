@@ -11,7 +11,7 @@ from firewalker.options import Options
 from firewalker.resources import share
 from firewalker.ros.network import OPEN
 from firewalker.ros.settings import NODES
-from firewalker.ros.stack import DERIVED, START_UP_PATIENCE, NodeSpec, Stack, demo_defaults
+from firewalker.ros.stack import START_UP_PATIENCE, NodeSpec, Stack, demo_defaults
 from firewalker.ros.supervisor import ros_arguments
 from launch import LaunchDescription
 
@@ -24,7 +24,7 @@ class _Extras(Options):
     rviz: bool
 
 
-def describe(names: tuple[str, ...]) -> LaunchDescription:
+def describe(names: tuple[str, ...], kind: type[Stack] = Stack) -> LaunchDescription:
     """The nodes `names`, with their parameters as launch arguments."""
     elsewhere = {field for node in NODES.values() for field in node.model_fields}
     elsewhere -= {field for name in names for field in NODES[name].model_fields}
@@ -32,13 +32,13 @@ def describe(names: tuple[str, ...]) -> LaunchDescription:
         name: f"{field.description} (otherwise: {field.default})"
         if field.default
         else field.description
-        for name, field in Stack.model_fields.items()
-        if name not in elsewhere and name not in DERIVED
+        for name, field in kind.model_fields.items()
+        if name not in elsewhere and name not in kind.unused
     }
     texts[RVIZ] = "true starts RViz, with the view in config/firewalker.rviz."
     if "viewer" not in names:
         del texts["view"]
-    if "body" in names:
+    if "body" in names and kind is Stack:
         texts[BODY_FROM] = (
             "A checkout, whose ./run then runs `body` with the Gazebo that it brings."
         )
@@ -49,16 +49,16 @@ def describe(names: tuple[str, ...]) -> LaunchDescription:
 
     def start(context: Any) -> list[Any]:
         values = context.launch_configurations
-        return _actions(names, {name: values[name] for name in texts if values[name]})
+        return _actions(names, kind, {name: values[name] for name in texts if values[name]})
 
     return LaunchDescription([*arguments, OpaqueFunction(function=start)])
 
 
-def _actions(names: tuple[str, ...], given: dict[str, str]) -> list[Any]:
+def _actions(names: tuple[str, ...], kind: type[Stack], given: dict[str, str]) -> list[Any]:
     checkout = given.pop(BODY_FROM, "")
     rviz = _Extras.parse({RVIZ: given.pop(RVIZ, False)}).rviz
-    stack = Stack.gather(given)
-    if "body" in names and not (stack.yaml_filename or stack.slam):
+    stack = kind.gather(given)
+    if "body" in names and kind is Stack and not (stack.yaml_filename or stack.slam):
         stack = Stack.gather(given, demo_defaults())
     actions = [_node(spec, stack, checkout) for spec in stack.nodes(names)]
     if rviz:

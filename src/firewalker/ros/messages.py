@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import Point, Pose, PoseStamped
 from nav_msgs.msg import OccupancyGrid, Path
 from numpy.typing import NDArray
 from sensor_msgs.msg import Image, LaserScan
@@ -125,8 +125,10 @@ def plan_message(plan: Plan, frame: str) -> Path:
     head, route = header(frame, plan.stamp), plan.route
     if route is None:
         return Path(header=head)
-    poses = (Transform.planar(p.real, p.imag, route.heading) for p in route.points.tolist())
-    return Path(header=head, poses=[pose_message(pose, head) for pose in poses])
+    facing = pose_message(Transform.planar(0, 0, route.heading), head).pose.orientation
+    points = (Point(x=point.real, y=point.imag) for point in route.points.tolist())
+    poses = [PoseStamped(header=head, pose=Pose(position=p, orientation=facing)) for p in points]
+    return Path(header=head, poses=poses)
 
 
 def read_plan(message: Path) -> Plan:

@@ -9,12 +9,14 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field
 
+from firewalker.bodies.servos.bus import wiring_of
 from firewalker.bodies.simulator import Scene, SimulatorName
 from firewalker.errors import BadInput
 from firewalker.grid.costmap import CostmapOptions
 from firewalker.grid.files import load_map
 from firewalker.grid.geometry import GridMap
 from firewalker.hexapod.model import Hexapod
+from firewalker.hexapod.robot import Wiring
 from firewalker.navigation.controller import ControllerOptions
 from firewalker.navigation.router import RouterOptions
 from firewalker.options import Options, Position
@@ -26,11 +28,28 @@ EMPTY_FLOOR = GridMap(np.zeros((400, 400), np.int8), 0.05, (-10.025, -10.025, 0.
 
 class RobotSetting(Options):
     robot: str = "firewalker"
-    """A robot's YAML file, or a shipped one: firewalker, phantomx or jethexa."""
+    """A robot's YAML file, or a shipped one: firewalker, phantomx, jethexa or pikit."""
 
     @cached_property
     def hexapod(self) -> Hexapod:
         return Hexapod.load(self.robot)
+
+
+class BusSettings(RobotSetting):
+    port: str = ""
+    """The servos' serial adapter, in place of the one in the robot's file."""
+    emulate: bool = False
+    """Drive emulated servos, which move a robot in MuJoCo."""
+
+    def wiring(self, ours: bool = True) -> Wiring:
+        wiring = wiring_of(self.hexapod.robot, ours or self.emulate)
+        if self.port and (self.emulate or wiring.kind in ("pca9685", "ros2_control")):
+            raise BadInput("'port' is only for real servos on a serial adapter; leave it out.")
+        changes = {
+            "port": self.port or wiring.port,
+            "calibrated": wiring.calibrated or self.emulate,
+        }
+        return wiring.model_copy(update=changes)
 
 
 class FrameSetting(Options):
@@ -81,11 +100,15 @@ class GaitControllerSettings(ControllerOptions, PoseSettings, RobotSetting):
 
     enable_stamped_cmd_vel: bool = False
     """`cmd_vel` is a TwistStamped, as Nav2 sends from Kilted on."""
+    own_gait: bool = False
+    """The robot walks by itself: send it a Twist on `base_cmd_vel`, and no joint commands."""
 
 
-class BodySettings(MapSetting, RobotSetting):
+class BodySettings(MapSetting, BusSettings):
     """The node `body`."""
 
+    servos: bool = False
+    """Drive the servo bus in the robot's file, and not a simulator."""
     simulator: SimulatorName = "auto"
     """gazebo or mujoco; auto is Gazebo where it is installed."""
     start: Position = (0.0, 0.0, 0.0)
@@ -95,7 +118,7 @@ class BodySettings(MapSetting, RobotSetting):
     speed: float = Field(1.0, ge=0)
     """Times real time while the robot follows a plan; 0 is as fast as it can go."""
     lidar: bool = True
-    """Simulate the lidar."""
+    """Simulate the lidar; on a real robot, wait for its scans."""
     posts: int = Field(0, ge=0, le=100)
     """How many movable obstacles the topic `posts` can place."""
     publish_clock: bool = True
@@ -162,5 +185,6 @@ FIXED_AT_START = {
     "initial_pose",
     "robot_base_frame",
     "enable_stamped_cmd_vel",
+    "own_gait",
 }
 """Parameters that no running node lets change."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from firewalker.errors import BadInput
 from firewalker.options import Position, read_yaml
@@ -23,7 +23,7 @@ from firewalker.ros.settings import (
 PLANNING_NODES = ("map_publisher", "grid_state", "planner")
 START_UP_PATIENCE = 300.0
 """Seconds; the first run compiles kernels, and a large world takes a while to build."""
-DERIVED = ("yaml_filename", "publish_clock")
+DERIVED = ("yaml_filename", "publish_clock", "servos")
 """Node parameters that follow from other options of the stack."""
 
 
@@ -56,6 +56,9 @@ class Stack(
     RecorderSettings,
 ):
     """Every node's parameters, each of which goes to the nodes that have it, and a few more."""
+
+    unused: ClassVar[tuple[str, ...]] = (*DERIVED, "port", "emulate", "own_gait")
+    """The fields that a user of this kind of stack is not offered."""
 
     map: str = ""
     """A map_server YAML, a text grid, a MovingAI map or random:SIZE:DENSITY:SEED."""
@@ -113,6 +116,36 @@ class Stack(
             if not (name == "map_publisher" and self.slam):
                 specs.append(NodeSpec(name, parameters))
         return specs
+
+
+class RobotStack(Stack):
+    """The same nodes on a real robot, or on an emulation of its servos."""
+
+    unused = (*DERIVED, "simulator", "posts", "goal", "picture")
+
+    use_sim_time: bool = False
+    """Run in simulated time, which only emulated servos can, and by default do."""
+    remote_planner: bool = False
+    """Start no planner; 'firewalker node planner' runs on another host."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_the_emulators_time(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {"use_sim_time": given.get("emulate", False), "servos": True} | given
+
+    @property
+    def optional_nodes(self) -> dict[str, bool]:
+        elsewhere = {"planner": not self.remote_planner, "body": not self.own_gait}
+        return super().optional_nodes | elsewhere
+
+    def nodes(self, names: tuple[str, ...] = tuple(NODES)) -> list[NodeSpec]:
+        if self.use_sim_time and not self.emulate:
+            raise BadInput("Real servos keep real time; leave 'use_sim_time' out.")
+        if self.own_gait and (self.emulate or self.port):
+            raise BadInput("With 'own_gait' no servos are driven; leave 'emulate' and 'port' out.")
+        if not self.own_gait:
+            self.wiring(ours=False)
+        return super().nodes(names)
 
 
 REMAPPINGS = (("/clock", "clock"),)

@@ -55,6 +55,8 @@ PLAN = Topic("plan", Path, latched=True)
 MOVE = Topic("move", Int8, depth=10)
 CMD_VEL = Topic("cmd_vel", Twist, sensor=True)
 JOINT_COMMANDS = Topic("joint_commands", Float64MultiArray, sensor=True)
+BASE_CMD_VEL = Topic("base_cmd_vel", Twist)
+FORWARD_COMMANDS = Topic("forward_position_controller/commands", Float64MultiArray)
 E_STOP = Topic("e_stop", Bool, depth=10)
 
 CLOCK = Topic("clock", Clock, sensor=True)

@@ -1,0 +1,59 @@
+import subprocess
+import sys
+
+import pytest
+from ros_probe import private_domain
+
+from firewalker.errors import BadInput
+from firewalker.ros.stack import Stack
+
+
+def parameters(**given):
+    return {spec.name: spec.parameters for spec in Stack.gather(given).nodes()}
+
+
+def test_each_option_goes_to_the_nodes_that_have_it():
+    nodes = parameters(map="a.yaml", robot="jethexa", planner="dqn", goal="1,2", headless=True)
+    assert nodes["map_publisher"] == {"yaml_filename": "a.yaml"}
+    assert nodes["planner"]["planner"] == "dqn"
+    assert all(
+        nodes[name]["robot"] == "jethexa" for name in ("body", "grid_state", "gait_controller")
+    )
+    assert nodes["body"]["speed"] == 0
+    assert parameters(headless=True)["body"]["speed"] == 1
+
+
+def test_options_override_the_parameter_file():
+    nodes = parameters(params_file="config/params.yaml", planner="astar")
+    assert (nodes["planner"]["planner"], nodes["gait_controller"]["gait"]) == ("astar", "tripod")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("planner: {ros__parameters: {planer: dqn}}", "'planer' is not a known option"),
+        ("/**: {ros__parameters: {robot_radius: .nan}}", "'robot_radius'"),
+        ("planner: {planner: dqn}", "must lie under a node's 'ros__parameters'"),
+        ("planer: {ros__parameters: {planner: dqn}}", "check their names"),
+    ],
+)
+def test_a_mistake_in_a_parameter_file_is_named(tmp_path, text, words):
+    (tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(BadInput, match=f"mine.yaml.*{words}"):
+        parameters(params_file=str(tmp_path / "mine.yaml"))
+
+
+def test_a_node_refuses_a_misspelt_parameter():
+    command = [
+        sys.executable,
+        "-m",
+        "firewalker",
+        "node",
+        "planner",
+        "--ros-args",
+        "-p",
+        "planer:=x",
+    ]
+    with private_domain():
+        done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=60)
+    assert (done.returncode, "'planer' is not a known option" in done.stderr) == (2, True)
