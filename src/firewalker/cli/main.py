@@ -19,8 +19,10 @@ from firewalker.errors import BadInput, FirewalkerError
 COMMANDS = {
     "demo": "train the DQN on a map like the paper's and walk its path",
     "sim": "run the stack with a simulated robot",
+    "mission": "put out the fires of a mission file, in simulation",
     "plan": "plan a path on a map",
     "train": "train a policy and save it",
+    "terrain": "teach terrain_q what the ground costs a robot",
     "compare": "compare planners over maps and seeds",
     "reproduce": "reproduce the rooms tutorial or the paper",
     "forest": "make a forest plot from a seed or a tree survey",

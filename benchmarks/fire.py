@@ -1,0 +1,147 @@
+"""Runs the fire mission on seeded scenarios, beside an oracle and a keep-out baseline.
+
+The true fire is half to twice as fast as forecast, with its wind turned by up to 45°. A burnover
+is the robot's centre within four true flame heights of a burning cell. Times are CPU time.
+"""
+
+import argparse
+import json
+import os
+import time
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import cv2
+import numpy as np
+from _fire_scenarios import HEXAPOD, KINDS, KeepOut, Oracle, ours, scenario
+from tqdm import tqdm
+
+from firewalker.cli.tables import table
+from firewalker.experiments.rehearsal import MOTION, LeggedRobot, PointRobot, rehearse, tank_of
+from firewalker.experiments.simulation import Simulation
+from firewalker.fire.brief import Brief
+from firewalker.fire.lookout import Lookout
+from firewalker.fire.mission import Mission
+from firewalker.fire.plot import Plot
+from firewalker.fire.router import SafeRouter
+from firewalker.grid.costmap import Costmap
+from firewalker.job import Job
+from firewalker.navigation.router import RouterOptions, Surroundings
+from firewalker.navigation.status import Goal
+from firewalker.ros.stack import Stack
+from firewalker.transform import Transform
+from firewalker.world.forest import ForestOptions, make_forest
+
+MISSIONS = {"mission": ours, "oracle": Oracle, "baseline": KeepOut}
+
+
+def seed_range(text):
+    first, _, last = text.partition("-")
+    return range(int(first), int(last or first) + 1)
+
+
+def fly(case, make_lookout, robot):
+    blaze = case.blaze()
+    return rehearse(Mission(make_lookout(case, blaze), tank_of(HEXAPOD)), blaze, robot).figures
+
+
+def as_a_point(case, make_lookout):
+    return fly(case, make_lookout, PointRobot(case.brief, case.plot, case.costmap, HEXAPOD))
+
+
+def on_legs(case):
+    with Simulation(
+        Stack(simulator="mujoco", start=case.brief.base, headless=True, motion=MOTION), case.world
+    ) as sim:
+        figures = fly(case, ours, robot := LeggedRobot(sim))
+        return figures | robot.figures()
+
+
+def total(runs, key):
+    return sum(run[key] for run in runs)
+
+
+def share(part, whole):
+    return part / whole if whole else None
+
+
+def summarise(rows):
+    runs = {name: [row[name] for row in rows] for name in MISSIONS}
+    out = {name: total(each, "extinguished") for name, each in runs.items()}
+    return {
+        "scenarios": len(rows),
+        "spots": out["mission"] + total(runs["mission"], "remaining"),
+        "no_go": sum(run["phase"] == "no_go" for run in runs["mission"]),
+        "returned": total(runs["mission"], "returned"),
+        "burnovers": total(runs["mission"], "burnovers"),
+        "extinguished": out["mission"],
+        "oracle_extinguished": out["oracle"],
+        "oracle_burnovers": total(runs["oracle"], "burnovers"),
+        "extinguished_share": share(out["mission"], out["oracle"]),
+        "baseline_burnovers": total(runs["baseline"], "burnovers"),
+        "baseline_burnt_scenarios": sum(run["burnovers"] > 0 for run in runs["baseline"]),
+        "baseline_extinguished_share": share(out["baseline"], out["oracle"]),
+    }
+
+
+def forecast_and_route_ms():
+    """From nothing but the map: rates, a forecast that fills 500×500 cells, and a checked route."""
+    grid = make_forest(ForestOptions(size=(50, 50), resolution=0.1, slope=5, seed=7)).grid
+    fires = [(x, y) for x in (12, 25, 38) for y in (12, 25, 38)]
+    wind = {"speed": 2.2, "toward": 45}
+    brief = Brief(base=(1.5, 1.5), wind=wind, fuel="FM8", fires=fires)
+    times = []
+    for _ in range(6):
+        around = Surroundings(Costmap.from_map(grid), HEXAPOD.radius)
+        began = time.process_time()
+        router = SafeRouter(lambda: 0.0)
+        router.deadlines = Lookout(brief, Plot.from_map(grid), HEXAPOD).deadlines(0.0)
+        router.route(RouterOptions(), around, Transform.planar(1.5, 1.5), Goal(3 + 45j), Job())
+        times.append(time.process_time() - began)
+    return 1000 * float(np.median(times[1:]))  # the first loads the kernels
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=seed_range, default=range(200), metavar="A-B")
+    parser.add_argument("--physics", type=int, default=10, help="how many also run in MuJoCo")
+    parser.add_argument("--water", type=float, help="litres on a m² that put a fire out")
+    parser.add_argument("--json", action="store_true")
+    args = parser.parse_args()
+    cv2.setNumThreads(1)
+
+    rows = []
+    for seed in tqdm(args.seeds, unit=" scenarios", mininterval=5):
+        case = scenario(seed, args.water)
+        row = {name: as_a_point(case, make) for name, make in MISSIONS.items()}
+        if row["mission"]["phase"] != "no_go" and sum("legs" in r for r in rows) < args.physics:
+            row["legs"] = on_legs(case)
+        rows.append(row | {"seed": seed, "kind": case.kind})
+
+    kinds = {kind: summarise([row for row in rows if row["kind"] == kind]) for kind in KINDS}
+    result = summarise(rows)
+    result["calm_share"] = share(kinds["calm"]["extinguished"], kinds["calm"]["spots"])
+    gaps = [row["mission"]["least_gap_m"] for row in rows]
+    result["least_gap_m"] = min(filter(None, gaps), default=None)
+    result["forecast_and_route_ms"] = forecast_and_route_ms()
+    legged = [row for row in rows if "legs" in row]
+    legs = [row["legs"] for row in legged]
+    keys = "burnovers", "extinguished", "remaining", "returned", "collisions", "falls", "seconds"
+    physics = {"scenarios": len(legs)} | {key: total(legs, key) for key in keys}
+    physics["speed_m_s"] = share(total(legs, "distance_m"), total(legs, "walking_seconds"))
+    for key in ("extinguished", "seconds"):
+        physics[f"{key}_as_a_point"] = total([row["mission"] for row in legged], key)
+    if args.json:
+        print(json.dumps(result | {"kinds": kinds, "physics": physics, "runs": rows}))
+        return
+
+    def shown(value):
+        return "" if value is None else f"{value:.3g}" if value % 1 > 0 else f"{value:.0f}"
+
+    columns = [result, *kinds.values()]
+    print(table(["", "all", *kinds], [[k, *(shown(c.get(k)) for c in columns)] for k in result]))
+    print(f"\n{table(['in MuJoCo', ''], [[key, shown(value)] for key, value in physics.items()])}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,177 @@
+"""The mission against a virtual fire, in one process: on legs, or as a point for speed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Final, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firewalker.errors import BadInput, FirewalkerError
+from firewalker.experiments.simulation import TICKS_PER_HEARTBEAT, Simulation
+from firewalker.fire.blaze import AT_BASE, Blaze
+from firewalker.fire.brief import Brief
+from firewalker.fire.mission import Mission
+from firewalker.fire.plot import Plot, cells_at
+from firewalker.fire.router import SafeRouter
+from firewalker.fire.status import Command, MissionStatus, Readings
+from firewalker.grid.costmap import Costmap
+from firewalker.hexapod.gaits import CONTROL_PERIOD
+from firewalker.hexapod.model import Hexapod
+from firewalker.job import Job
+from firewalker.navigation.route import Route
+from firewalker.navigation.router import RouterOptions, Surroundings
+from firewalker.navigation.status import Goal, GoalState, NavStatus
+from firewalker.transform import Transform, wrapped
+
+MOTION: Final = "smooth"
+"""Straight legs keep the camera on the way ahead."""
+SPEED_ON_THE_FLAT, SPEED_ON_A_SLOPE = 0.245, 0.16
+"""Metres of route a second that the default robot makes through a forest in MuJoCo."""
+TURNING, SETTLING = 1.0, 2.0
+"""Its radians a second on the spot, and the seconds that every goal takes it besides."""
+OVERTIME = 300.0
+"""Seconds past the mission's limit at which a rehearsal is given up."""
+
+
+class Robot(Protocol):
+    """Whatever carries the mission."""
+
+    def readings(self) -> Readings: ...
+
+    def obey(self, command: Command) -> None:
+        """Take the command, and go on until the next update is due."""
+
+
+class PointRobot:
+    """Slides along the real router's routes, a second at a time."""
+
+    def __init__(self, brief: Brief, plot: Plot, costmap: Costmap, hexapod: Hexapod) -> None:
+        self._plot, self._around = plot, Surroundings(costmap, hexapod.radius)
+        self._height = hexapod.robot.stance.height
+        self._speed = SPEED_ON_A_SLOPE if plot.is_steep else SPEED_ON_THE_FLAT
+        self._time, self._here, self._yaw = 0.0, brief.home, (*brief.base, 0.0)[2]
+        self._router, self._options = SafeRouter(lambda: self._time), RouterOptions(motion=MOTION)
+        self._goal: Goal | None = None
+        self._status = NavStatus()
+        self._route: Route | None = None
+        self._along = self._settled = 0.0
+
+    def readings(self) -> Readings:
+        ground = float(self._plot.elevation.flat[cells_at(self._plot, self._here)])
+        position = self._here.real, self._here.imag, ground + self._height
+        pose = Transform(position, Transform.planar(0, 0, self._yaw).rotation)
+        return Readings(self._time, pose, self._around.costmap, self._status, self._route)
+
+    def obey(self, command: Command) -> None:
+        self._router.deadlines = command.deadlines
+        if command.goal is not None and command.goal is not self._goal:
+            self._plan(command.goal)
+        self._time += 1.0
+        if route := self._route:
+            walking = self._along < route.length
+            turn = wrapped(route.heading - self._yaw)
+            most = TURNING / (3 if walking else 1)
+            self._yaw += min(max(turn, -most), most)
+            self._along += self._speed
+            self._here = route.point_at(self._along)
+            self._settled += not walking and abs(turn) <= most / 2
+            if self._settled >= SETTLING:
+                self._route, self._status = None, replace(self._status, state=GoalState.ARRIVED)
+
+    def _plan(self, goal: Goal) -> None:
+        self._goal, self._along, self._settled = goal, 0.0, 0.0
+        point, number, pose = goal.point, self._status.goal + 1, self.readings().pose
+        self._status = NavStatus(GoalState.FOLLOWING, "", number, "", point.real, point.imag)
+        try:
+            self._route = self._router.route(self._options, self._around, pose, goal, Job())
+        except FirewalkerError as error:
+            self._route = None
+            self._status = replace(self._status, state=GoalState.FAILED, reason=str(error))
+
+
+class LeggedRobot:
+    """The whole stack in a simulator."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        self.simulation, self._began = simulation, simulation.readings.time
+        self._router = simulation.navigator._router = SafeRouter(lambda: self.readings().time)
+        self._goal: Goal | None = None
+        self._walking = 0.0
+        simulation.step()
+
+    def readings(self) -> Readings:
+        simulation = self.simulation
+        body, navigator = simulation.readings, simulation.navigator
+        costmap, route = simulation.mapper.costmap, navigator.plan.route
+        return Readings(body.time - self._began, body.pose, costmap, navigator.status, route)
+
+    def obey(self, command: Command) -> None:
+        self._router.deadlines = command.deadlines
+        if command.goal is not None and command.goal is not self._goal:
+            self._goal = command.goal
+            self.simulation.navigator.set_goal(command.goal, self.simulation.readings.time)
+        for _ in range(TICKS_PER_HEARTBEAT):
+            self.simulation.step()
+            self._walking += CONTROL_PERIOD * (self.simulation.controller.pilot.move >= 0)
+
+    def figures(self) -> dict[str, Any]:
+        """The simulator's verdict on the walking."""
+        score = self.simulation.score.summary()
+        kept = {key: score[key] for key in ("simulator", "collisions", "falls", "distance_m")}
+        return kept | {"walking_seconds": self._walking}
+
+
+@dataclass
+class Debrief:
+    """How a mission went."""
+
+    figures: dict[str, Any]
+    trail: list[complex]
+    ground: NDArray[np.uint8]
+    """`Blaze.ground` at the end."""
+
+
+def rehearse(
+    mission: Mission,
+    blaze: Blaze,
+    robot: Robot,
+    on_update: Callable[[MissionStatus], object] = lambda _: None,
+) -> Debrief:
+    """Run a mission to its end. It learns of `blaze` only by images and the reported wind."""
+    trail: list[complex] = []
+    aim = None
+    while True:
+        readings = robot.readings()
+        now, pose = readings.time, readings.pose
+        trail.append(pose.xy)
+        blaze.step(now, pose.xy, aim)
+        mission.lookout.hear_wind(blaze.reported_wind, now)
+        mission.see(blaze.image(pose), pose, now)
+        command = mission.update(readings)
+        on_update(status := mission.status)
+        if status.phase.is_over or now > mission.brief.time_limit + OVERTIME:
+            found = figures(status, blaze.summary(), pose.xy - mission.brief.home)
+            return Debrief(found, trail, blaze.ground())
+        aim = command.aim
+        robot.obey(command)
+
+
+def figures(status: MissionStatus, truth: dict[str, Any], from_home: complex) -> dict[str, Any]:
+    """The virtual fire's verdict beside the mission's last word, for `--json`."""
+    return truth | {
+        "returned": abs(from_home) < AT_BASE,
+        "phase": str(status.phase),
+        "verdict": status.verdict,
+        "reason": status.reason,
+        "seconds": status.seconds,
+        "retreats": status.retreats,
+        "refills": status.refills,
+    }
+
+
+def tank_of(hexapod: Hexapod) -> float:
+    """Litres."""
+    if hexapod.robot.tank is None:
+        raise BadInput(f"The robot {hexapod.robot.name} has no water; give its file a 'tank'.")
+    return hexapod.robot.tank.litres

@@ -1,0 +1,103 @@
+"""When the fire arrives, and by when the robot must therefore be gone."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from firewalker.fire.behaviour import flame_growth
+from firewalker.fire.plot import CELL, Indices, Plot
+from firewalker.fire.spread import Spread
+from firewalker.options import Options
+
+FLAME_HEIGHTS = 4.0
+"""The distance to keep from a fire (Butler and Cohen 1998)."""
+LEAST_STANDOFF = 0.5
+"""Metres from the robot's centre, however low the flames."""
+_SQUARE, _CROSS = (cv2.getStructuringElement(shape, (3, 3)) for shape in (0, 1))
+
+
+class Safety(Options):
+    """How wrong the forecast may be, and how much time is kept in hand."""
+
+    speedup: float = Field(2.0, ge=1, le=10)
+    """Plan for a fire this many times as fast as forecast."""
+    veer: float = Field(45.0, ge=0, le=180)
+    """Plan for a wind turned by up to this many degrees either way."""
+    margin: float = Field(15.0, ge=0, le=600)
+    """Seconds by which the robot is gone before that fire comes within four flame heights."""
+    pickup: float = Field(60.0, ge=0, le=3600)
+    """Seconds for which the base must stay safe after the robot is back."""
+    pace: float = Field(0.7, gt=0, le=1)
+    """The share of its top speed that the robot is counted on for."""
+
+
+def standoff(flame_height: NDArray | float) -> NDArray:
+    """Metres to keep from flames of this height."""
+    return np.maximum(FLAME_HEIGHTS * flame_height, LEAST_STANDOFF)
+
+
+def nearest_approach(flame_height: float) -> float:
+    """How near the robot can really come: the edge of a fire is known to two cells or so."""
+    return float(standoff(flame_height)) + 2 * CELL
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """Two values for each cell of a plot."""
+
+    arrival_time: NDArray[np.float32]
+    """Seconds on the mission's clock; inf where no fire is foreseen."""
+    flame_height: NDArray[np.float32]
+    """Metres."""
+
+    @classmethod
+    def from_ignition(
+        cls, plot: Plot, spread: Spread, cells: Indices, now: float = 0.0, until: float = math.inf
+    ) -> Self:
+        """The built-in model's forecast for `cells` that are alight `now`."""
+        arrival = np.full(plot.shape, np.inf, np.float32)
+        arrival.flat[cells] = now
+        spread.advance(arrival, cells, np.zeros_like(arrival), now, until)
+        return cls(arrival, spread.flame_height)
+
+    def at_worst(self, now: float, speedup: float, spread: Spread) -> "Forecast":
+        """Another model's forecast, made `speedup` times as fast from `now` on.
+
+        That model cannot be asked about another wind, so `spread` carries its fire on from every
+        cell, and the earlier of the two counts.
+        """
+        arrival = np.minimum(self.arrival_time, now + (self.arrival_time - now) / speedup)
+        arrival = np.maximum(arrival, now).astype(np.float32)
+        sources = np.flatnonzero(np.isfinite(arrival))
+        spread.advance(arrival, sources, np.full_like(arrival, -np.inf), now, math.inf)
+        flames = np.maximum(self.flame_height * flame_growth(speedup), spread.flame_height)
+        return Forecast(arrival, flames.astype(np.float32))
+
+    def too_close_at(self) -> NDArray[np.float32]:
+        """For each cell, when the fire first comes within four of its flame heights."""
+        result = np.full_like(self.arrival_time, np.inf)
+        burns = self.arrival_time < np.inf
+        left, bottom, width, height = cv2.boundingRect(burns.view(np.uint8))
+        if not width:
+            return result
+        cells = np.ceil(standoff(self.flame_height) / CELL - 1e-4)
+        least, most = int(cells[burns].min()), min(int(cells[burns].max()), sum(burns.shape))
+        window = np.s_[
+            max(bottom - most, 0) : bottom + height + most,
+            max(left - most, 0) : left + width + most,
+        ]
+        arrival, cells, near = self.arrival_time[window], cells[window], result[window].copy()
+        # Each pass takes the earliest time of a cell's neighbours. The last n passes together
+        # reach over an octagon that holds the circle of n cells, so a flame joins for its last n.
+        for n in range(most, 0, -1):
+            if n >= least:
+                np.minimum(near, arrival, out=near, where=cells >= n)
+            corners = math.ceil(n * (math.sqrt(2) - 1)) > math.ceil((n - 1) * (math.sqrt(2) - 1))
+            near = cv2.erode(near, _SQUARE if corners else _CROSS, borderType=cv2.BORDER_REPLICATE)
+        result[window] = near
+        return result

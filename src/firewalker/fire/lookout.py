@@ -1,0 +1,133 @@
+"""Turns everything that is known of the fire into deadlines, and judges whether to set out."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firewalker.fire.behaviour import Wind, turn_between
+from firewalker.fire.belief import Belief
+from firewalker.fire.brief import Brief
+from firewalker.fire.forecast import Forecast, nearest_approach
+from firewalker.fire.plot import CELL, Indices, Plot, cells_at
+from firewalker.fire.spread import Spread
+from firewalker.fire.thermal import Sighting
+from firewalker.fire.timetable import Deadlines
+from firewalker.hexapod.gaits import Pace
+from firewalker.hexapod.model import Hexapod
+from firewalker.navigation.controller import ControllerOptions
+
+TRIPOD = Pace()
+FRESH_FOR = 60.0
+"""Seconds. Older deadlines still hold, but they give away what the camera has cleared since."""
+SAME_WIND = 5.0, 0.1
+"""The degrees and the m/s within which a reading leaves the forecast as it is."""
+NEAR = 3.0
+"""Metres within which unforeseen fire is acted on at once."""
+MARGIN_OF_HORIZON = 240.0
+"""Seconds that the forecast reaches beyond a walk along two sides of the plot and back."""
+
+
+def pace_of(options: ControllerOptions) -> Pace:
+    """How a gait controller with these options walks on the flat."""
+    return Pace(options.gait, "brisk" if options.footwork == "auto" else options.footwork)
+
+
+class Lookout:
+    """Its times are seconds from the mission's start."""
+
+    def __init__(self, brief: Brief, plot: Plot, hexapod: Hexapod, pace: Pace = TRIPOD) -> None:
+        self.brief, self.plot, self.wind = brief, plot, brief.wind
+        brief.check_places(plot)
+        pace = pace._replace(footwork="careful") if plot.is_steep else pace
+        self.speed = brief.safety.pace * hexapod.top_speed(pace)
+        """The metres a second that the robot is counted on for."""
+        self.belief = Belief(plot, self._worst_spread(), 0.0)
+        for spot in brief.fires:
+            self.belief.report(spot.cells(plot))
+        self._horizon = 2 * sum(plot.shape) * CELL / self.speed + MARGIN_OF_HORIZON
+        self._deadlines: Deadlines | None = None
+        self._due = math.inf
+        self._outside: tuple[Forecast, float] | None = None
+        self._outside_close: NDArray[np.float32] | float = math.inf
+        if brief.forecast:
+            self.hear_forecast(brief.forecast.read(plot), 0.0)
+
+    def see(self, sighting: Sighting, here: complex, now: float) -> None:
+        self.belief.advance(now)
+        if len(news := self.belief.see(sighting)):
+            self._hurry(news, here, now)
+
+    def hear_wind(self, wind: Wind, now: float) -> None:
+        turned = turn_between(self.wind, wind) > SAME_WIND[0]
+        if turned or abs(wind.speed - self.wind.speed) > SAME_WIND[1]:
+            self.belief.advance(now)
+            self.wind, self._deadlines = wind, None
+            self.belief.spread = self._worst_spread()
+            if self._outside:
+                earlier = self._outside_close
+                self.hear_forecast(*self._outside)
+                self._outside_close = np.minimum(earlier, self._outside_close)
+
+    def hear_forecast(self, forecast: Forecast, issued: float) -> None:
+        """Take another model's forecast of a fire to keep away from, in place of its last."""
+        worst = forecast.at_worst(issued, self.brief.safety.speedup, self.belief.spread)
+        self._outside, self._outside_close = (forecast, issued), worst.too_close_at()
+        self._deadlines = None
+
+    def deadlines(self, now: float, max_age: float = FRESH_FOR) -> Deadlines:
+        """The latest, worked out again if there is news or they are over `max_age` seconds old."""
+        if not self._deadlines or now - self._deadlines.issued > max_age or now >= self._due:
+            self._due = math.inf
+            safety, home = self.brief.safety, self.brief.home
+            ends = min(now + self._horizon, self.brief.time_limit + safety.margin + safety.pickup)
+            times = np.minimum(self._too_close_at(now, ends), np.float32(ends))
+            times -= safety.margin
+            home_by = float(times.flat[cells_at(self.plot, home)]) - safety.pickup
+            self._deadlines = Deadlines(self.plot, times, home, home_by, self.speed, now)
+        return self._deadlines
+
+    def objection(self) -> str:
+        """Why the robot must not take on this fire; empty if it may."""
+        brief, (rate, flames) = self.brief, self._at_worst()
+        if rate >= self.speed:
+            return (
+                f"The fire could run at {rate:.2f} m/s, and the robot can be counted on for "
+                f"{self.speed:.2f} m/s, so it cannot outwalk it."
+            )
+        if nearest_approach(flames) > brief.sprayer.reach:
+            return (
+                f"Flames of up to {flames:.2f} m keep the robot {nearest_approach(flames):.1f} m "
+                f"away, and its jet reaches {brief.sprayer.reach:g} m."
+            )
+        return ""
+
+    def outlook(self) -> str:
+        """Why it may."""
+        rate, flames = self._at_worst()
+        return (
+            f"At worst the fire runs at {rate:.3f} m/s against the robot's {self.speed:.2f}, and "
+            f"flames of {flames:.2f} m keep the robot {nearest_approach(flames):.1f} m away."
+        )
+
+    def _at_worst(self) -> tuple[float, float]:
+        """The rate of the fastest fire, and the flames of the one that is easiest to get near."""
+        cells, spread = self.belief.suspects, self.belief.spread
+        if not len(cells):
+            cells = np.array([cells_at(self.plot, self.brief.home)])
+        return float(spread.head_rate.flat[cells].max()), float(
+            spread.flame_height.flat[cells].min()
+        )
+
+    def _hurry(self, news: Indices, here: complex, now: float) -> None:
+        """Far off, a pixel spans many cells, and nearly every image adds one to a known fire."""
+        is_near = np.abs(self.plot.points(news) - here).min() < NEAR
+        self._due = min(self._due, now if is_near else now + self.brief.safety.margin / 3)
+
+    def _too_close_at(self, now: float, until: float) -> NDArray[np.float32]:
+        self.belief.advance(now)
+        return np.minimum(self.belief.forecast(until).too_close_at(), self._outside_close)
+
+    def _worst_spread(self) -> Spread:
+        brief, safety = self.brief, self.brief.safety
+        return Spread(self.plot, brief.fuel, brief.moisture, self.wind, safety.speedup, safety.veer)

@@ -1,0 +1,216 @@
+"""The mission: time and readings go in, and a goal and an aim come out."""
+
+import cmath
+from collections.abc import Callable
+
+import numpy as np
+
+from firewalker.fire.behaviour import turn_between
+from firewalker.fire.lookout import Lookout
+from firewalker.fire.scout import AT_EASE, LEAVE_WITH, Scout, Steps
+from firewalker.fire.status import Command, MissionStatus, Phase, Readings
+from firewalker.fire.tactics import Purpose, Tactics, Task
+from firewalker.fire.thermal import Image
+from firewalker.navigation.status import Goal, GoalState
+from firewalker.transform import Transform
+
+CAMERA_TIMEOUT = 3.0
+"""Seconds without an image after which the robot comes home."""
+WIND_TURN, BREEZE = 45.0, 0.3
+"""A turn of more degrees than this calls the robot home, in a wind of over these m/s."""
+AT_HOME = 0.15
+"""Metres."""
+TRIES_FOR_HOME = 5
+TURNS_AT_A_STAND = 3
+FAR = 30.0
+"""Seconds of walking for which a tank that is nearly empty is filled first."""
+
+
+class Mission:
+    """Call `see` with each thermal image and `update` at least once a second; news of the wind and
+    other forecasts go to `lookout`.
+
+    `_fight` reads as the job does. `_watch` runs before it at every update, and can break it off.
+    """
+
+    def __init__(self, lookout: Lookout, tank: float) -> None:
+        """`tank` is in litres."""
+        self.lookout, self.brief = lookout, lookout.brief
+        self._scout, self._tactics = Scout(lookout), Tactics(self.brief, lookout.belief, tank)
+        self._tank = self._litres = tank
+        self._phase, self._reason, self._verdict = Phase.BRIEFING, MissionStatus.reason, ""
+        self._retreats = self._refills = 0
+        self._aim: complex | None = None
+        self._wind_at_base = lookout.wind
+        self._recalled = False
+        self._steps = self._set_out()
+
+    @property
+    def status(self) -> MissionStatus:
+        scout = self._scout
+        looking = scout.is_turning and not self._phase.is_over
+        return MissionStatus(
+            Phase.LOOKING if looking else self._phase,
+            self._reason,
+            self._verdict,
+            scout.now,
+            self._litres,
+            max(scout.slack, -self.brief.time_limit),
+            self._retreats,
+            self._refills,
+        )
+
+    def see(self, image: Image, pose: Transform, time: float) -> None:
+        """Take a thermal image, with the pose of `base_link` at the `time` when it was taken."""
+        self._scout.see(image, pose, time)
+
+    def update(self, readings: Readings) -> Command:
+        if self._aim is not None:
+            used = self.brief.sprayer.flow * max(readings.time - self._scout.now, 0)
+            self._litres = max(self._litres - used, 0.0)
+        self._aim = None
+        self._scout.hear(readings)
+        if not self._phase.is_over and self._phase is not Phase.BRIEFING:
+            self._watch()
+        if not self._phase.is_over:
+            next(self._steps, None)
+        return Command(self._scout.goal, self._aim, self.lookout.deadlines(readings.time))
+
+    def _watch(self) -> None:
+        scout = self._scout
+        if reason := scout.readings.fault or scout.interference():
+            # After a stop, only a person may start the robot again.
+            self._say(Phase.ABORTED, f"The mission is broken off. {reason}")
+        elif self._recalled:
+            return
+        elif scout.now - scout.seen_at > CAMERA_TIMEOUT:
+            self._steps = self._recall("The thermal camera has fallen silent.", for_good=True)
+        elif reason := self._change_of_wind():
+            self._steps = self._recall(reason)
+        elif scout.slack < 0 and self._phase is not Phase.RETREATING:
+            self._steps = self._retreat()
+
+    def _change_of_wind(self) -> str:
+        wind, before = self.lookout.wind, self._wind_at_base
+        if wind is before:
+            return ""
+        if min(wind.speed, before.speed) > BREEZE and turn_between(before, wind) > WIND_TURN:
+            return f"The wind has turned by {turn_between(before, wind):.0f}°."
+        return self.lookout.objection()
+
+    def _set_out(self) -> Steps:
+        scout, lookout = self._scout, self.lookout
+        while scout.seen_at < scout.now - CAMERA_TIMEOUT or scout.readings.fault:
+            self._reason = scout.readings.fault or MissionStatus.reason
+            yield
+        self._wind_at_base, objection = lookout.wind, lookout.objection()
+        if not objection and scout.slack < 0:
+            objection = "The fire threatens the base itself, or no way leads to it."
+        if not objection and not self._choose():
+            objection = "There is no fire that can be reached, and left again, in safety."
+        if objection and self._verdict:
+            self._say(Phase.DONE, f"Home. {objection}")
+        elif objection:
+            self._verdict = f"No go. {objection}"
+            self._say(Phase.NO_GO, objection)
+        else:
+            self._verdict = self._verdict or f"Go. {lookout.outlook()}"
+            yield from self._fight()
+
+    def _fight(self) -> Steps:
+        squirt = min(self.brief.sprayer.squirt * self.brief.sprayer.flow, self._tank)
+        while task := self._choose():
+            wanted = min(task.litres, self._tank / 2) if task.seconds > FAR else 0
+            if self._litres < max(wanted, squirt / 2) and task.purpose is not Purpose.SEARCH:
+                yield from self._refill()
+            else:
+                yield from self._visit(task)
+        left = len(self._tactics.fires())
+        news = f"{left} of the fires may still burn." if left else "All that was found is cold."
+        self._say(Phase.RETURNING, f"{news} Coming home.")
+        yield from self._walk_home()
+        self._say(Phase.DONE, f"Home. {news}")
+
+    def _choose(self) -> Task | None:
+        scout = self._scout
+        return self._tactics.choose(scout.timetable(max_age=2.0), scout.here, scout.now)
+
+    def _visit(self, task: Task) -> Steps:
+        scout, focus = self._scout, task.focus
+        self._say(Phase.WALKING, f"Going to {task.purpose} ({focus.real:.1f}, {focus.imag:.1f}).")
+        state = yield from scout.walk(Goal(task.stand, cmath.phase(focus - task.stand)))
+        if state is GoalState.ARRIVED:
+            yield from scout.next_image()
+            yield from self._spray()
+            yield from scout.look_at(self._tactics.worth_a_look(scout.here))
+            yield from self._spray()
+        if state is not GoalState.CANCELLED:
+            self._tactics.note(task)
+
+    def _spray(self) -> Steps:
+        """One squirt, then an image, until nothing within reach looks hot."""
+        scout, turns = self._scout, 0
+        while self._litres > 1e-6 and scout.slack > LEAVE_WITH and turns < TURNS_AT_A_STAND:
+            if not len(cells := self._tactics.in_range(scout.here)):
+                return
+            if not len(in_view := cells[np.isin(cells, scout.in_view)]):
+                turns += 1
+                yield from scout.face(cells)
+                if not np.isin(cells, scout.in_view).any():
+                    return
+                continue
+            aim, until = (
+                self._tactics.aim(scout.here, in_view),
+                scout.now + self.brief.sprayer.squirt,
+            )
+            self._say(Phase.SPRAYING, f"Spraying ({aim.real:.1f}, {aim.imag:.1f}).")
+            while scout.now < until - 1e-6 and self._litres > 1e-6:
+                self._aim = aim
+                yield
+            yield from scout.next_image()
+
+    def _refill(self) -> Steps:
+        self._say(Phase.REFILLING, "Going back for water.")
+        yield from self._walk_home()
+        self._say(Phase.REFILLING, "Filling the tank.")
+        full_at = self._scout.now + self.brief.sprayer.refill
+        while self._scout.now < full_at:
+            yield
+        self._litres, self._refills = self._tank, self._refills + 1
+
+    def _retreat(self) -> Steps:
+        """Fall back along the way out, for as long as the margin is gone."""
+        self._retreats += 1
+        self._say(Phase.RETREATING, "The margin has shrunk. Retreating.")
+        yield from self._walk_home(until=lambda: self._scout.slack > AT_EASE)
+        if self._scout.slack > AT_EASE:
+            yield from self._fight()
+        else:
+            self._say(Phase.DONE, "Home, with no time in hand; take the robot away.")
+
+    def _recall(self, reason: str, for_good: bool = False) -> Steps:
+        """Come all the way home, and there decide afresh."""
+        self._retreats, self._recalled = self._retreats + 1, True
+        self._say(Phase.RETREATING, f"{reason} Retreating.")
+        yield from self._walk_home()
+        if for_good or self._scout.now - self._scout.seen_at > CAMERA_TIMEOUT:
+            self._say(Phase.DONE, f"Home. {reason}")
+        else:
+            self._recalled = False
+            yield from self._set_out()
+
+    def _walk_home(self, until: Callable[[], bool] = lambda: False) -> Steps:
+        scout, home, failures = self._scout, self.brief.home, 0
+        while abs(scout.here - home) > AT_HOME:
+            for _ in scout.walk(Goal(home, cmath.phase(home - scout.here)), self._recalled):
+                yield
+                if until():
+                    return
+            failures += scout.state is GoalState.FAILED
+            if failures == TRIES_FOR_HOME:
+                reason = scout.readings.navigation.reason
+                self._say(Phase.ABORTED, f"The robot cannot get home. {reason}")
+                yield
+
+    def _say(self, phase: Phase, reason: str) -> None:
+        self._phase, self._reason = phase, reason

@@ -1,0 +1,127 @@
+"""The cells on which a fire is followed. Points are complex: x + iy in the map frame."""
+
+import cmath
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from firewalker.errors import BadInput
+from firewalker.grid.coarsen import coarsen
+from firewalker.grid.costmap import OCCUPIED_FROM
+from firewalker.grid.geometry import Grid, GridMap, Pose
+
+CELL = 0.1
+"""Metres."""
+MAX_AREA_M2 = 40_000
+SLOPE_STEP, MAX_SLOPE_STEPS = 0.05, 40
+"""Gradients are rounded to this rise over run, so that a few ellipses serve every cell."""
+
+Indices = NDArray[np.intp]
+"""Cells, by their place in a flattened array."""
+
+
+@dataclass(frozen=True, eq=False)
+class Plot(Grid):
+    """A map's ground, at the one size of cell that suits a jet and a thermal camera."""
+
+    solid: NDArray[np.bool_]
+    """Trunks, logs and rocks, which hide what lies behind them."""
+    elevation: NDArray[np.float32]
+    origin: Pose = (0.0, 0.0, 0.0)
+    resolution: float = CELL
+
+    @classmethod
+    def from_map(cls, grid: GridMap) -> Self:
+        rows, cols = (math.ceil(cells * grid.resolution / CELL - 1e-3) for cells in grid.shape)
+        if rows * cols * CELL**2 > MAX_AREA_M2:
+            raise BadInput(
+                f"The map is {cols * CELL:g} × {rows * CELL:g} m, and a fire mission covers at "
+                f"most {MAX_AREA_M2:,} m²; crop it."
+            )
+        grid = coarsen(grid, CELL, OCCUPIED_FROM)
+        cells = GridMap(np.empty((rows, cols), np.int8), CELL, grid.origin)
+        elevation = grid.layers.get("elevation", np.zeros(grid.shape))
+        return cls(
+            resample(grid.occupancy.astype(np.float32), grid, cells) >= OCCUPIED_FROM,
+            resample(np.nan_to_num(elevation).astype(np.float32), grid, cells),
+            grid.origin,
+        )
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.solid.shape[0], self.solid.shape[1]
+
+    @cached_property
+    def slopes(self) -> tuple[NDArray[np.complex128], NDArray[np.int16]]:
+        """The gradients that occur, pointing uphill along the grid's axes, and each cell's."""
+        side, steps = 2 * MAX_SLOPE_STEPS + 1, []
+        for rise in np.gradient(self.elevation, CELL):
+            smooth = cv2.blur(rise, (15, 15))  # a fire does not feel single stones
+            steps.append(np.rint(smooth / SLOPE_STEP).clip(-MAX_SLOPE_STEPS, MAX_SLOPE_STEPS))
+        codes = ((steps[0] + MAX_SLOPE_STEPS) * side + steps[1] + MAX_SLOPE_STEPS).astype(np.intp)
+        occurs = np.bincount(codes.ravel()) > 0
+        y, x = np.array(np.divmod(np.flatnonzero(occurs), side)) - MAX_SLOPE_STEPS
+        return SLOPE_STEP * (x + 1j * y), (np.cumsum(occurs) - 1).astype(np.int16)[codes]
+
+    @property
+    def is_steep(self) -> bool:
+        """Whether a walking robot is slowed: from about 4°, bumps make it step carefully."""
+        slopes, kinds = self.slopes
+        return bool(np.abs(slopes)[kinds].mean() > math.tan(math.radians(4)))
+
+    def points(self, cells: ArrayLike) -> NDArray[np.complex128]:
+        """The centres of flat cells."""
+        rows, cols = np.divmod(cells, self.shape[1])
+        return complex(*self.origin[:2]) + cmath.rect(CELL, self.origin[2]) * (
+            cols + 0.5 + 1j * (rows + 0.5)
+        )
+
+    def disc(self, centre: complex, radius: float) -> Indices:
+        """The cells whose centres lie within `radius` metres."""
+        local, reach = in_cells(self, centre) - (0.5 + 0.5j), radius / CELL
+        rows, cols = (
+            np.arange(max(math.ceil(mid - reach), 0), min(math.floor(mid + reach) + 1, size))
+            for mid, size in zip((local.imag, local.real), self.shape, strict=True)
+        )
+        inside = (rows[:, None] - local.imag) ** 2 + (cols - local.real) ** 2 <= reach**2
+        return (rows[:, None] * self.shape[1] + cols)[inside]
+
+    def square(self, cells: ArrayLike) -> Indices:
+        """For each cell, the nine of which it is the middle; at the edge some come twice."""
+        rows, cols = (each[..., None] for each in np.divmod(cells, self.shape[1]))
+        up, right = np.divmod(np.arange(9), 3)
+        rows = np.minimum(np.maximum(rows + up - 1, 0), self.shape[0] - 1)
+        return rows * self.shape[1] + np.minimum(np.maximum(cols + right - 1, 0), self.shape[1] - 1)
+
+
+def in_cells(grid: Grid, points: Any) -> Any:
+    """Fractional col + i·row of one point or of an array."""
+    return (points - complex(*grid.origin[:2])) / cmath.rect(grid.resolution, grid.origin[2])
+
+
+def cells_at(grid: Grid, points: Any) -> Any:
+    """The flat cell under one point or under each of an array, or else the nearest."""
+    local, (rows, cols) = in_cells(grid, points), grid.shape
+    if isinstance(local, complex):
+        return min(max(int(local.imag), 0), rows - 1) * cols + min(
+            max(int(local.real), 0), cols - 1
+        )
+    row, col = local.imag.clip(0, rows - 1), local.real.clip(0, cols - 1)
+    return row.astype(np.intp) * cols + col.astype(np.intp)
+
+
+def resample(values: NDArray[np.float32], source: Grid, target: Grid) -> NDArray[np.float32]:
+    """The value under the centre of each cell of `target`, or else the nearest."""
+    if all(
+        getattr(source, key) == getattr(target, key) for key in ("shape", "resolution", "origin")
+    ):
+        return values
+    axes = source.in_cells(target.centres([(0, 0), (0, 1), (1, 0)]))[:, ::-1] - 0.5
+    matrix = np.column_stack([axes[1] - axes[0], axes[2] - axes[0], axes[0]])
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(values, matrix, target.shape[::-1], None, flags, cv2.BORDER_REPLICATE)

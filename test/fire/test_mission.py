@@ -1,0 +1,183 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from fire_cases import HEXAPOD, brief, cast, floor
+
+from firewalker.experiments.rehearsal import rehearse
+from firewalker.fire.behaviour import Moisture, Wind
+from firewalker.fire.blaze import Blaze
+from firewalker.fire.forecast import Forecast
+from firewalker.fire.lookout import Lookout
+from firewalker.fire.plot import Plot
+from firewalker.fire.spread import Spread
+from firewalker.fire.status import Phase
+from firewalker.hexapod.model import Hexapod
+from firewalker.navigation.status import GoalState
+
+BREEZE = {"speed": 1.0, "toward": 0}
+
+
+def fly(told, **setting):
+    statuses = []
+    return rehearse(*cast(told, **setting), statuses.append).figures, statuses
+
+
+def assert_all_out(figures, fires):
+    keys = "extinguished", "remaining", "burnovers", "returned", "phase"
+    assert [figures[key] for key in keys] == [fires, 0, 0, True, "done"]
+
+
+def test_it_takes_the_nearer_fire_first_and_finds_a_hidden_one():
+    truth = {"hidden": [(12, 5)], "rate": 2, "veer": 45}
+    figures, statuses = fly(brief(fires=[(12, 9), (5, 6)], search_radius=5, virtual_fire=truth))
+    assert_all_out(figures, 3)
+    assert figures["verdict"].startswith("Go. ")
+    assert next(s.reason for s in statuses if s.phase is Phase.SPRAYING).startswith(
+        ("Spraying (4", "Spraying (5")
+    )
+
+
+def test_it_searches_a_plot_with_no_known_fire():
+    figures, _ = fly(brief(fires=[], search_radius=20, virtual_fire={"hidden": [(13, 12)]}))
+    assert_all_out(figures, 1)
+
+
+def test_it_refills_and_its_count_of_water_is_true():
+    mission, blaze, robot = cast(brief(fires=[(5, 5), (6, 2.5)]), tank=0.07)
+    errors = []
+    figures = rehearse(
+        mission, blaze, robot, lambda s: errors.append(s.litres - blaze.litres)
+    ).figures
+    assert_all_out(figures, 2)
+    assert figures["refills"] >= 1 and figures["water_litres"] > 0.07
+    assert max(errors) < 1e-9
+
+
+def test_it_sprays_until_the_camera_says_cold():
+    easy, hard = (fly(brief(virtual_fire={"water": water}))[0] for water in (0.1, 0.2))
+    assert_all_out(hard, 1)
+    assert hard["water_litres"] > 1.4 * easy["water_litres"]
+
+
+def test_it_goes_round_a_log_on_a_turned_map():
+    grid = floor(16, (3.0, -4.0, 0.5))
+    grid.occupancy[70:73, 50:110] = 100
+    base, fire = grid.to_world(30, 80), grid.to_world(79, 80)
+    assert_all_out(fly(brief(base=base, fires=[fire]), grid=grid)[0], 1)
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"fuel": "short grass", "wind": {"speed": 2.2, "toward": 0}}, "cannot outwalk"),
+        ({"fuel": "hardwood litter", "wind": BREEZE}, "jet reaches 2 m"),
+        ({"fires": [(2.8, 2)]}, "threatens the base"),
+        ({"time_limit": 40}, "no fire that can be reached"),
+    ],
+)
+def test_no_go_gives_its_reason_and_the_robot_stays(changes, reason):
+    mission, blaze, robot = cast(brief(**changes))
+    debrief = rehearse(mission, blaze, robot)
+    assert debrief.figures["phase"] == "no_go" and debrief.trail == [2 + 2j]
+    assert debrief.figures["verdict"].startswith("No go. ") and reason in debrief.figures["verdict"]
+
+
+def test_a_slow_robot_refuses_what_a_quick_one_takes_on():
+    told, plot = brief(wind={"speed": 1.8, "toward": 0}), Plot.from_map(floor())
+    assert not Lookout(told, plot, HEXAPOD).objection()
+    slow = told.replace(safety={"pace": 0.1})
+    assert "cannot outwalk" in Lookout(slow, plot, Hexapod.load("jethexa")).objection()
+
+
+def test_a_turn_of_the_wind_calls_it_home_before_it_goes_on():
+    shift = {"after": 20, "speed": 1.0, "toward": 120}
+    mission, blaze, robot = cast(brief(wind=BREEZE, virtual_fire={"shifts": [shift]}))
+    statuses = []
+    debrief = rehearse(mission, blaze, robot, statuses.append)
+    assert statuses[20].reason == "The wind has turned by 120°. Retreating."
+    sprays = next(i for i, status in enumerate(statuses) if status.phase is Phase.SPRAYING)
+    assert min(abs(place - (2 + 2j)) for place in debrief.trail[20:sprays]) < 0.2
+    assert_all_out(debrief.figures, 1)
+
+
+def test_a_rising_wind_ends_the_mission():
+    shift = {"after": 20, "speed": 4.0, "toward": 0}
+    figures, _ = fly(brief(wind=BREEZE, virtual_fire={"shifts": [shift]}))
+    assert (figures["returned"], figures["burnovers"], figures["water_litres"]) == (True, 0, 0)
+    assert "jet reaches" in figures["reason"]
+
+
+def test_it_retreats_when_a_new_forecast_takes_its_margin():
+    mission, blaze, robot = cast(brief(fires=[(13, 13)]))
+    plot, phases = blaze.plot, []
+
+    def news(status):
+        phases.append(status.phase)
+        if status.seconds == 40:
+            arrival = np.full(plot.shape, np.inf, np.float32)
+            arrival.flat[plot.disc(12 + 12j, 5.5)] = 60
+            mission.lookout.hear_forecast(Forecast(arrival, np.zeros_like(arrival)), 40.0)
+
+    debrief = rehearse(mission, blaze, robot, news)
+    assert phases[40:42] == [Phase.WALKING, Phase.RETREATING]
+    assert debrief.figures["returned"] and Phase.SPRAYING not in phases
+
+
+def test_it_is_out_before_a_front_cuts_it_off():
+    wind = {"speed": 1.6, "toward": 90}
+    told = brief(base=(2, 14), fires=[(13, 3)], wind=wind, virtual_fire={"rate": 2, "veer": 45})
+    mission, _, robot = cast(told)
+    plot = mission.lookout.plot
+    front = np.concatenate([plot.disc(complex(x, 0.2), 0.1) for x in np.arange(0, 10, 0.1)])
+    spread = Spread(plot, "FM8", Moisture(), Wind(**wind))
+    mission.lookout.hear_forecast(Forecast.from_ignition(plot, spread, front), 0.0)
+    debrief = rehearse(mission, Blaze(told, plot, 0.6, front), robot)
+    assert debrief.figures["returned"] and debrief.figures["burnovers"] == 0
+    assert min(place.imag for place in debrief.trail) < 7
+
+
+def test_the_blaze_counts_a_burnover_and_a_fire_that_is_left():
+    blaze = cast(brief())[1]
+    for now, x in enumerate([5, 6.9, 7.4, 7.5, 5, 7.5]):
+        blaze.step(now, complex(x, 8), None)
+    assert (blaze.summary()["burnovers"], blaze.summary()["remaining"]) == (2, 1)
+
+
+def until_spraying():
+    mission, blaze, robot = cast(brief())
+    for _ in range(100):
+        readings = robot.readings()
+        blaze.step(readings.time, readings.pose.xy, None)
+        mission.see(blaze.image(readings.pose), readings.pose, readings.time)
+        robot.obey(command := mission.update(readings))
+        if command.aim is not None:
+            return mission, blaze, robot, command
+    raise AssertionError("The robot never sprayed.")
+
+
+@pytest.mark.parametrize(
+    "trouble",
+    [
+        lambda r: r._replace(fault="The e-stop is on."),
+        lambda r: r._replace(navigation=replace(r.navigation, state=GoalState.CANCELLED)),
+        lambda r: r._replace(navigation=replace(r.navigation, error="Stopped")),
+        lambda r: r._replace(navigation=replace(r.navigation, goal=99, goal_x=1.0)),
+    ],
+)
+def test_a_stop_turns_the_pump_off_for_good(trouble):
+    mission, blaze, robot, before = until_spraying()
+    for readings in (trouble(robot.readings()), robot.readings()):
+        mission.see(blaze.image(readings.pose), readings.pose, readings.time)
+        command = mission.update(readings)
+        assert command.aim is None and command.goal is before.goal
+        assert mission.status.phase is Phase.ABORTED
+
+
+def test_a_blind_robot_stops_spraying_and_comes_home():
+    mission, _, robot, _ = until_spraying()
+    for _ in range(80):
+        robot.obey(command := mission.update(robot.readings()))
+        assert command.aim is None
+    assert mission.status.reason == "Home. The thermal camera has fallen silent."
+    assert abs(robot.readings().pose.xy - (2 + 2j)) < 0.2

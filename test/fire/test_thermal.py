@@ -1,0 +1,96 @@
+import math
+
+import cv2
+import numpy as np
+import pytest
+from fire_cases import brief, floor
+
+from firewalker.errors import BadInput
+from firewalker.fire.behaviour import Moisture, Wind
+from firewalker.fire.belief import Belief
+from firewalker.fire.blaze import Blaze
+from firewalker.fire.plot import Plot, cells_at
+from firewalker.fire.spread import Spread
+from firewalker.fire.thermal import Camera, Sighting, detect
+from firewalker.transform import Transform
+
+CAMERA = Camera()
+
+
+def standing(x, y, yaw, pitch=0.0):
+    return Transform.from_rpy((x, y, 0.145), 0.0, pitch, yaw)
+
+
+def photograph(base, spot, radius):
+    """A hot disc, drawn by OpenCV's own camera model."""
+    pose = (base @ CAMERA.mount).inverse()
+    rim = spot + radius * np.exp(1j * np.linspace(0, math.tau, 60))
+    x, y, z = pose.apply(np.column_stack([rim.real, rim.imag, np.full(60, 0.015)])).T
+    matrix = np.array([[CAMERA.focal_length, 0, 159.5], [0, CAMERA.focal_length, 127.5], [0, 0, 1]])
+    pixels = cv2.projectPoints(np.column_stack([-y, -z, x]), np.zeros(3), np.zeros(3), matrix, None)
+    image = np.full((256, 320), 29_300, np.uint16)
+    return cv2.fillPoly(image, [np.rint(pixels[0]).astype(np.int32)], 60_000)
+
+
+@pytest.mark.parametrize("origin", [(0, 0, 0), (12, -4, 1.2)])
+@pytest.mark.parametrize(("yaw", "pitch"), [(0.5, 0.0), (1.1, 0.15), (0.2, -0.1)])
+def test_a_hot_disc_lands_where_it_lies(origin, yaw, pitch):
+    plot, base, spot = Plot.from_map(floor(16, origin)), standing(5, 5, yaw, pitch), 6.5 + 6.2j
+    sighting = detect(photograph(base, spot, 0.3), CAMERA, plot, base)
+    assert set(plot.disc(spot, 0.27)) <= set(sighting.hot) <= set(plot.disc(spot, 0.38))
+    assert abs(plot.points(sighting.cold) - spot).min() > 0.3
+    assert cells_at(plot, 7.5 + 6.5j) in sighting.cold
+    assert cells_at(plot, 4 + 4j) not in sighting.cold
+
+
+def test_nothing_is_cleared_behind_a_trunk_or_a_ridge():
+    grid = floor()
+    grid.occupancy[48:53, 70:73] = 100
+    ridge = np.zeros(grid.shape, np.float32)
+    ridge[65:, 70:73] = 0.4
+    plot = Plot(grid.occupancy > 0, ridge)
+    cold = detect(np.full((256, 320), 29_300, np.uint16), CAMERA, plot, standing(4, 5, 0.3)).cold
+    seen = np.isin(cells_at(plot, np.array([6 + 5j, 9 + 6j, 9 + 5j, 8 + 7.6j, 13 + 6.5j])), cold)
+    assert seen.tolist() == [True, True, False, False, False]
+
+
+def test_the_smallest_fire_shows_at_the_cameras_range():
+    plot, base = Plot.from_map(floor()), standing(2, 8, 0)
+    blaze = Blaze(brief(fires=[{"at": (9.7, 8), "radius": 0.1}]), plot, 0.6)
+    hot = detect(blaze.image(base), CAMERA, plot, base).hot
+    assert abs(plot.points(hot) - (9.7 + 8j)).min() < 0.3
+
+
+def test_a_blank_image_clears_nothing_and_a_wrong_size_is_refused():
+    plot, base = Plot.from_map(floor()), standing(2, 8, 0)
+    assert not len(detect(np.zeros((256, 320), np.uint16), CAMERA, plot, base).cold)
+    with pytest.raises(BadInput, match="160×120"):
+        detect(np.zeros((120, 160), np.uint16), CAMERA, plot, base)
+
+
+@pytest.mark.parametrize(("rate", "veer"), [(2, 45), (2, -45), (0.5, 0)])
+def test_the_belief_holds_the_true_fire_to_a_cell_however_it_is_watched(rate, veer):
+    told = brief(wind={"speed": 2, "toward": 10}, virtual_fire={"rate": rate, "veer": veer})
+    plot = Plot.from_map(floor())
+    blaze = Blaze(told, plot, 0.6)
+    belief = Belief(plot, Spread(plot, "FM8", Moisture(), told.wind, 2, 45), 0.0)
+    belief.report(told.fires[0].cells(plot))
+    for now in range(1, 150):
+        blaze.step(now, 0j, None)
+        belief.advance(now)
+        base = standing(8, 4, math.pi / 2 + now / 9)
+        belief.see(detect(blaze.image(base), CAMERA, plot, base))
+        assert np.isin(plot.square(blaze.burning), belief.suspects).any(axis=1).all()
+    assert not belief.hot.flat[cells_at(plot, 9 + 6j)]
+
+
+def test_a_cleared_cell_is_news_if_it_burns_and_a_suspect_is_not():
+    plot = Plot.from_map(floor(4))
+    belief = Belief(plot, Spread(plot, "FM8", Moisture(), Wind(speed=0, toward=0)), 0.0)
+    spot, nothing = plot.disc(2 + 2j, 0.3), np.empty(0, np.intp)
+    belief.report(spot)
+    assert not len(belief.see(Sighting(spot, nothing)))
+    belief.see(Sighting(nothing, spot))
+    belief.advance(500.0)
+    assert not len(belief.suspects)
+    assert belief.see(Sighting(spot[:1], nothing)).tolist() == [spot[0]]
