@@ -123,6 +123,11 @@ class Navigator:
             if self._errand:
                 self._halt(GoalState.PLANNING, f"Planning with {options.planner}.")
 
+    def plan_again(self, reason: str) -> None:
+        """Drop the route, if there is a goal, for one planned on what is known now."""
+        if self._errand:
+            self._halt(GoalState.PLANNING, f"{reason} Planning again.")
+
     def hear(self, report: Report, now: float) -> None:
         """Take the pilot's report."""
         self._report, self._reported_at = report, now

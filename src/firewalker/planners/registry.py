@@ -19,6 +19,7 @@ _BUILT_IN = {
     "q_learning": "firewalker.planners.q_learning:QLearning",
     "dqn": "firewalker.planners.dqn:DQN",
     "q_sweep": "firewalker.planners.q_sweep:QSweep",
+    "terrain_q": "firewalker.planners.terrain_q:TerrainQ",
     "astar": "firewalker.planners.astar:AStar",
 }
 

@@ -91,7 +91,7 @@ class GridStateSettings(CostmapOptions, PoseSettings, RobotSetting):
         return self.replace(robot_radius=self.hexapod.radius)
 
 
-class PlannerSettings(RouterOptions, PoseSettings):
+class PlannerSettings(RouterOptions, PoseSettings, RobotSetting):
     """The node `planner`."""
 
 

@@ -44,6 +44,7 @@ MAP = Topic("map", OccupancyGrid, latched=True)
 KEEPOUT = Topic("keepout_filter_mask", OccupancyGrid, latched=True)
 LAYERS = {name: Topic(f"map_layers/{name}", Image, latched=True) for name in ("elevation", "cover")}
 COSTMAP = Topic("costmap", OccupancyGrid, latched=True)
+COSTMAP_LAYERS = {name: Topic(f"costmap_{name}", Image, latched=True) for name in LAYERS}
 STATIC_COSTMAP = Topic("static_costmap", OccupancyGrid, latched=True)
 FOOTPRINT = Topic("footprint", PolygonStamped, latched=True)
 STATE_MATRIX = Topic("state_matrix", Image, latched=True)

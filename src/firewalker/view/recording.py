@@ -79,6 +79,11 @@ def _costmap(message: Any) -> Costmap:
     return Costmap(levels, info.resolution, (*origin.position[:2], origin.yaw))
 
 
+def _layer(message: Any) -> np.ndarray:
+    values = message.data.view(">f4" if message.is_bigendian else "<f4")
+    return values.reshape(message.height, message.width).astype(np.float32)
+
+
 def _route(message: Any) -> Route | None:
     poses = [_transform(each.pose.position, each.pose.orientation) for each in message.poses]
     return Route((pose.xy for pose in poses), poses[-1].yaw) if poses else None
@@ -108,6 +113,9 @@ TOPICS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     ),
     "plan": ("nav_msgs/msg/Path", _route),
     "costmap": ("nav_msgs/msg/OccupancyGrid", _costmap),
+    "map": ("nav_msgs/msg/OccupancyGrid", _costmap),
+    "elevation": ("sensor_msgs/msg/Image", _layer),
+    "cover": ("sensor_msgs/msg/Image", _layer),
     "q_values": ("sensor_msgs/msg/Image", read_q),
     "nav_status": ("diagnostic_msgs/msg/DiagnosticStatus", _status(NavStatus)),
     "gait_status": ("diagnostic_msgs/msg/DiagnosticStatus", _status(Report)),

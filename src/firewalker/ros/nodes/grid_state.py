@@ -53,6 +53,7 @@ class GridStateNode(Node[GridStateSettings]):
 
         self._costmap = self.advertise(topics.COSTMAP)
         self._static = self.advertise(topics.STATIC_COSTMAP)
+        self._terrain = {name: self.advertise(t) for name, t in topics.COSTMAP_LAYERS.items()}
         self._footprint = self.advertise(topics.FOOTPRINT)
         self._matrix = self.advertise(topics.STATE_MATRIX)
         places_odom = HAS_TF and self.settings.pose_source == "odom"
@@ -92,6 +93,10 @@ class GridStateNode(Node[GridStateSettings]):
         ring = settings.robot_radius * np.exp(1j * np.linspace(0, math.tau, 16, endpoint=False))
         footprint.polygon.points = [Point32(x=p.real, y=p.imag) for p in ring.tolist()]
         self._footprint.publish(footprint)
+        head = header(settings.global_frame, self._localiser.stamp)
+        for name, publisher in self._terrain.items():
+            layer = self._mapper.static.layers.get(name, np.empty((0, 0)))
+            publisher.publish(image_message(layer, head))
         self._static.publish(self._message(self._mapper.static))
         self._publish(self._mapper.costmap)
 

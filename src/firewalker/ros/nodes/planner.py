@@ -5,10 +5,12 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from threading import Event
 from typing import Any
 
+import numpy as np
 from nav_msgs.srv import GetPlan
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.executors import Executor
@@ -23,7 +25,15 @@ from firewalker.navigation.router import Router, RouterOptions, Surroundings, wa
 from firewalker.navigation.status import Goal, GoalState, Plan, Report
 from firewalker.ros import topics
 from firewalker.ros.localiser import Localiser
-from firewalker.ros.messages import ERROR, OK, WARN, plan_message, read_costmap, read_status
+from firewalker.ros.messages import (
+    ERROR,
+    OK,
+    WARN,
+    plan_message,
+    read_costmap,
+    read_image,
+    read_status,
+)
 from firewalker.ros.node import Node
 from firewalker.ros.q_values import QPublisher
 from firewalker.ros.settings import PlannerSettings
@@ -48,7 +58,8 @@ class PlannerNode(Node[PlannerSettings]):
         self.navigator = Navigator(
             self.settings, self._worker, self.wake, lambda: clearing.call_async(Trigger.Request())
         )
-        self._around: dict[str, Any] = {}
+        self._around: dict[str, Any] = {"robot": self.settings.hexapod.robot}
+        self._layers: dict[str, Any] = {}
         self._sent: Plan | None = None
         self._news: tuple[object, ...] = ()
 
@@ -58,6 +69,8 @@ class PlannerNode(Node[PlannerSettings]):
         self.listen(
             topics.STATIC_COSTMAP, lambda message: self._learn(static=read_costmap(message))
         )
+        for name, topic in topics.COSTMAP_LAYERS.items():
+            self.listen(topic, partial(self._on_layer, name))
         self.listen(topics.FOOTPRINT, self._on_footprint)
         self.listen(topics.GAIT_STATUS, self._on_report)
         self.listen(topics.GOAL, self.set_goal)
@@ -158,9 +171,23 @@ class PlannerNode(Node[PlannerSettings]):
 
     def _learn(self, **news: Any) -> None:
         self._around |= news
-        if "costmap" in self._around:
-            self.navigator.around = Surroundings(**self._around)
-            self.update()
+        if not (costmap := self._around.get("costmap")):
+            return
+        # The same mapping goes on each costmap, so `terrain_q` keeps the costs that it has made.
+        if self._layers and all(each.shape == costmap.shape for each in self._layers.values()):
+            costmap = replace(costmap, layers=self._layers)
+        before = self.navigator.around
+        self.navigator.around = Surroundings(**self._around | {"costmap": costmap})
+        came_late = before and len(costmap.layers) > len(before.costmap.layers)
+        if came_late and self.settings.planner == "terrain_q":
+            self.navigator.plan_again("The terrain has come.")
+        self.update()
+
+    def _on_layer(self, name: str, message: Any) -> None:
+        layer, last = read_image(message), self._layers.get(name, np.empty((0, 0)))
+        if not np.array_equal(layer, last, equal_nan=True):
+            self._layers = {k: v for k, v in (self._layers | {name: layer}).items() if v.size}
+            self._learn()
 
     def _on_footprint(self, message: Any) -> None:
         radii = (math.hypot(point.x, point.y) for point in message.polygon.points)

@@ -1,0 +1,159 @@
+"""Trains the terrain network on experience, by temporal differences.
+
+For a move meant to gain `length` metres, and any goal with the cost to go V:
+
+    predicted = pace × length + V(where the predicted slip ends)
+    observed  = seconds, with 30 for a fall + V(where the move ended)
+
+V is the sweep's, over the network's own costs, and is made anew several times. Across one slip it
+is taken to be linear, so the error needs only its sideways gradient.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from firewalker.errors import BadInput
+from firewalker.experiments.logbook import MOVE_LENGTH
+from firewalker.experiments.outings import random_plot
+from firewalker.grid.costmap import Costmap
+from firewalker.job import Job, Progress
+from firewalker.learning.experience import MOVE, Outing, charged_seconds
+from firewalker.learning.patches import INPUTS, TAPS, Terrain, taps_at
+from firewalker.learning.terrain_network import (
+    LOG_PACE_RANGE,
+    SHAPES,
+    TerrainNetwork,
+    TrainingOptions,
+)
+from firewalker.planners.slip import action_costs
+
+FEWEST_MOVES = 20
+SWEEPS = 4
+"""How often V is made anew, each time for another goal on every map."""
+SWEEP_SIDE = 40
+"""V is swept on a lattice of about this many cells a side."""
+RECALLED_PLOTS, RECALLED_MOVES = 20, 100
+"""What a network already knows weighs as much as this many moves on each of this many plots."""
+
+
+class _Lesson:
+    """One outing, as the network sees it."""
+
+    def __init__(self, outing: Outing) -> None:
+        grid, moves = outing
+        self.terrain = Terrain(grid)
+        self.cells = grid.in_cells(np.column_stack([moves["x"], moves["y"]])) - 0.5
+        self.directions = moves["direction"] - grid.origin[2]
+
+    def side_gradients(self, network: TerrainNetwork, rng: np.random.Generator) -> NDArray:
+        """The seconds that V, for a random goal, gains with each metre to the left of each move."""
+        stride = max(1, min(self.terrain.shape) // SWEEP_SIDE)
+        spacing = stride * self.terrain.resolution
+        pace, slip = network.survey(self.terrain, 4, stride=stride)
+        rows, cols, _ = pace.shape
+        floor = Costmap(np.zeros((rows, cols), np.int8))
+        goal = int(rng.integers(rows)), int(rng.integers(cols))
+        to_go = action_costs(floor, pace * np.float32(spacing), slip, goal).min(axis=2)
+        by_row, by_col = np.gradient(np.pad(to_go, 1, "reflect", reflect_type="odd"), spacing)
+        at = tuple(np.rint(self.cells / stride).astype(int).clip(0, (rows - 1, cols - 1)).T + 1)
+        return by_row[at] * np.cos(self.directions) - by_col[at] * np.sin(self.directions)
+
+
+def train(
+    outings: Sequence[Outing],
+    robot: Mapping[str, Any],
+    options: TrainingOptions | None = None,
+    start: TerrainNetwork | None = None,
+    job: Job | None = None,
+) -> TerrainNetwork:
+    """A network for the robot with this description, from nothing or from `start`."""
+    options, job = options or TrainingOptions(), job or Job()
+    outings = [outing for outing in outings if len(outing.moves)]
+    count = sum(len(outing.moves) for outing in outings)
+    if count < FEWEST_MOVES:
+        raise BadInput(f"There are {count} moves to learn from; walk {FEWEST_MOVES} at least.")
+    torch.set_num_threads(1)
+    rng = np.random.default_rng(options.seed)
+    if start:
+        outings += [_recall(start, seed, rng) for seed in range(RECALLED_PLOTS)]
+    lessons = [_Lesson(outing) for outing in outings]
+    moves = np.concatenate([outing.moves for outing in outings])
+    patches = np.vstack([each.terrain.patches(each.cells, each.directions) for each in lessons])
+
+    # The robot is the same on its left as on its right, so each move also counts mirrored.
+    inputs = _tensor(np.vstack([patches, patches[:, taps_at(TAPS.conj())]])).view(-1, INPUTS)
+    seconds, length = (_tensor(np.tile(v, 2)) for v in (charged_seconds(moves), moves["length"]))
+    slid = _tensor(np.r_[moves["slip"], -moves["slip"]])
+    mean_pace = float(seconds.sum() / length.sum())
+
+    first = start.weights if start else _first_weights(rng, mean_pace)
+    weights = {name: _tensor(values).requires_grad_() for name, values in first.items()}
+    optimiser = torch.optim.AdamW(
+        weights.values(), options.learning_rate, weight_decay=options.weight_decay, fused=True
+    )
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, options.updates)
+
+    def network() -> TerrainNetwork:
+        arrays = {name: values.detach().numpy().copy() for name, values in weights.items()}
+        return TerrainNetwork(arrays, robot, count + (start.moves if start else 0))
+
+    sides = torch.empty(0, len(inputs))
+    for update in range(options.updates):
+        if options.method == "td" and update % math.ceil(options.updates / SWEEPS) == 0:
+            side = np.concatenate([each.side_gradients(network(), rng) for each in lessons])
+            sides = torch.vstack([sides, _tensor(np.r_[side, -side])])
+        batch = torch.from_numpy(rng.integers(len(inputs), size=options.batch_size))
+        pace, slip = forward(weights, inputs[batch])
+        late, wide = seconds[batch] - pace * length[batch], slid[batch] - slip * length[batch]
+        if options.method == "td":
+            errors = (late + sides[:, batch] * wide).square().mean(dim=0)
+        else:
+            errors = late.square() + (mean_pace * wide).square()
+        # Slow ground is also erratic. Weights that depend only on the ground leave the mean as it
+        # is, and keep a few falls from drowning all else.
+        loss = (errors / pace.detach().square()).mean()
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        schedule.step()
+        job.report(Progress(update / options.updates))
+    return network()
+
+
+def forward(
+    weights: Mapping[str, torch.Tensor], values: torch.Tensor
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """`TerrainNetwork.predict`, with gradients."""
+    for layer in range(3):
+        values = values.relu() if layer else values
+        values = torch.addmm(weights[f"bias_{layer}"], values, weights[f"weight_{layer}"])
+    return values[:, 0].clamp(*LOG_PACE_RANGE).exp(), values[:, 1]
+
+
+def _recall(network: TerrainNetwork, seed: int, rng: np.random.Generator) -> Outing:
+    """Moves as the network expects them, which keep it from forgetting other kinds of ground."""
+    grid, moves = random_plot(seed, size=(10, 10)).grid, np.zeros(RECALLED_MOVES, MOVE)
+    moves["x"], moves["y"] = rng.uniform(0, 10, (2, len(moves)))
+    moves["direction"], moves["length"] = rng.uniform(0, math.tau, len(moves)), MOVE_LENGTH
+    lesson = _Lesson(Outing(grid, moves))
+    expected = network.predict(lesson.terrain.patches(lesson.cells, lesson.directions))
+    moves["seconds"], moves["slip"] = MOVE_LENGTH * np.array(expected)[..., 0]
+    return Outing(grid, moves)
+
+
+def _first_weights(rng: np.random.Generator, pace: float) -> dict[str, NDArray]:
+    """Weights that give this pace and no slip everywhere."""
+    weights = {name: np.zeros(shape) for name, shape in SHAPES.items()}
+    for name in ("weight_0", "weight_1"):
+        weights[name] = rng.normal(0, SHAPES[name][0] ** -0.5, SHAPES[name])
+    weights["bias_2"][0] = math.log(pace)
+    return weights
+
+
+def _tensor(values: NDArray) -> torch.Tensor:
+    return torch.from_numpy(np.array(values, np.float32))
