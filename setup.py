@@ -47,6 +47,7 @@ setup(
         # ROS 2 Jazzy as wheels, for x86-64 Linux. They would shadow a ROS of your own.
         "standalone": ["ros-rclpy[fastrtps]==7.1.6", "ros-common-interfaces==5.3.6", "mujoco>=4.2"],
         "view": ["viser==1.1.*", "mcap>=1.6", "rosbags>=0.11"],
+        "servos": ["dynamixel-sdk>=4.1", "pyserial>=3.5", "adafruit-circuitpython-pca9685>=3.4"],
         "dask": ["dask[distributed]>=2024.1"],
     },
     entry_points={

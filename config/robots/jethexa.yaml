@@ -22,3 +22,33 @@ mounts:
 
 servo: {torque: 3.0, speed: 5.0}
 stance: {height: 0.12, reach: 0.125, stride: 0.07, lift: 0.03}
+
+# Hiwonder bus servos on three lithium cells; for LX-16As on two, min_voltage is 6.8.
+# The IDs, directions and offsets are a first guess: see docs/hardware.md.
+bus:
+  kind: lx
+  port: /dev/ttyUSB0
+  baud: 115200
+  min_voltage: 10.2
+  max_temperature: 70
+  odometry_scale: 1.03  # from a straight walk in MuJoCo; measure yours
+  calibrated: false
+  joints:
+    left_front_coxa: {id: 1, direction: 1, offset: 0.0}
+    left_front_femur: {id: 2, direction: 1, offset: -0.2}
+    left_front_tibia: {id: 3, direction: -1, offset: 0.15}
+    left_middle_coxa: {id: 4, direction: 1, offset: 0.0}
+    left_middle_femur: {id: 5, direction: 1, offset: -0.2}
+    left_middle_tibia: {id: 6, direction: -1, offset: 0.15}
+    left_rear_coxa: {id: 7, direction: 1, offset: 0.0}
+    left_rear_femur: {id: 8, direction: 1, offset: -0.2}
+    left_rear_tibia: {id: 9, direction: -1, offset: 0.15}
+    right_front_coxa: {id: 10, direction: 1, offset: 0.0}
+    right_front_femur: {id: 11, direction: -1, offset: 0.2}
+    right_front_tibia: {id: 12, direction: 1, offset: -0.15}
+    right_middle_coxa: {id: 13, direction: 1, offset: 0.0}
+    right_middle_femur: {id: 14, direction: -1, offset: 0.2}
+    right_middle_tibia: {id: 15, direction: 1, offset: -0.15}
+    right_rear_coxa: {id: 16, direction: 1, offset: 0.0}
+    right_rear_femur: {id: 17, direction: -1, offset: 0.2}
+    right_rear_tibia: {id: 18, direction: 1, offset: -0.15}

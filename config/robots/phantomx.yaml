@@ -22,3 +22,33 @@ mounts:
 
 servo: {torque: 1.5, speed: 6.1}  # a Dynamixel AX-12A at 12 V
 stance: {height: 0.135, reach: 0.12, stride: 0.075, lift: 0.035}
+
+# Dynamixel AX servos on three lithium cells.
+# The IDs, directions and offsets are a first guess: see docs/hardware.md.
+bus:
+  kind: dynamixel1
+  port: /dev/ttyUSB0
+  baud: 1000000
+  min_voltage: 10.2
+  max_temperature: 65
+  odometry_scale: 1.045  # from a straight walk in MuJoCo; measure yours
+  calibrated: false
+  joints:
+    left_front_coxa: {id: 1, direction: 1, offset: 0.0}
+    left_front_femur: {id: 2, direction: 1, offset: -0.2}
+    left_front_tibia: {id: 3, direction: -1, offset: 0.4}
+    left_middle_coxa: {id: 4, direction: 1, offset: 0.0}
+    left_middle_femur: {id: 5, direction: 1, offset: -0.2}
+    left_middle_tibia: {id: 6, direction: -1, offset: 0.4}
+    left_rear_coxa: {id: 7, direction: 1, offset: 0.0}
+    left_rear_femur: {id: 8, direction: 1, offset: -0.2}
+    left_rear_tibia: {id: 9, direction: -1, offset: 0.4}
+    right_front_coxa: {id: 10, direction: 1, offset: 0.0}
+    right_front_femur: {id: 11, direction: -1, offset: 0.2}
+    right_front_tibia: {id: 12, direction: 1, offset: -0.4}
+    right_middle_coxa: {id: 13, direction: 1, offset: 0.0}
+    right_middle_femur: {id: 14, direction: -1, offset: 0.2}
+    right_middle_tibia: {id: 15, direction: 1, offset: -0.4}
+    right_rear_coxa: {id: 16, direction: 1, offset: 0.0}
+    right_rear_femur: {id: 17, direction: -1, offset: 0.2}
+    right_rear_tibia: {id: 18, direction: 1, offset: -0.4}

@@ -2,11 +2,21 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from firewalker.hexapod.kinematics import Floats
 from firewalker.navigation.scan import Scan
 from firewalker.transform import ZERO, Transform, Vector
+
+
+class Spread(NamedTuple):
+    """The standard deviations of a pose and a velocity that are only estimates."""
+
+    position: float
+    tilt: float
+    yaw: float
+    linear: float
+    angular: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +32,8 @@ class Readings:
     angular: Vector = ZERO
     scan: Scan | None = None
     """A scan that has come since the last readings."""
+    spread: Spread | None = None
+    """None in a simulator, which knows the truth."""
 
 
 class Body(ABC):

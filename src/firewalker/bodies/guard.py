@@ -21,6 +21,7 @@ SIT_AFTER = 10.0
 """Seconds without a command after which it sits, to spare the servos."""
 PLANTING_SHARE = 0.5
 """The share of the servos' speed at which raised feet come down in a stop."""
+DISARMED = "The robot is disarmed; arm it with 'firewalker robot arm'."
 
 
 class BodyState(StrEnum):
@@ -52,12 +53,13 @@ class Guard:
         self.angles = hexapod.legs.clip(angles)
         """The latest output."""
         self._hexapod = hexapod
-        self._disarmed_because = "" if armed else "The robot is disarmed; call the arm service."
+        self._disarmed_because = "" if armed else DISARMED
         self._stopped_because = ""
         self._command: Floats | None = None
         self._silence = 0.0
         self._rest: Floats | None = None
         self._sitting = False
+        self._easing = False
 
     @property
     def state(self) -> tuple[BodyState, str]:
@@ -74,6 +76,11 @@ class Guard:
     def at_rest(self) -> bool:
         """Whether a stop, or sitting down, has been completed."""
         return self._rest is not None and np.array_equal(self.angles, self._rest)
+
+    @property
+    def seated(self) -> bool:
+        """Whether it is disarmed and has sat down, so that the torque may go off."""
+        return bool(self._disarmed_because) and self._sitting and self.at_rest
 
     def command(self, angles: ArrayLike) -> bool:
         """Take 18 angles for the next step; false if they are malformed, and so ignored."""
@@ -94,12 +101,13 @@ class Guard:
         self._stopped_because = ""
 
     def arm(self, angles: Floats) -> None:
-        """Take commands again, from the measured `angles`."""
+        """Take commands again, and ramp from the measured `angles` to the first of them."""
         if self._disarmed_because:
             self._disarmed_because = ""
             self.angles = self._rest = self._hexapod.legs.clip(angles)
+            self._silence, self._sitting, self._easing = 0.0, False, True
 
-    def disarm(self, reason: str = "The robot is disarmed; call the arm service.") -> None:
+    def disarm(self, reason: str = DISARMED) -> None:
         """Sit down, and take no commands until `arm`."""
         self._disarmed_because, self._command = reason, None
 
@@ -111,13 +119,16 @@ class Guard:
             self._command = None
         if self._command is not None:
             target, speed = self._command, hexapod.robot.servo.speed
+            if self._easing:
+                speed = GENTLE_SPEED
+                self._easing = bool(np.abs(target - self.angles).max() > speed * CONTROL_PERIOD)
         else:
             abandoned = self._silence > SIT_AFTER and not self._stopped_because
             if self._rest is None:
                 self._rest = planted(hexapod.legs, self.angles)
             if self.at_rest and not self._sitting and (self._disarmed_because or abandoned):
                 self._rest = planted(hexapod.legs, self.angles, hexapod.sit_height)
-                self._sitting = True
+                self._sitting = self._easing = True
             target = self._rest
             speed = GENTLE_SPEED if self._sitting else PLANTING_SHARE * hexapod.robot.servo.speed
         self.angles = approach(self.angles, target, speed * CONTROL_PERIOD)

@@ -1,21 +1,78 @@
-"""`firewalker robot`: what is wrong with a robot's file, or how fast it can walk."""
+"""`firewalker robot`: check a robot's file; or run, arm or disarm the real robot."""
 
 import argparse
 import math
+import signal
 from pathlib import Path
 
+from firewalker.cli.arguments import given
+from firewalker.cli.connection import add_namespace, connect, prepare_ros
 from firewalker.cli.result import Result
+from firewalker.errors import BadInput
 from firewalker.hexapod.gaits import GAITS, Pace
 from firewalker.hexapod.model import Hexapod
+from firewalker.hexapod.robot import robot_file
 from firewalker.hexapod.urdf import urdf_tree
 from firewalker.markup import to_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "robot", nargs="?", default="firewalker", help="a YAML file, or a shipped robot's name"
+        "robot",
+        nargs="?",
+        default="firewalker",
+        help=f"a YAML file or a shipped robot's name, to check; or one of {', '.join(VERBS)}",
     )
     parser.add_argument("--urdf", type=Path, metavar="FILE", help="export the URDF")
+    parser.add_argument("--copy", type=Path, metavar="FILE", help="copy the file, to make it yours")
+
+
+def _add_run(parser: argparse.ArgumentParser) -> None:
+    from firewalker.cli.serving import add_stack_options
+    from firewalker.ros.stack import RobotStack
+
+    add_stack_options(parser, RobotStack)
+
+
+def _run(args: argparse.Namespace) -> Result:
+    from firewalker.cli.serving import check_audience, serve
+    from firewalker.ros.stack import RobotStack
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stack = RobotStack.gather(given(args, RobotStack))
+    prepare_ros()
+    check_audience(stack, has_ros=True)
+    then = (
+        "Send goals with 'firewalker goal'"
+        if stack.own_gait
+        else "Arm it with 'firewalker robot arm'"
+    )
+    serve(stack, f"Starting {stack.hexapod.robot.name}. {then}")
+    return Result(data={"robot": stack.hexapod.robot.name, "planner": stack.planner})
+
+
+def _add_arm(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--at-rest", action="store_true", help="for PWM servos: the robot lies in its rest pose"
+    )
+    add_namespace(parser)
+
+
+def _arm(args: argparse.Namespace) -> Result:
+    with connect(args) as client:
+        return Result(client.arm(args.at_rest))
+
+
+def _disarm(args: argparse.Namespace) -> Result:
+    with connect(args) as client:
+        return Result(client.trigger("disarm"))
+
+
+VERBS = {
+    "run": (_add_run, _run),
+    "arm": (_add_arm, _arm),
+    "disarm": (add_namespace, _disarm),
+}
 
 
 def run(args: argparse.Namespace) -> Result:
@@ -34,6 +91,11 @@ def run(args: argparse.Namespace) -> Result:
     if args.urdf:
         args.urdf.write_text(to_text(urdf_tree(robot)), encoding="utf-8")
         lines.append(f"  URDF        {args.urdf}")
+    if args.copy:
+        if args.copy.exists():
+            raise BadInput(f"{args.copy} exists already; remove it, or copy to another file.")
+        args.copy.write_bytes(robot_file(args.robot).read_bytes())
+        lines.append(f"  copy        {args.copy}")
     data = {
         "name": robot.name,
         "top_speed": speeds,

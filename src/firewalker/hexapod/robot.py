@@ -2,9 +2,9 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from firewalker.errors import BadInput
 from firewalker.options import Options
@@ -149,6 +149,78 @@ class Lidar(Options):
         return Transform.from_rpy(self.position, *self.rpy)
 
 
+class Wire(Options):
+    """A joint's servo. Its angle from its own centre is `offset + direction × joint angle`."""
+
+    id: int = Field(ge=0, le=252)
+    """Its ID; on PWM boards, 16 × the board's place in `boards` + the channel."""
+    direction: Literal[-1, 1]
+    offset: Angle
+    """Radians."""
+
+
+class Pwm(Options):
+    """PCA9685 boards, and the hobby servos on them."""
+
+    boards: tuple[Annotated[int, Field(ge=0x40, le=0x7F)], ...] = (0x40, 0x41)
+    """I²C addresses."""
+    pulse: Annotated[
+        tuple[Annotated[float, Field(ge=300)], Annotated[float, Field(le=3000)]],
+        AfterValidator(_ascending),
+    ] = (500.0, 2500.0)
+    """Microseconds at the two ends of a servo's travel."""
+    travel: float = Field(math.pi, gt=1, le=math.tau)
+    """Radians between those ends."""
+
+
+class Wiring(Options):
+    """The servo bus."""
+
+    kind: Literal["dynamixel1", "dynamixel2", "lx", "pca9685", "ros2_control"]
+    """ros2_control needs no other field: its own drivers know the servos."""
+    port: str = "/dev/ttyUSB0"
+    """The serial adapter. PWM boards are on the computer's own I²C pins."""
+    baud: int = Field(ge=9600, le=4_500_000)
+    """Bits a second; for I²C, the clock that the system has been set to."""
+    min_voltage: float = Field(0.0, ge=0, le=60)
+    """Volts below which the robot sits down."""
+    max_temperature: float = Field(65.0, ge=30, le=100)
+    """°C above which the robot sits down."""
+    odometry_scale: float = Field(1.0, ge=0.5, le=1.5)
+    """The true length of a straight walk, over what the legs make of it."""
+    pwm: Pwm = Field(default_factory=Pwm)
+    calibrated: bool
+    """Set by `firewalker servo calibrate`; until then real servos are not armed."""
+    joints: dict[str, Wire]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_for_ros2_control(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or given.get("kind") != "ros2_control":
+            return given
+        joints = {name: Wire(id=at, direction=1, offset=0) for at, name in enumerate(JOINTS)}
+        return {"baud": 9600, "calibrated": True, "joints": joints} | given
+
+    @model_validator(mode="after")
+    def _one_servo_for_each_joint(self) -> Self:
+        if unknown := [name for name in self.joints if name not in JOINTS]:
+            raise ValueError(f"'{unknown[0]}' is not a joint; they are named like {JOINTS[0]}")
+        if missing := [name for name in JOINTS if name not in self.joints]:
+            raise ValueError(f"'joints' lacks {', '.join(missing)}")
+        owners: dict[int, str] = {}
+        for name, wire in self.joints.items():
+            if owners.setdefault(wire.id, name) != name:
+                raise ValueError(f"{owners[wire.id]} and {name} share the ID {wire.id}")
+            if self.kind == "pca9685" and wire.id >= 16 * len(self.pwm.boards):
+                raise ValueError(f"{name} is on a board that 'pwm.boards' does not list")
+        return self
+
+    @property
+    def wires(self) -> list[Wire]:
+        """In the order of `JOINTS`."""
+        return [self.joints[name] for name in JOINTS]
+
+
 class Robot(Options):
     """A six-legged robot."""
 
@@ -162,6 +234,7 @@ class Robot(Options):
     stance: Stance
     tank: Tank | None = None
     lidar: Lidar | None = None
+    bus: Wiring | None = None
 
     @property
     def links(self) -> tuple[Link, Link, Link]:

@@ -6,11 +6,13 @@ from typing import Any
 
 from rclpy.executors import Executor
 
+from firewalker.bodies.base import Body
 from firewalker.bodies.guard import BodyState, BodyStatus, Guard
 from firewalker.bodies.score import Score
-from firewalker.bodies.simulator import make_simulator
+from firewalker.bodies.simulator import Simulator, make_simulator
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.ros import topics
+from firewalker.ros.hardware import Hardware
 from firewalker.ros.mailbox import Mailbox
 from firewalker.ros.messages import ERROR, OK, WARN, read_plan, read_pose
 from firewalker.ros.node import Node
@@ -35,28 +37,42 @@ class BodyNode(Node[BodySettings]):
     def __init__(self) -> None:
         super().__init__()
         settings = self.settings
-        self._body = make_simulator(settings.simulator, settings.scene(settings.load_world()))
-        self._guard = Guard(settings.hexapod, self._body.read().angles, armed=True)
-        self._score = Score(self._body)
-        self._sensors = Sensors(self, settings.hexapod, settings.publish_clock)
+        has_servos = settings.servos or settings.emulate or settings.port
+        self._hardware = hardware = Hardware(self, settings) if has_servos else None
+        self._simulator: Simulator | None
+        """The body itself, or the one behind emulated servos; None on a real robot."""
+        if hardware:
+            self._body: Body = hardware
+            self._simulator, self._guard = hardware.simulator, hardware.servos.guard
+        else:
+            scene = settings.scene(settings.load_world())
+            self._body = self._simulator = make_simulator(settings.simulator, scene)
+            self._guard = Guard(settings.hexapod, self._body.read().angles, armed=True)
+        self._keeps_time = settings.publish_clock and self._simulator is not None
+        joints = not (hardware and hardware.has_own_drivers)
+        self._sensors = Sensors(self, settings.hexapod, self._keeps_time, joints)
         self._in_step = self._moving = False
 
         self._commands = Mailbox(self, topics.JOINT_COMMANDS)
         # Whatever quality of service an e-stop comes with, one of these matches it.
         reliable = (topics.E_STOP, topics.E_STOP._replace(latched=True))
         self._e_stops = [Mailbox(self, t) for t in (*reliable, topics.E_STOP._replace(sensor=True))]
-        self.listen(topics.MOVE, lambda message: setattr(self, "_moving", message.data >= 0))
-        self.listen(topics.PLAN, lambda message: self._score.follow(read_plan(message).route))
-        self.listen(topics.POSTS, self._on_posts)
         self.offer("reset_e_stop", self._reset)
-        self.offer("score", lambda: json.dumps(self._score.summary()))
+        if simulator := self._simulator:
+            simulator.interrupted = lambda: self.closing
+            self._score = Score(simulator)
+            self.listen(topics.MOVE, lambda message: setattr(self, "_moving", message.data >= 0))
+            self.listen(topics.PLAN, lambda message: self._score.follow(read_plan(message).route))
+            self.listen(topics.POSTS, lambda message: simulator.place_posts(_posts(message)))
+            self.offer("score", lambda: json.dumps(self._score.summary()))
 
     def status(self) -> tuple[bytes, Any]:
         state, reason = self._guard.state
+        if self._hardware and (fault := self._hardware.servos.fault):
+            return ERROR, BodyStatus(state, fault, self._body.name)
         return _LEVELS.get(state, WARN), BodyStatus(state, reason, self._body.name)
 
     def run(self, executor: Executor) -> None:
-        self._body.interrupted = lambda: self.closing
         try:
             due, state = time.monotonic(), self._guard.state
             while not self.closing:
@@ -66,7 +82,9 @@ class BodyNode(Node[BodySettings]):
                 due = self._wait(executor, due)
             self._guard.e_stop("The body was shut down.")
             self.beat()
-            while not self._guard.at_rest:
+            if self._hardware:
+                self._hardware.sit_down()
+            while not (self._hardware or self._guard.at_rest):
                 self._step()
         finally:
             self._body.close()
@@ -76,16 +94,18 @@ class BodyNode(Node[BodySettings]):
             self._guard.e_stop()
         self._body.move(self._guard.step())
         readings = self._body.read()
-        self._sensors.publish(readings)
-        self._moving &= self._guard.state[0] is BodyState.ACTIVE
-        self._score.record(readings, self._moving)
+        truth = self._hardware.truth if self._hardware else readings
+        self._sensors.publish(readings, truth)
+        if truth:
+            self._moving &= self._guard.state[0] is BodyState.ACTIVE
+            self._score.record(truth, self._moving)
 
     def _wait(self, executor: Executor, last_due: float) -> float:
         """Take commands until the next step may begin, and give the time at which it was due."""
-        in_step = self.settings.publish_clock and self._in_step
+        in_step = self._keeps_time and self._in_step
         speed = self.settings.speed
         if not (in_step and self._moving):
-            speed = min(speed or 1, 1) if self.settings.publish_clock else 1
+            speed = min(speed or 1, 1) if self._keeps_time else 1
         began, self._in_step = time.monotonic(), False
         due = max(last_due + (CONTROL_PERIOD / speed if speed else 0.0), began - CONTROL_PERIOD)
         while not self.closing:
@@ -104,5 +124,6 @@ class BodyNode(Node[BodySettings]):
         self._guard.reset()
         return "The e-stop is off. The robot stands until it is given a new goal."
 
-    def _on_posts(self, message: Any) -> None:
-        self._body.place_posts([read_pose(p.position, p.orientation).xy for p in message.poses])
+
+def _posts(message: Any) -> list[complex]:
+    return [read_pose(each.position, each.orientation).xy for each in message.poses]

@@ -18,9 +18,11 @@ from firewalker.hexapod.urdf import joint_name
 from firewalker.hexapod.walker import Velocity
 from firewalker.navigation.controller import Controller
 from firewalker.navigation.interlock import Doubt, Pulse
+from firewalker.navigation.own_gait import OwnGait
 from firewalker.navigation.pilot import HEARTBEAT_TIMEOUT, Clocks
 from firewalker.navigation.status import NavStatus, Report, WalkState
 from firewalker.ros import topics
+from firewalker.ros.base import Base
 from firewalker.ros.localiser import Localiser
 from firewalker.ros.mailbox import Mailbox
 from firewalker.ros.messages import (
@@ -57,8 +59,10 @@ class GaitControllerNode(Node[GaitControllerSettings]):
         )
         self._sim_time = self._due = 0.0
         self._ticked = self._now()
-        self._controller = Controller(self.settings.hexapod, self.settings, self._ticked)
+        kind = OwnGait if self.settings.own_gait else Controller
+        self._controller = kind(self.settings.hexapod, self.settings, self._ticked)
         self._pilot = pilot = self._controller.pilot
+        self._base = Base(self, self._controller) if isinstance(self._controller, OwnGait) else None
         self._localiser = Localiser(self, self.settings)
         self._imu, self._scan = Mailbox(self, topics.IMU), Mailbox(self, topics.SCAN)
         self._joints: Mailbox | None = None
@@ -106,6 +110,8 @@ class GaitControllerNode(Node[GaitControllerSettings]):
     def run(self, executor: Executor) -> None:
         while not self.closing:
             self._turn(executor)
+        if self._base:
+            self._base.halt()
         deadline = time.monotonic() + CLOSING_TIME
         while (walker := self._controller.walker) and walker.stepping:
             if self._clock_is_silent() or time.monotonic() > deadline:
@@ -148,6 +154,8 @@ class GaitControllerNode(Node[GaitControllerSettings]):
         if angles is not None:
             self._command.data = array.array("d", angles.tobytes())
             self._commands.publish(self._command)
+        elif self._base:
+            self._base.drive()
         if self._pilot.move != self._move.data:
             self._move.data = self._pilot.move
             self._moves.publish(self._move)
@@ -178,7 +186,7 @@ class GaitControllerNode(Node[GaitControllerSettings]):
             self._pilot.hear_scan(read_scan(message), mount, now)
 
     def _read_joints(self, _: Clocks) -> None:
-        if self._controller.walker or (self._body and not self._body.obeys):
+        if self._controller.walker or self._base or (self._body and not self._body.obeys):
             return
         # Subscribed only when needed, so that the angles are never from before that moment.
         joints = self._joints = self._joints or Mailbox(self, topics.JOINT_STATES)
@@ -205,7 +213,7 @@ class GaitControllerNode(Node[GaitControllerSettings]):
             self._interrupt(status.reason)
 
     def _on_e_stop(self, message: Any) -> None:
-        """`body` holds the latch where there is one; a robot with its own drivers has none."""
+        """`body` holds the latch where there is one; a driver fed by `joint_commands` has none."""
         self._e_stop = message.data and self._body is None
         if message.data:
             self._interruption = Doubt("The e-stop is on.")

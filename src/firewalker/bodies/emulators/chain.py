@@ -1,0 +1,113 @@
+"""A half-duplex chain of servos behind a pseudo-terminal, on which every byte takes its time."""
+
+import os
+import select
+import termios
+import threading
+import time
+import tty
+from abc import abstractmethod
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import ClassVar
+
+from firewalker.bodies.emulators.rig import Emulator
+from firewalker.hexapod.robot import Wiring
+
+RETURN_DELAY = 0.0005
+"""Seconds before a reply, as Dynamixels leave the factory."""
+LATENESS = 0.05
+"""Seconds by which a late reply is late."""
+
+
+class Chain(Emulator):
+    """A subclass knows the packets. Its path stays the same when it is plugged in again."""
+
+    header: ClassVar[bytes]
+
+    def __init__(self, wiring: Wiring) -> None:
+        super().__init__(wiring)
+        self._folder = TemporaryDirectory(prefix="firewalker-")
+        self.device = f"{self._folder.name}/servos"
+        self._lock = threading.Lock()
+        self._heard, self._free_at = b"", 0.0
+        self._delayed: list[tuple[float, bytes]] = []
+        self.plug()
+
+    @abstractmethod
+    def size(self, start: bytes) -> int:
+        """The length of the packet that starts so."""
+
+    @abstractmethod
+    def obey(self, packet: bytes) -> None:
+        """Act on a packet, and `answer` it."""
+
+    def answer(self, servo: int, packet: bytes) -> None:
+        motor = self.motors[servo]
+        if motor.corrupt:
+            motor.corrupt -= 1
+            packet = packet[:-3] + bytes([packet[-3] ^ 0x40]) + packet[-2:]
+        if motor.late:
+            motor.late -= 1
+            self._delayed.append((time.monotonic() + LATENESS, packet))
+            return
+        self._free_at += RETURN_DELAY
+        self._occupy(len(packet))
+        os.write(self._ours, packet)
+
+    def is_there(self, servo: int) -> bool:
+        return servo in self.motors and not self.motors[servo].lost
+
+    def tick(self) -> None:
+        if self._plugged:
+            self._serve()
+
+    def plug(self) -> None:
+        self._ours, self._theirs = os.openpty()
+        tty.setraw(self._theirs)
+        Path(self.device).symlink_to(os.ttyname(self._theirs))
+        self._plugged = True
+        self._thread = threading.Thread(target=self._listen, daemon=True)
+        self._thread.start()
+
+    def unplug(self) -> None:
+        if self._plugged:
+            self._plugged = False
+            self._thread.join()
+            with self._lock:
+                Path(self.device).unlink()
+                os.close(self._theirs)
+                os.close(self._ours)
+
+    def close(self) -> None:
+        super().close()
+        self._folder.cleanup()
+
+    def _listen(self) -> None:
+        while self._plugged:
+            select.select([self._ours], [], [], 0.01)
+            self._serve()
+
+    def _serve(self) -> None:
+        with self._lock:
+            while self._delayed and self._delayed[0][0] < time.monotonic():
+                os.write(self._ours, self._delayed.pop(0)[1])
+            if not (self._plugged and select.select([self._ours], [], [], 0)[0]):
+                return
+            self._free_at = max(self._free_at, time.monotonic())
+            self._heard += os.read(self._ours, 4096)
+            if termios.tcgetattr(self._theirs)[5] != getattr(termios, f"B{self.wiring.baud}", None):
+                self._heard = b""  # noise, at another baud rate
+            while (start := self._heard.find(self.header)) >= 0:
+                rest = self._heard[start:]
+                if len(rest) < len(self.header) + 3 or len(rest) < (size := self.size(rest)):
+                    break
+                self._heard = rest[size:]
+                self._occupy(start + size)
+                self.obey(rest[:size])
+
+    def _occupy(self, size: int) -> None:
+        """A byte is ten bits, with its start and its stop."""
+        self._free_at += 10 * size / self.wiring.baud
+        if (left := self._free_at - time.monotonic()) > 0:
+            time.sleep(left)

@@ -1,0 +1,104 @@
+"""A simulated robot that can be moved only through its servo bus."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, Self
+
+import numpy as np
+
+from firewalker.bodies.simulator import Scene, make_simulator
+from firewalker.hexapod.kinematics import Floats
+from firewalker.hexapod.robot import JOINTS, Wiring
+
+_EMULATORS = {
+    "dynamixel1": ("dynamixel", "AxChain"),
+    "dynamixel2": ("dynamixel", "XChain"),
+    "lx": ("lx", "LxChain"),
+    "pca9685": ("pca9685", "Boards"),
+}
+
+
+@dataclass
+class Motor:
+    """One servo. Angles are in degrees from its centre. Set a field to inject a fault."""
+
+    angle: float = 0.0
+    goal: float = 0.0
+    torque: bool = False
+    celsius: int = 35
+    volts: float = 11.8
+    lost: bool = False
+    corrupt: int = 0
+    """How many of its next replies have a flipped bit."""
+    late: int = 0
+    """How many of its next replies come after the driver has given up."""
+
+
+class Emulator(ABC):
+    """The far end of a bus."""
+
+    device: Any
+    """What the driver opens."""
+
+    def __init__(self, wiring: Wiring) -> None:
+        self.wiring = wiring
+        self.motors = {wire.id: Motor() for wire in wiring.wires}
+
+    @abstractmethod
+    def tick(self) -> None:
+        """Finish with what has been sent, and let a control period pass."""
+
+    @abstractmethod
+    def plug(self) -> None:
+        """Connect the adapter."""
+
+    @abstractmethod
+    def unplug(self) -> None:
+        """Pull the adapter out."""
+
+    def close(self) -> None:
+        self.unplug()
+
+
+class Rig:
+    """It starts limp, on its belly. `wiring` is how it is really built, whatever a file says."""
+
+    def __init__(self, scene: Scene, wiring: Wiring) -> None:
+        self.simulator = make_simulator("mujoco", scene)
+        module, name = _EMULATORS[wiring.kind]
+        self.bus: Emulator = getattr(import_module(f"{__package__}.{module}"), name)(wiring)
+        self.motors = {joint: self.bus.motors[wiring.joints[joint].id] for joint in JOINTS}
+        self._signs = np.array([wire.direction for wire in wiring.wires])
+        self._zeros = np.degrees([wire.offset for wire in wiring.wires])
+        hexapod = scene.hexapod
+        for height in np.linspace(hexapod.stand_height, hexapod.sit_height, 25).tolist():
+            self.simulator.move(hexapod.angles_at_rest(height))
+        self._sense()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def step(self) -> None:
+        """One control period. A limp servo's goal is wherever it is."""
+        self.bus.tick()
+        goals = [each.goal if each.torque else each.angle for each in self.motors.values()]
+        self.simulator.move(np.radians((goals - self._zeros) / self._signs).reshape(6, 3))
+        self._sense()
+
+    def hold(self, angles: Floats) -> None:
+        """Show the servos these joint angles, as a hand would, until the next step."""
+        turned = self._zeros + self._signs * np.degrees(angles.ravel())
+        for motor, angle in zip(self.motors.values(), turned.tolist(), strict=True):
+            motor.angle = angle
+
+    def close(self) -> None:
+        self.bus.close()
+        self.simulator.close()
+
+    def _sense(self) -> None:
+        self.truth = self.simulator.read()
+        self.hold(self.truth.angles)

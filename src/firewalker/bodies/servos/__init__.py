@@ -1,0 +1,1 @@
+"""Real servos: one file for each bus, the body that they make, and its odometry."""

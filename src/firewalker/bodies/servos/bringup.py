@@ -1,0 +1,136 @@
+"""Gentle moves of one joint, and calibration with the owner's help."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Protocol
+
+import numpy as np
+
+from firewalker.bodies.servos.bus import UNPLUGGED, Bus
+from firewalker.errors import FirewalkerError
+from firewalker.hexapod.gaits import CONTROL_PERIOD
+from firewalker.hexapod.robot import JOINTS, LEGS, LINKS, Wire, Wiring
+
+SPEED = 0.4
+"""Rad/s."""
+SWING = 0.2
+"""Radians by which a joint is moved to be looked at."""
+NOTICEABLE = 0.1
+"""Radians that a servo must turn for its direction to be certain."""
+POSITIVE = {
+    "coxa": "swing the leg counter-clockwise, seen from above",
+    "femur": "lift the knee",
+    "tibia": "swing the foot outward",
+}
+ZERO = {
+    "coxa": "straight out from its mount",
+    "femur": "level",
+    "tibia": "square to the femur (straight down, if that is level)",
+}
+
+
+class Owner(Protocol):
+    """The person beside the robot."""
+
+    def pose(self, request: str, leg: str, angle: float) -> None:
+        """Return once they hold each of the leg's joints at about this angle."""
+
+    def answer(self, question: str) -> str: ...
+
+
+class Bench:
+    """A bus on which one servo at a time is driven. `pause` lets a control period pass."""
+
+    def __init__(self, bus: Bus, wiring: Wiring, pause: Callable[[], None]) -> None:
+        self.bus, self.wiring, self._pause = bus, wiring, pause
+
+    def angle(self, joint: str) -> float:
+        """The servo's own angle."""
+        servo = self.wiring.joints[joint].id
+        reply = self.bus.ask(servo)
+        if reply is None or reply.alarm:
+            problem = reply.alarm if reply else "does not answer; see 'firewalker servo scan'"
+            raise FirewalkerError(f"{joint} (ID {servo}) {problem}.")
+        return reply.angle or 0.0
+
+    @contextmanager
+    def driving(self, joint: str, start: float) -> Iterator[Callable[[float], float]]:
+        """A function that glides the servo to an angle, and tells how far its travel let it."""
+        servo, now = self.wiring.joints[joint].id, start
+
+        def glide(goal: float) -> float:
+            nonlocal now
+            goal = min(max(goal, -self.bus.travel), self.bus.travel)
+            steps = np.linspace(now, goal, 2 + int(abs(goal - now) / SPEED / CONTROL_PERIOD))
+            for now in [*steps.tolist(), *[goal] * 10]:  # the last few let it settle
+                self.bus.write({servo: now})
+                self._pause()
+            return now
+
+        try:
+            self.bus.engage({servo: start})
+            yield glide
+        finally:
+            with suppress(*UNPLUGGED):
+                self.bus.release([servo])
+
+    def wiggle(self, joint: str, rest: float, limits: tuple[float, float]) -> tuple[float, float]:
+        """Move a joint away and back; gives the radians asked for, and those it turned, or NaN.
+
+        A servo that cannot be read is taken to be at the joint angle `rest`.
+        """
+        wire, start = self.wiring.joints[joint], self.angle(joint)
+        if not self.bus.readable:
+            start = wire.offset + wire.direction * rest
+        has_room = wire.direction * (start - wire.offset) + SWING <= limits[1]
+        with self.driving(joint, start) as glide:
+            asked = glide(start + wire.direction * (SWING if has_room else -SWING)) - start
+            turned = self.angle(joint) - start if self.bus.readable else math.nan
+            glide(start)
+        return wire.direction * asked, wire.direction * turned
+
+    def calibrate(self, owner: Owner, leg: str) -> dict[str, Wire]:
+        """The offsets and directions of a leg's joints."""
+        joints = JOINTS[3 * LEGS.index(leg) :][:3]
+        if not self.bus.readable:
+            return {joint: self._by_eye(owner, joint) for joint in joints}
+        self.bus.release([self.wiring.joints[joint].id for joint in joints])
+        zero = ", ".join(f"the {link} {ZERO[link]}" for link in LINKS)
+        while True:
+            owner.pose(f"Hold {leg} with {zero}.", leg, 0.0)
+            offsets = [self.angle(joint) for joint in joints]
+            owner.pose(f"Now, each by about 20°: {'; '.join(POSITIVE.values())}.", leg, 0.35)
+            turns = [self.angle(joint) - at for joint, at in zip(joints, offsets, strict=True)]
+            still = [j for j, turn in zip(joints, turns, strict=True) if abs(turn) < NOTICEABLE]
+            if not still:
+                return dict(zip(joints, map(self._wire, joints, offsets, turns), strict=True))
+            if not _agrees(owner, f"The servo of {still[0]} did not turn. Try this leg again?"):
+                raise FirewalkerError(f"The servo of {still[0]} did not turn; check its ID.")
+
+    def _by_eye(self, owner: Owner, joint: str) -> Wire:
+        link, offset = joint.rpartition("_")[2], self.wiring.joints[joint].offset
+        self.angle(joint)
+        owner.answer(f"{joint} will jump to about its zero; keep clear, and press Enter.")
+        with self.driving(joint, offset) as glide:
+            nudge = f"Is it {ZERO[link]}? Type degrees to turn it, such as -5, or Enter if so:"
+            while typed := owner.answer(nudge).strip(" °"):
+                with suppress(ValueError):
+                    if abs(degrees := float(typed.replace(",", "."))) <= 90:
+                        offset = glide(offset + math.radians(degrees))
+            turn = glide(offset + math.copysign(SWING, -offset)) - offset
+            positive = _agrees(owner, f"Did that {POSITIVE[link]}?")
+            glide(offset)
+        return self._wire(joint, offset, turn if positive else -turn)
+
+    def _wire(self, joint: str, offset: float, turn: float) -> Wire:
+        return self.wiring.joints[joint].replace(
+            offset=round(offset, 3) + 0.0, direction=1 if turn > 0 else -1
+        )
+
+
+def _agrees(owner: Owner, question: str) -> bool:
+    """There is no default: a guessed direction would drive a leg the wrong way."""
+    while (answer := owner.answer(f"{question} (y/n)").strip().lower()[:1]) not in ("y", "n"):
+        pass
+    return answer == "y"

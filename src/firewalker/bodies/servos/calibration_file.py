@@ -1,0 +1,40 @@
+"""Writes a calibration into a robot's file. Only the changed values are touched."""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from firewalker.errors import BadInput
+from firewalker.hexapod.robot import Wire
+
+
+def save_calibration(path: Path, wires: Mapping[str, Wire], complete: bool) -> None:
+    """`complete` also marks the robot as calibrated."""
+    values: dict[tuple[str, ...], str] = {("calibrated",): "true"} if complete else {}
+    for joint, wire in wires.items():
+        values["joints", joint, "direction"] = str(wire.direction)
+        values["joints", joint, "offset"] = f"{wire.offset:.3f}"
+    loader = yaml.SafeLoader(path.read_bytes())
+    text, root = path.read_bytes().decode(loader.encoding), loader.get_single_node()
+    spans = {}
+    for keys, value in values.items():
+        node = _find(root, ("bus", *keys))
+        if node is None or text[node.start_mark.index] == "&":
+            raise BadInput(f"{path}: write 'bus.{'.'.join(keys)}' out, with no anchor or merge.")
+        spans[node.start_mark.index, node.end_mark.index] = value
+    for (start, end), value in sorted(spans.items(), reverse=True):
+        text = text[:start] + value + text[end:]
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.new")  # so that a power cut leaves the old file
+    draft.write_bytes(text.encode(loader.encoding))
+    shutil.copymode(path, draft)
+    draft.replace(path)
+
+
+def _find(node: Any, keys: tuple[str, ...]) -> Any:
+    for key in keys:
+        node = node and {name.value: value for name, value in node.value}.get(key)
+    return node

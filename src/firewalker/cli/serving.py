@@ -1,0 +1,49 @@
+"""What the commands that start a whole stack share."""
+
+import argparse
+import sys
+import time
+from contextlib import suppress
+
+from firewalker.cli.arguments import add_options
+from firewalker.errors import BadInput
+from firewalker.ros.network import keep_to_loopback
+from firewalker.ros.settings import NODES
+from firewalker.ros.stack import Stack
+from firewalker.ros.supervisor import Supervisor
+from firewalker.view.extra import require_extra
+
+
+def add_stack_options(parser: argparse.ArgumentParser, kind: type[Stack]) -> None:
+    """The stack's own options, then each node's in a group."""
+    shown = {*kind.unused, *(name for node in NODES.values() for name in node.model_fields)}
+    add_options(parser, kind, skip=shown)
+    shown = set(kind.unused)
+    for name in ("body", "planner", "grid_state", "gait_controller", "viewer", "recorder"):
+        add_options(parser.add_argument_group(name), NODES[name], skip=shown)
+        shown |= set(NODES[name].model_fields)
+
+
+def check_audience(stack: Stack, has_ros: bool) -> None:
+    """Refuse at once a viewer or a recorder that could not start."""
+    if not has_ros and any(stack.optional_nodes.values()):
+        raise BadInput("--view and --record need ROS; use ./run, or install [standalone].")
+    if stack.view:
+        require_extra("--view", "viser")
+    if stack.record:
+        require_extra("--record", "mcap")
+        stack.new_recording()
+
+
+def serve(stack: Stack, greeting: str) -> None:
+    """Run the nodes until Ctrl-C."""
+    keep_to_loopback()
+    specs = stack.nodes()
+    print(f"{greeting}; Ctrl-C ends.", file=sys.stderr)
+    with Supervisor(specs, stack.namespace) as nodes, suppress(KeyboardInterrupt):
+        while True:
+            time.sleep(0.2)
+            for name in nodes.forget_killed():
+                again = nodes.command_line(name)
+                print(f"{name} has ended. Start it again with: {again}", file=sys.stderr)
+            nodes.check()

@@ -1,0 +1,54 @@
+"""Stands in for `body` on a robot with its own gait: `base_cmd_vel`, and the e-stop's latch."""
+
+from typing import Any
+
+from firewalker.bodies.guard import BodyState, BodyStatus
+from firewalker.hexapod.walker import STILL, Velocity
+from firewalker.navigation.own_gait import OwnGait
+from firewalker.ros import topics
+from firewalker.ros.messages import ERROR, OK, status_message
+from firewalker.ros.node import Peer
+
+STOPS_SENT = 25
+"""Control periods for which a stop is repeated. Then the topic is left to other senders."""
+
+
+class Base:
+    def __init__(self, node: Peer, controller: OwnGait) -> None:
+        self._controller = controller
+        self._commands = node.advertise(topics.BASE_CMD_VEL)
+        self._status = node.advertise(topics.BODY_STATUS)
+        self._stops_left = 0
+        for topic in (topics.E_STOP._replace(sensor=True), topics.E_STOP._replace(latched=True)):
+            node.listen(topic, self._on_e_stop)
+        node.offer("reset_e_stop", self._reset)
+        self._reset()
+
+    def drive(self) -> None:
+        """Send the controller's velocity; call it once a control period."""
+        velocity = STILL if self._stopped else self._controller.velocity
+        self._stops_left = STOPS_SENT if velocity != STILL else self._stops_left - 1
+        if self._stops_left >= 0:
+            self._send(velocity)
+
+    def halt(self) -> None:
+        self._send(STILL)
+
+    def _send(self, velocity: Velocity) -> None:
+        twist = topics.BASE_CMD_VEL.type()
+        twist.linear.x, twist.linear.y = float(velocity.linear.real), float(velocity.linear.imag)
+        twist.angular.z = float(velocity.angular)
+        self._commands.publish(twist)
+
+    def _on_e_stop(self, message: Any) -> None:
+        if message.data:
+            self._stopped, self._stops_left = True, STOPS_SENT
+            self._tell(ERROR, BodyState.E_STOP, "The e-stop is on; call the reset service.")
+
+    def _reset(self) -> str:
+        self._stopped = False
+        self._tell(OK, BodyState.HOLDING, "The robot has its own gait.")
+        return "The e-stop is off. The robot stands until it is given a new goal."
+
+    def _tell(self, level: bytes, state: BodyState, reason: str) -> None:
+        self._status.publish(status_message("base", level, BodyStatus(state, reason, "own_gait")))

@@ -1,0 +1,105 @@
+"""Each driver against its emulator, and against packets printed in the makers' manuals."""
+
+import math
+import os
+import time
+from contextlib import closing
+
+import pytest
+from servo_rig import ROBOTS, SERIAL, make_rig
+
+from firewalker.bodies.servos.bus import open_bus
+from firewalker.bodies.servos.lx import packet
+from firewalker.errors import BadInput
+
+REACH = {"dynamixel1": 150, "dynamixel2": 180, "lx": 120, "pca9685": 90}
+
+
+@pytest.fixture
+def far_end():
+    ours, theirs = os.openpty()
+    yield ours, os.ttyname(theirs)
+    os.close(ours), os.close(theirs)
+
+
+@pytest.fixture
+def pair(kind):
+    _, wiring, rig = make_rig(kind)
+    with rig, closing(open_bus(wiring, rig.bus.device)) as bus:
+        yield bus, rig.bus
+
+
+@pytest.mark.parametrize(
+    ("kind", "degrees", "expected"),
+    [
+        ("dynamixel1", 150, "ff ff fe 07 83 1e 02 01 ff 03 54"),
+        ("dynamixel2", -90, "ff ff fd 00 fe 0c 00 83 74 00 04 00 01 00 04 00 00"),
+        ("lx", 0, "55 55 01 07 01 f4 01 14 00 ed"),
+    ],
+)
+def test_a_goal_goes_out_as_worked_out_by_hand(kind, degrees, expected, far_end):
+    _, wiring, rig = make_rig(kind)
+    with rig, closing(open_bus(wiring, far_end[1])) as bus:
+        bus.write({1: math.radians(degrees)})
+        assert os.read(far_end[0], 100).hex(" ").startswith(expected)
+
+
+@pytest.mark.parametrize("kind", ROBOTS)
+def test_goals_arrive_in_the_servos_units_and_never_wrap(kind, pair):
+    bus, emulator = pair
+    bus.engage({1: math.radians(40), 2: math.radians(-75), 3: -9.0, 4: 9.0})
+    emulator.tick()
+    goals = [emulator.motors[servo].goal for servo in (1, 2, 3, 4)]
+    assert goals == pytest.approx([40, -75, -REACH[kind], REACH[kind]], abs=0.3)
+    assert [servo for servo, motor in emulator.motors.items() if motor.torque] == [1, 2, 3, 4]
+    bus.release([1, 2, 3])
+    emulator.tick()
+    assert [servo for servo, motor in emulator.motors.items() if motor.torque] == [4]
+
+
+@pytest.mark.parametrize("kind", SERIAL)
+def test_readings_come_in_our_units_and_a_bad_reply_is_no_reading(kind, pair):
+    bus, emulator = pair
+    motor = emulator.motors[5]
+    motor.angle, motor.celsius, motor.volts = -33.0, 51, 9.7
+    reply = bus.ask(5)
+    assert math.degrees(reply.angle) == pytest.approx(-33, abs=0.2)
+    assert reply[1:] == (51, 9.7, False, "")
+
+    motor.corrupt = 1
+    assert bus.read(5) is None
+    motor.late = 1
+    assert bus.read(5) is None
+    emulator.motors[6].lost = True
+    assert bus.read(6) is None  # the late reply comes now, and is not taken for this servo's
+    assert bus.ask(5) == reply
+
+
+@pytest.mark.parametrize("kind", ROBOTS)
+def test_the_emulator_charges_for_every_bit(kind):
+    _, wiring, rig = make_rig(kind, baud=38400)
+    with rig, closing(open_bus(wiring, rig.bus.device)) as bus:
+        began = time.monotonic()
+        bus.write(dict.fromkeys(rig.bus.motors, 0.0))
+        rig.bus.tick()
+        assert bus.ask(1)
+        assert time.monotonic() - began > bus.period_bits / 38400
+
+
+def test_lx_passes_over_its_own_echo_and_reads_a_negative_position(far_end, monkeypatch):
+    _, wiring, rig = make_rig("lx")
+    with rig, closing(open_bus(wiring, far_end[1])) as bus:
+        monkeypatch.setattr(bus._port, "reset_input_buffer", lambda: None)
+        os.write(far_end[0], packet(2, 28) + bytes.fromhex("55 55 02 05 1c f6 ff e7"))
+        assert math.degrees(bus.glance(2).angle) == pytest.approx(-122.4)
+
+
+def test_a_port_that_is_absent_busy_or_at_another_rate():
+    _, wiring, rig = make_rig("dynamixel2")
+    with rig:
+        with pytest.raises(BadInput, match="plug the adapter in"):
+            open_bus(wiring, rig.bus.device + "2")
+        with closing(open_bus(wiring.replace(baud=57600), rig.bus.device)) as bus:
+            assert bus.read(1) is None
+            with pytest.raises(BadInput, match="another program"):
+                open_bus(wiring, rig.bus.device)

@@ -1,0 +1,117 @@
+"""Bring-up, as its user types it."""
+
+import io
+import json
+import math
+import signal
+
+import numpy as np
+import pytest
+from servo_rig import ROBOTS, changed, make_rig
+
+from firewalker.cli.main import main
+from firewalker.errors import BadInput
+from firewalker.hexapod.robot import JOINTS, Robot, robot_file
+
+
+@pytest.fixture
+def servo(capfd, monkeypatch):
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+
+    def run(*words, typed=""):
+        monkeypatch.setattr("sys.stdin", io.StringIO(typed) if isinstance(typed, str) else typed)
+        capfd.readouterr()
+        status = main(["servo", *map(str, words), "--json"])
+        return status, json.loads(capfd.readouterr().out.splitlines()[-1])
+
+    return run
+
+
+@pytest.fixture
+def mine(tmp_path, kind):
+    path = tmp_path / "my robot.yaml"
+    assert main(["robot", ROBOTS[kind], "--copy", str(path)]) == 0
+    return path
+
+
+@pytest.mark.parametrize("robot", ROBOTS.values())
+def test_scan_and_test_on_the_emulator(servo, robot):
+    status, result = servo("scan", "--emulate", "--robot", robot)
+    assert (status, len(result["found"]), result["missing"]) == (0, 18, [])
+    status, result = servo("test", "left_rear_tibia", "--emulate", "--robot", robot, typed="\n")
+    assert status == 0
+    assert result.get("turned", 0.2) == pytest.approx(result["asked"], abs=0.05)
+
+
+def test_scan_lists_the_missing_and_test_notices_a_blocked_joint(servo):
+    with make_rig("dynamixel2")[2] as rig:
+        rig.bus.motors[7].lost = True
+        status, result = servo("scan", "--port", rig.bus.device)
+        assert (status, result["missing"], len(result["found"])) == (1, [7], 17)
+        status, result = servo("test", "left_front_coxa", "--port", rig.bus.device)
+        assert (status, result["turned"]) == (1, 0)  # nothing steps this rig
+        rig.step()
+        assert not any(motor.torque for motor in rig.motors.values())
+
+
+@pytest.mark.parametrize("kind", ["dynamixel1"])
+@pytest.mark.parametrize("saved_as", ["utf-8", "utf-8-sig", "utf-16"])
+def test_calibration_finds_how_it_is_built_and_changes_nothing_else(servo, kind, mine, saved_as):
+    block = "left_front_femur:\n      id: 2\n      direction: 1  # à vérifier\n      offset: -0.2\n"
+    text = mine.read_text().replace(
+        "left_front_femur: {id: 2, direction: 1, offset: -0.2}\n", block
+    )
+    mine.write_text(text, saved_as, newline="\r\n")
+    rig = make_rig(kind, lambda w: changed(w, "left_front_femur", direction=-1, offset=0.31))[2]
+    poses = iter([0, 0, 0.02, *[0, 0.4] * 6])  # the first try barely moves
+
+    class Owner:
+        answers = iter(["\n", "\n", "\n", "y\n", *["\n"] * 12])
+
+        def readline(self):
+            if (answer := next(self.answers)) == "\n":
+                rig.hold(np.full(18, next(poses)))
+            return answer
+
+    with rig:
+        assert servo("calibrate", "--robot", mine, "--port", rig.bus.device, typed=Owner())[0] == 0
+    found = Robot.load(mine).bus
+    assert found.calibrated
+    for joint in JOINTS:
+        built = rig.bus.wiring.joints[joint].model_dump()
+        assert found.joints[joint].model_dump() == pytest.approx(built, abs=0.004)
+    after = mine.read_bytes().decode(saved_as)
+    assert "direction: -1  # à vérifier\r\n" in after
+    assert after.replace("\r", "").partition("  calibrated")[0] == text.partition("  calibrated")[0]
+
+
+@pytest.mark.parametrize("kind", ["pca9685"])
+def test_pwm_servos_are_calibrated_by_eye(servo, mine):
+    typed = "\n" + "\n-5\nlots\n2,5°\n\n\nn\n" + "\n\ny\n" * 2
+    words = "calibrate", "--robot", mine, "--emulate", "--leg", "left_rear"
+    assert servo(*words, typed=typed)[0] == 0
+    found = Robot.load(mine).bus
+    assert found.joints["left_rear_coxa"].offset == pytest.approx(math.radians(-2.5), abs=1e-3)
+    assert [found.joints[name].direction for name in JOINTS[6:9]] == [-1, 1, -1]
+    assert not found.calibrated
+    assert "got no answer" in servo(*words)[1]["error"]
+
+
+def test_a_shipped_robot_is_not_overwritten(servo):
+    assert "--copy" in servo("calibrate", "--emulate")[1]["error"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("id: 2,", "id: 1,", "left_front_coxa and left_front_femur share the ID 1"),
+        ("left_rear_coxa:", "left_back_coxa:", "'left_back_coxa' is not a joint"),
+        ("id: 1, direction: 1, offset: 0.0", "id: 1, direction: 1, offset: 15", "in radians"),
+        ("id: 1, direction: 1", "id: 1, direction: 0", "left_front_coxa.direction"),
+    ],
+)
+def test_a_wrong_bus_section_is_refused_by_field(tmp_path, old, new, words):
+    path = tmp_path / "robot.yaml"
+    path.write_text(robot_file("firewalker").read_text().replace(old, new))
+    with pytest.raises(BadInput, match=words):
+        Robot.load(path)

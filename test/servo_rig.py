@@ -1,0 +1,74 @@
+"""A servo body on an emulated bus, without ROS."""
+
+from contextlib import contextmanager
+
+from firewalker.bodies.emulators.rig import Rig
+from firewalker.bodies.servos.body import ServoBody
+from firewalker.bodies.servos.bus import open_bus
+from firewalker.hexapod.gaits import Pace
+from firewalker.hexapod.walker import STILL, Walker
+from firewalker.ros.settings import BodySettings
+
+ROBOTS = {"dynamixel1": "phantomx", "dynamixel2": "firewalker", "lx": "jethexa", "pca9685": "pikit"}
+SERIAL = ["dynamixel1", "dynamixel2", "lx"]
+
+
+def changed(wiring, joint, **values):
+    joints = wiring.joints | {joint: wiring.joints[joint].replace(**values)}
+    return wiring.model_copy(update={"joints": joints})
+
+
+def make_rig(kind, built=lambda wiring: wiring, **bus):
+    """The settings, the wiring that the file gives, and a rig that is `built` from it."""
+    settings = BodySettings(robot=ROBOTS[kind], emulate=True, headless=True, lidar=False)
+    wiring = settings.wiring().model_copy(update=bus)
+    return settings, wiring, Rig(settings.scene(settings.load_world()), built(wiring))
+
+
+class Walk:
+    def __init__(self, hexapod, wiring, rig):
+        self.hexapod, self.rig, self.walker = hexapod, rig, None
+        self.body = ServoBody(hexapod, wiring, lambda: open_bus(wiring, rig.bus.device))
+        self.guard = self.body.guard
+
+    @property
+    def torques(self):
+        return sum(motor.torque for motor in self.rig.motors.values())
+
+    @property
+    def height(self):
+        return self.rig.truth.pose.position[2]
+
+    def tick(self, velocity=None):
+        """Without a velocity, the controller is silent."""
+        if velocity is not None:
+            self.guard.command(self.walker.step(velocity))
+        self.body.move(self.guard.step())
+        self.rig.step()
+        self.readings = self.body.read()
+
+    def until(self, condition, velocity=None, ticks=400):
+        for count in range(ticks):
+            if condition():
+                return count
+            self.tick(velocity)
+        raise AssertionError(f"not within {ticks} ticks; {self.guard.state}")
+
+    def stand_up(self):
+        self.body.arm(at_rest=True)
+        self.until(lambda: self.guard.state[0] != "disarmed")
+        self.walker = Walker(self.hexapod, self.guard.angles, Pace())
+        self.until(lambda: self.walker.ready, STILL)
+        return self
+
+
+@contextmanager
+def emulated(kind, built=lambda wiring: wiring, **bus):
+    """The wire is made fast, unless a baud rate is given."""
+    settings, wiring, rig = make_rig(kind, built, **{"baud": 4_000_000} | bus)
+    with rig:
+        walk = Walk(settings.hexapod, wiring, rig)
+        try:
+            yield walk
+        finally:
+            walk.body.close()
