@@ -70,7 +70,7 @@ def cost(simulator, rounds, folder):
                         if case == "view":
                             Thread(target=drain, args=[connection], daemon=True).start()
                     time.sleep(1)
-                    seconds[case].append(walk())
+                    seconds[case] += [walk(), walk()]
             print(f"round {turn + 1} of {rounds}", file=sys.stderr)
     plain = statistics.median(seconds["plain"])
     return {

@@ -143,9 +143,9 @@ def test_in_a_browser_click_a_goal_switch_the_planner_draw_and_stop(stack):
         until(lambda: words in browser.text(where))
 
     def click(x, y):
-        """From above, the map's middle is the canvas's; the camera is 6.75 m up."""
+        """From above, the map's middle is the canvas's; 6.75 m up, or more for a narrow one."""
         left, top, width, height = browser.box("//canvas")
-        pixels = height / 2 / math.tan(0.4) / 6.75
+        pixels = min(width, height) / 2 / math.tan(0.4) / 6.75
         browser.click_at(
             left + width / 2 + pixels * (x - 2.5), top + height / 2 - pixels * (y - 2.5)
         )

@@ -17,6 +17,7 @@ from firewalker.errors import BadInput, FirewalkerError
 from firewalker.grid.costmap import Costmap
 from firewalker.job import Job
 from firewalker.navigation.navigator import Navigator
+from firewalker.navigation.router import Router
 from firewalker.navigation.status import GoalState, NavStatus
 from firewalker.ros import topics
 from firewalker.ros.messages import header, write_pose, write_vector
@@ -35,6 +36,7 @@ class QPublisher:
 
     def __init__(self, node: Peer, navigator: Navigator, frame: str) -> None:
         self._navigator, self._frame = navigator, frame
+        self._router, self._log = Router(), node.get_logger()
         self._values, self._markers = map(node.advertise, (topics.Q_VALUES, topics.Q_MARKERS))
         self._worker, self._closed = ThreadPoolExecutor(1), Event()
         self._work: Future[None] | None = None
@@ -68,7 +70,9 @@ class QPublisher:
         began = time.thread_time()
         try:
             q = sample_q(self._table(costmap, status))
-        except FirewalkerError:
+        except Exception as error:  # another package's planner may raise anything
+            if not isinstance(error, FirewalkerError):
+                self._log.warning(f"The Q-values of {status.planner} cannot be shown: {error!r}.")
             q = np.empty((0, 0, 4), np.float32)
         self._values.publish(q_message(q, head))
         if drawn:
@@ -80,8 +84,9 @@ class QPublisher:
         made = self._navigator._router._made
         planner: Any = made[1] if made and made[0].planner == status.planner else None
         goal = costmap.to_cell(status.goal_x, status.goal_y)
-        if hasattr(planner, "q_table") and not costmap.blocked[goal]:
-            return planner.q_table(costmap, goal, job=Job(self._closed))
+        if made and hasattr(planner, "q_table") and not costmap.blocked[goal]:
+            twin: Any = self._router.planner(made[0])  # what it caches is for one thread
+            return twin.q_table(costmap, goal, job=Job(self._closed))
         training = getattr(planner, "_kept", None)
         if training is None or (training.world.goal, training.costmap.shape) != (
             goal,

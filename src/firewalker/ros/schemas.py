@@ -14,7 +14,8 @@ def type_name(kind: Any) -> str:
 
 def definition(kind: Any) -> str:
     """The type's fields, then those of each type that it holds, as this ROS defines them."""
-    names, sections = [type_name(kind).replace("/msg/", "/")], []
+    names = [type_name(kind).replace("/msg/", "/")]
+    sections: list[str] = []
     for name in names:  # which grows as types are met
         package, _, title = name.partition("/")
         fields = getattr(import_module(f"{package}.msg"), title).get_fields_and_field_types()

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -42,12 +43,13 @@ def write_gif(journey: Journey, file: Path, job: Job) -> None:
     close_up = CloseUp(robot, (_FINER * CLOSE_UP_WIDTH, _FINER * SIDE))
     font = ImageFont.truetype(findfont("DejaVu Sans"), 15)
     trail, moments, frames = np.array(journey.trail()), _moments(journey), []
-    painted: list[int] = []
+    painted: list[Any] = []
     for number, (index, pace) in enumerate(moments):
         last = number == len(moments) - 1
         now = np.inf if last else max(journey.arrivals[index], recording["costmap"].arrivals[0])
+        copied: dict[str, Any] = {name: recording[topic].at(now) for name, topic in _TOPICS.items()}
         sight = Sight(
-            **{name: recording[topic].at(now) for name, topic in _TOPICS.items()},
+            **copied,
             angles=recording["joint_states"].at(now) or {},
             status=recording["nav_status"].at(now) or NavStatus(),
             trail=tuple(journey.places[trail[trail <= index]].tolist()),

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from viser import CameraHandle
 
 from firewalker.view.layers import ROOT
 from firewalker.view.server import Server
@@ -19,8 +20,7 @@ class Camera:
     def __init__(self, server: Server) -> None:
         self._server = server
         self._root = server.scene.add_frame(ROOT, show_axes=False)
-        self._framed: tuple[str, float] | None = None
-        server.initial_camera.fov = FIELD_OF_VIEW
+        self._framed: dict[int, tuple[str, float]] = {}
 
     def update(self, sight: Sight, view: str) -> None:
         if (grid := sight.costmap) is None:
@@ -31,26 +31,20 @@ class Camera:
         else:
             middle = grid.centres(np.array(grid.shape) / 2 - 0.5) @ (1, 1j)
             self._root.position = -sight.on_ground(middle)
-        # A map that SLAM grows must not take the camera from the user's hands.
-        if self._framed and self._framed[0] == view and span < 2 * self._framed[1]:
-            return
-        self._framed = view, span
-        eye, target = {
-            WHOLE: ((0, -0.75 * span, 1.25 * span), (0, -0.06 * span, 0)),
-            ABOVE: ((0, -0.01 * span, 1.35 * span), (0, 0, 0)),
-            FOLLOW: ((-0.7, -1.7, 2.1), (0, 0, 0.15)),
-        }[view]
-        clients = self._server.get_clients().values()
-        for camera in (self._server.initial_camera, *(client.camera for client in clients)):
-            camera.near, camera.far = max(0.05, span / 1000), max(100.0, 20 * span)
-            camera.position, camera.look_at = eye, target
+        clients = self._server.get_clients()
+        self._framed = {number: self._framed.get(number, ("", 0.0)) for number in clients}
+        for number, (last_view, last_span) in self._framed.items():
+            # A map that SLAM grows must not take the camera from the user's hands.
+            if view != last_view or span > 2 * last_span:
+                self._framed[number] = view, span
+                _frame(clients[number].camera, view, span)
 
     def ground_under(self, sight: Sight, origin: ArrayLike, direction: ArrayLike) -> complex | None:
         """The point of the map where a ray from a browser first meets the ground."""
         start = np.asarray(origin) - self._root.position
         along: NDArray[np.float64] = np.r_[0, np.geomspace(0.01, 1e5, 2000)]
         for _ in range(2):
-            points = start + along[:, None] * direction
+            points = start + along[:, None] * np.asarray(direction)
             places = points[:, 0] + 1j * points[:, 1]
             first = int((points[:, 2] < sight.on_ground(places)[:, 2]).argmax())
             if first == 0:
@@ -62,3 +56,13 @@ class Camera:
 def map_span(sight: Sight) -> float:
     """Metres along the costmap's longer side."""
     return max(sight.costmap.shape) * sight.costmap.resolution if sight.costmap else 0.0
+
+
+def _frame(camera: CameraHandle, view: str, span: float) -> None:
+    camera.fov, camera.near, camera.far = FIELD_OF_VIEW, max(0.05, span / 1000), max(100, 20 * span)
+    span *= max(1, camera.image_height / max(camera.image_width, 1))
+    camera.position, camera.look_at = {
+        WHOLE: ((0, -0.8 * span, 1.3 * span), (0, -0.06 * span, 0)),
+        ABOVE: ((0, -0.01 * span, 1.35 * span), (0, 0, 0)),
+        FOLLOW: ((-0.7, -1.7, 2.1), (0, 0, 0.15)),
+    }[view]

@@ -21,6 +21,8 @@ from firewalker.view.figures import BLOCKED_COLOURS, DEAR_COLOUR, SAFE_COLOUR, V
 from firewalker.view.sight import Sight, q_stride
 from firewalker.world.shapes import COLOURS
 
+Colour = tuple[int, int, int]
+
 MAX_ARROWS = 48
 """Along one side."""
 RULED_FROM, NUMBERED_FROM = 16, 60
@@ -28,7 +30,7 @@ RULED_FROM, NUMBERED_FROM = 16, 60
 INK = (70, 70, 78)
 
 
-def rgb(colour: str | tuple[float, ...]) -> tuple[int, int, int]:
+def rgb(colour: str | tuple[float, ...]) -> Colour:
     """Any of matplotlib's colours, from 0 to 255."""
     red, green, blue = (round(255 * part) for part in to_rgb(colour))  # type: ignore[arg-type]
     return red, green, blue
@@ -91,7 +93,7 @@ def best_values(q: NDArray[np.float32]) -> NDArray[np.float32]:
 def shades(values: NDArray[np.float32]) -> NDArray[np.uint8]:
     """A colour for each value, from the lowest to the highest of them."""
     low, high = np.nanmin(values), np.nanmax(values)
-    return VALUE_COLOURS((values - low) / (high - low or 1), bytes=True)[..., :3]  # type: ignore[index]
+    return VALUE_COLOURS((values - low) / (high - low or 1), bytes=True)[..., :3]
 
 
 def choices(q: NDArray[np.float32], stride: int, most: int = MAX_ARROWS) -> Choices:

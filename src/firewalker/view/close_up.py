@@ -74,7 +74,7 @@ class CloseUp:
     def _project(self, points: NDArray[np.float64]) -> NDArray[np.int32]:
         return np.rint(points @ self._axes + self._shift).astype(np.int32)
 
-    def _flat(self, points: NDArray[np.complex128]) -> NDArray[np.int32]:
+    def _flat(self, points: NDArray) -> NDArray[np.int32]:
         return self._project(np.column_stack([points.real, points.imag, np.zeros(len(points))]))
 
     def _ground(self, ground: Canvas) -> NDArray[np.uint8]:
@@ -82,8 +82,8 @@ class CloseUp:
         corners = self._flat(ground.costmap.centres(cells - 0.5) @ (1, 1j))
         matrix = cv2.getAffineTransform(
             *(np.float32(each) for each in (ground.place(cells), corners))
-        )  # type: ignore[call-overload]
-        return cv2.warpAffine(ground.pixels, matrix, self._size, borderValue=BACKGROUND)  # type: ignore[return-value]
+        )
+        return cv2.warpAffine(ground.pixels, matrix, self._size, borderValue=BACKGROUND)
 
     def _robot(self, pose: Transform, sight: Sight) -> tuple[NDArray, NDArray]:
         """Triangles as [triangle, corner, (x, y, z)], and their colours."""
@@ -121,14 +121,13 @@ class CloseUp:
 @njit(cache=True, nogil=True)
 def _nearest_colours(triangles: NDArray, colours: NDArray, pixels: NDArray) -> None:
     """Give each pixel the colour of the nearest triangle over it; corners are (x, y, nearness)."""
-    nearest = np.full(pixels.shape[:2], -np.inf)
+    height, width, _ = pixels.shape
+    nearest = np.full((height, width), -np.inf)
     for index in range(len(triangles)):
         (ax, ay, az), (bx, by, bz), (cx, cy, cz) = triangles[index]
         area = (bx - ax) * (cy - ay) - (cx - ax) * (by - ay)
-        for y in range(max(int(min(ay, by, cy)), 0), min(int(max(ay, by, cy)) + 1, len(nearest))):
-            for x in range(
-                max(int(min(ax, bx, cx)), 0), min(int(max(ax, bx, cx)) + 1, nearest.shape[1])
-            ):
+        for y in range(max(int(min(ay, by, cy)), 0), min(int(max(ay, by, cy)) + 1, height)):
+            for x in range(max(int(min(ax, bx, cx)), 0), min(int(max(ax, bx, cx)) + 1, width)):
                 b = ((x - ax) * (cy - ay) - (cx - ax) * (y - ay)) / area
                 c = ((bx - ax) * (y - ay) - (x - ax) * (by - ay)) / area
                 z = az + b * (bz - az) + c * (cz - az)

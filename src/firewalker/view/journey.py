@@ -91,8 +91,10 @@ class Journey:
         """Metres from the plan of the moment; NaN while there is none."""
         error = np.full(len(self.poses), np.nan)
         for (began, route), (ended, _) in pairwise([*self.recording["plan"], (2**63 - 1, None)]):
+            if route is None:
+                continue
             first, last = np.searchsorted(self.arrivals, (began, ended))
-            for start in range(first, last if route else first, 1000):
+            for start in range(first, last, 1000):
                 some = slice(start, min(start + 1000, last))
                 error[some] = route.distances(self.places[some])
         return error

@@ -107,7 +107,7 @@ class Terrain(Layer):
         if sight.costmap is None:
             return
         pixels = paint(sight.costmap, sight, TEXTURE_PIXELS, hidden | {Arrows.label}).pixels
-        model = _draped(pixels, sight.costmap, sight).export(file_type="glb")
+        model: Any = _draped(pixels, sight.costmap, sight).export(file_type="glb")
         if handle := self._handles.get("ground"):
             handle.glb_data = model  # the old one stays up until the new has loaded
         else:

@@ -120,14 +120,16 @@ class Page:
             "planner": self._switch("planner", planner_names()),
             "gait": self._switch("gait", list(GAITS)),
         }
-        self._view = gui.add_dropdown("Camera", VIEWS)
+        self._view: Any = gui.add_dropdown("Camera", VIEWS)
         self._cancel = self._button("Cancel the goal", commands.cancel)
         self._button("Clear drawn obstacles", commands.clear_obstacles)
         self._chart = gui.add_uplot(
             (np.zeros(1), np.zeros(1)),
             ({"label": "episode"}, {"label": "mean return", "stroke": GOAL_COLOUR, "width": 2}),
             scales={"x": {"time": False}},
+            title="Training",
             height=150,
+            padding=(10, 14, 0, 0),
             visible=False,
         )
         with gui.add_folder("Nodes"):

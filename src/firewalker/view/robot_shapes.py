@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 
 from firewalker.hexapod.urdf import COLOURS, Part, Segment
 from firewalker.transform import Transform
-from firewalker.view.canvas import rgb
+from firewalker.view.canvas import Colour, rgb
 from firewalker.world.mesh import Mesh, shapes_mesh
 from firewalker.world.shapes import Box, Cylinder, Shape, Sphere
 
 
-def link_meshes(segments: Iterable[Segment]) -> Iterator[tuple[Segment, tuple[int, ...], Mesh]]:
+def link_meshes(segments: Iterable[Segment]) -> Iterator[tuple[Segment, Colour, Mesh]]:
     """Each part's link, colour and mesh, in the link's frame."""
     for segment in segments:
         for part in segment.parts:

@@ -14,7 +14,8 @@ from firewalker.ros import topics
 from firewalker.ros.localiser import Localiser
 from firewalker.ros.mailbox import Mailbox
 from firewalker.ros.messages import header, pose_message
-from firewalker.ros.node import Node, failed, ready
+from firewalker.ros.node import failed, ready
+from firewalker.ros.onlooker import Onlooker
 from firewalker.ros.schemas import definition, type_name
 from firewalker.ros.settings import RecorderSettings
 from firewalker.ros.tf import HAS_TF, TF, TF_STATIC, Link, transform_message
@@ -49,7 +50,7 @@ class RawMailbox(Mailbox):
             yield taken
 
 
-class RecorderNode(Node[RecorderSettings]):
+class RecorderNode(Onlooker[RecorderSettings]):
     """A full disk ends the recording, and not the walk."""
 
     name = "recorder"

@@ -26,7 +26,8 @@ from firewalker.ros.messages import (
     read_status,
     to_nanoseconds,
 )
-from firewalker.ros.node import Node, Status
+from firewalker.ros.node import Status
+from firewalker.ros.onlooker import Onlooker
 from firewalker.ros.remote import Remote
 from firewalker.ros.settings import ViewerSettings
 from firewalker.view.layers import MAX_SHAPES
@@ -43,7 +44,7 @@ SILENT_AFTER = 4.0
 """Seconds without diagnostics."""
 
 
-class ViewerNode(Node[ViewerSettings]):
+class ViewerNode(Onlooker[ViewerSettings]):
     """Reads the latest of each topic twenty times a second, however fast they come."""
 
     name = "viewer"
