@@ -17,11 +17,11 @@ from _fire_scenarios import HEXAPOD, KINDS, KeepOut, Oracle, ours, scenario
 from tqdm import tqdm
 
 from firewalker.cli.tables import table
-from firewalker.experiments.rehearsal import MOTION, LeggedRobot, PointRobot, rehearse, tank_of
+from firewalker.experiments.rehearsal import MOTION, LeggedRobot, PointRobot, rehearse
 from firewalker.experiments.simulation import Simulation
 from firewalker.fire.brief import Brief
 from firewalker.fire.lookout import Lookout
-from firewalker.fire.mission import Mission
+from firewalker.fire.mission import Mission, tank_of
 from firewalker.fire.plot import Plot
 from firewalker.fire.router import SafeRouter
 from firewalker.grid.costmap import Costmap

@@ -33,7 +33,7 @@ def test_it_takes_the_nearer_fire_first_and_finds_a_hidden_one():
     figures, statuses = fly(brief(fires=[(12, 9), (5, 6)], search_radius=5, virtual_fire=truth))
     assert_all_out(figures, 3)
     assert figures["verdict"].startswith("Go. ")
-    assert next(s.reason for s in statuses if s.phase is Phase.SPRAYING).startswith(
+    assert next(s.reason for s in statuses if s.state is Phase.SPRAYING).startswith(
         ("Spraying (4", "Spraying (5")
     )
 
@@ -96,7 +96,7 @@ def test_a_turn_of_the_wind_calls_it_home_before_it_goes_on():
     statuses = []
     debrief = rehearse(mission, blaze, robot, statuses.append)
     assert statuses[20].reason == "The wind has turned by 120°. Retreating."
-    sprays = next(i for i, status in enumerate(statuses) if status.phase is Phase.SPRAYING)
+    sprays = next(i for i, status in enumerate(statuses) if status.state is Phase.SPRAYING)
     assert min(abs(place - (2 + 2j)) for place in debrief.trail[20:sprays]) < 0.2
     assert_all_out(debrief.figures, 1)
 
@@ -113,7 +113,7 @@ def test_it_retreats_when_a_new_forecast_takes_its_margin():
     plot, phases = blaze.plot, []
 
     def news(status):
-        phases.append(status.phase)
+        phases.append(status.state)
         if status.seconds == 40:
             arrival = np.full(plot.shape, np.inf, np.float32)
             arrival.flat[plot.disc(12 + 12j, 5.5)] = 60
@@ -171,7 +171,7 @@ def test_a_stop_turns_the_pump_off_for_good(trouble):
         mission.see(blaze.image(readings.pose), readings.pose, readings.time)
         command = mission.update(readings)
         assert command.aim is None and command.goal is before.goal
-        assert mission.status.phase is Phase.ABORTED
+        assert mission.status.state is Phase.ABORTED
 
 
 def test_a_blind_robot_stops_spraying_and_comes_home():

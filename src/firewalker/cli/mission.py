@@ -17,12 +17,12 @@ from firewalker.cli.errand import check_picture
 from firewalker.cli.result import Result
 from firewalker.cli.serving import add_stack_options
 from firewalker.errors import StartBlocked
-from firewalker.experiments.rehearsal import MOTION, Debrief, LeggedRobot, rehearse, tank_of
+from firewalker.experiments.rehearsal import MOTION, Debrief, LeggedRobot, rehearse
 from firewalker.experiments.simulation import Simulation
 from firewalker.fire.blaze import Blaze
 from firewalker.fire.brief import SHIPPED, Brief
 from firewalker.fire.lookout import Lookout, pace_of
-from firewalker.fire.mission import Mission
+from firewalker.fire.mission import Mission, tank_of
 from firewalker.fire.plot import Plot, cells_at
 from firewalker.fire.status import MissionStatus, Phase
 from firewalker.grid.costmap import Costmap, CostmapOptions
@@ -81,10 +81,10 @@ def _narration(speed: float = 0.0) -> Iterator[Callable[[MissionStatus], None]]:
 
         def narrate(status: MissionStatus) -> None:
             line.set_description_str(
-                f"{status.seconds:5.0f} s  {status.litres:.2f} l  {status.phase}"
+                f"{status.seconds:5.0f} s  {status.litres:.2f} l  {status.state}"
             )
             step = "Spraying." if status.reason.startswith("Spraying") else status.reason
-            for news in (status.verdict, "" if status.phase.is_over else step):
+            for news in (status.verdict, "" if status.state.is_over else step):
                 if news not in told:
                     line.write(f"{status.seconds:5.0f} s  {news}", file=sys.stderr)
             told.clear()
@@ -110,10 +110,12 @@ def _conclude(debrief: Debrief, brief: Brief, plot: Plot, picture: str) -> Resul
         f"  retreats    {figures['retreats']}",
         f"  returned    {'yes' if figures['returned'] else 'no'}",
     ]
-    if picture:
-        from firewalker.view.mission import draw_mission
+    if picture and debrief.picture:
+        from firewalker.view.mission import mission_figure
 
-        draw_mission(brief, plot, debrief.ground, debrief.trail, headline, picture)
+        mission_figure(plot, debrief.picture, debrief.trail, headline, brief).savefig(
+            picture, dpi=130
+        )
         figures["picture"] = str(Path(picture).resolve())
         lines.append(f"  picture     {picture}")
     error = ""

@@ -4,18 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Final, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
-from firewalker.errors import BadInput, FirewalkerError
+from firewalker.errors import FirewalkerError
 from firewalker.experiments.simulation import TICKS_PER_HEARTBEAT, Simulation
-from firewalker.fire.blaze import AT_BASE, Blaze
+from firewalker.fire.blaze import Blaze
 from firewalker.fire.brief import Brief
 from firewalker.fire.mission import Mission
 from firewalker.fire.plot import Plot, cells_at
 from firewalker.fire.router import SafeRouter
 from firewalker.fire.status import Command, MissionStatus, Readings
 from firewalker.grid.costmap import Costmap
+from firewalker.grid.geometry import GridMap
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.model import Hexapod
 from firewalker.job import Job
@@ -128,8 +126,8 @@ class Debrief:
 
     figures: dict[str, Any]
     trail: list[complex]
-    ground: NDArray[np.uint8]
-    """`Blaze.ground` at the end."""
+    picture: GridMap | None
+    """The fire at the end."""
 
 
 def rehearse(
@@ -150,28 +148,19 @@ def rehearse(
         mission.see(blaze.image(pose), pose, now)
         command = mission.update(readings)
         on_update(status := mission.status)
-        if status.phase.is_over or now > mission.brief.time_limit + OVERTIME:
-            found = figures(status, blaze.summary(), pose.xy - mission.brief.home)
-            return Debrief(found, trail, blaze.ground())
+        if status.state.is_over or now > mission.brief.time_limit + OVERTIME:
+            return Debrief(figures(status, blaze.summary()), trail, blaze.picture())
         aim = command.aim
         robot.obey(command)
 
 
-def figures(status: MissionStatus, truth: dict[str, Any], from_home: complex) -> dict[str, Any]:
+def figures(status: MissionStatus, truth: dict[str, Any]) -> dict[str, Any]:
     """The virtual fire's verdict beside the mission's last word, for `--json`."""
     return truth | {
-        "returned": abs(from_home) < AT_BASE,
-        "phase": str(status.phase),
+        "phase": str(status.state),
         "verdict": status.verdict,
         "reason": status.reason,
         "seconds": status.seconds,
         "retreats": status.retreats,
         "refills": status.refills,
     }
-
-
-def tank_of(hexapod: Hexapod) -> float:
-    """Litres."""
-    if hexapod.robot.tank is None:
-        raise BadInput(f"The robot {hexapod.robot.name} has no water; give its file a 'tank'.")
-    return hexapod.robot.tank.litres

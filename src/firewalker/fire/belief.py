@@ -4,9 +4,11 @@ import cv2
 import numpy as np
 
 from firewalker.fire.forecast import Forecast
+from firewalker.fire.picture import Ground
 from firewalker.fire.plot import Indices, Plot
 from firewalker.fire.spread import Spread
 from firewalker.fire.thermal import Sighting
+from firewalker.grid.geometry import GridMap
 
 _EACH_CELL = cv2.DIST_LABEL_PIXEL
 
@@ -59,6 +61,13 @@ class Belief:
         if now > self.time:
             lit = self.spread.advance(self._lit_at, self.suspects, self.cold_at, self.time, now)
             self.suspects, self.time = np.concatenate([self.suspects, lit]), now
+
+    def picture(self) -> GridMap:
+        """Each cell's `Ground`."""
+        looks = np.zeros(self.plot.shape, np.int8)
+        looks.flat[self.suspects] = Ground.SUSPECT
+        looks[self.hot] = Ground.BURNING
+        return GridMap(looks, self.plot.resolution, self.plot.origin)
 
     def forecast(self, until: float) -> Forecast:
         """The earliest that the fire can be anywhere. No obstacle is trusted to stop it."""

@@ -1,7 +1,6 @@
 """A virtual fire: it spreads, shows on a thermal camera, takes water, and keeps the score."""
 
 import math
-from enum import IntEnum
 from typing import Any
 
 import cv2
@@ -12,9 +11,11 @@ from numpy.typing import NDArray
 from firewalker.fire.behaviour import Wind
 from firewalker.fire.brief import Brief
 from firewalker.fire.forecast import standoff
+from firewalker.fire.picture import Ground
 from firewalker.fire.plot import CELL, Indices, Plot, cells_at
 from firewalker.fire.spread import Spread
 from firewalker.fire.thermal import BED, Image
+from firewalker.grid.geometry import GridMap
 from firewalker.transform import Transform
 
 GROUND_KELVIN, FIRE_KELVIN = 293.0, 650.0
@@ -27,16 +28,6 @@ CAMERA_SHAKE = math.radians(0.15)
 AT_BASE = 0.3
 """Metres."""
 _PLANCK = 14_388 / 10.0  # kelvin, at 10 µm
-
-
-class Ground(IntEnum):
-    """What a cell looks like."""
-
-    UNBURNT = 0
-    SOLID = 1
-    BURNT = 2
-    WET = 3
-    BURNING = 4
 
 
 class Blaze:
@@ -102,13 +93,12 @@ class Blaze:
         _paint(image, self.burning, plot.elevation, plot.solid, eye, axes, camera.focal_length)
         return image
 
-    def ground(self) -> NDArray[np.uint8]:
+    def picture(self) -> GridMap:
         """Each cell's `Ground`."""
-        ground = self.plot.solid.astype(np.uint8)
-        ground[self.burnt] = Ground.BURNT
-        ground[self.water >= self.brief.virtual_fire.water] = Ground.WET
-        ground.flat[self.burning] = Ground.BURNING
-        return ground
+        looks = self.burnt * np.int8(Ground.BURNT)
+        looks[self.water >= self.brief.virtual_fire.water] = Ground.WET
+        looks.flat[self.burning] = Ground.BURNING
+        return GridMap(looks, CELL, self.plot.origin)
 
     def summary(self) -> dict[str, Any]:
         """A spot is out if nothing burns in its scar, and that scar has not left the plot."""
@@ -123,6 +113,7 @@ class Blaze:
             "remaining": len(out) - sum(out),
             "burnovers": self.burnovers,
             "least_gap_m": self.least_gap if math.isfinite(self.least_gap) else None,
+            "returned": self._at_base_for > 0 or not self.time,
             "water_litres": self.water_used,
             "burnt_m2": int(self.burnt.sum()) * CELL**2,
         }

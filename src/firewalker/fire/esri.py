@@ -5,13 +5,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Literal
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from firewalker.errors import BadInput
 from firewalker.fire.forecast import Forecast
-from firewalker.fire.plot import Plot, resample
+from firewalker.fire.plot import Plot
 from firewalker.grid.geometry import Grid, Pose
 from firewalker.options import Options
 
@@ -51,14 +50,24 @@ class ForecastFiles(Options):
     """The time in the grid, in its unit, at which the mission starts."""
 
     def read(self, plot: Plot) -> Forecast:
-        """In seconds from the mission's start. A cell takes the worst of the values around it."""
-        arrival = self._on_plot(self.arrival_time, plot, np.inf, cv2.erode)
-        flames = self._on_plot(self.flame_length, plot, 0.0, cv2.dilate)
-        return Forecast(
-            (arrival - self.start) * _SECONDS[self.time_unit], flames * _METRES[self.length_unit]
+        """In seconds from the mission's start."""
+        times, flames = (
+            self._covering(file, plot) for file in (self.arrival_time, self.flame_length)
         )
+        if (times.shape, times.resolution, times.origin) != (
+            flames.shape,
+            flames.resolution,
+            flames.origin,
+        ):
+            raise BadInput(
+                f"{self.arrival_time} and {self.flame_length} have different headers; "
+                "export both from one run."
+            )
+        arrival = np.where(np.isnan(times.values), np.inf, times.values - self.start)
+        heights = np.nan_to_num(flames.values) * _METRES[self.length_unit]
+        return Forecast.on_plot(arrival * _SECONDS[self.time_unit], heights, times, plot)
 
-    def _on_plot(self, file: str, plot: Plot, no_fire: float, worst: np.ufunc) -> NDArray:
+    def _covering(self, file: str, plot: Plot) -> Raster:
         raster = read_raster(Path(file), self.offset)
         corners = np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) * (np.array(plot.shape) - 1)
         cells = raster.in_cells(plot.centres(corners))
@@ -68,9 +77,7 @@ class ForecastFiles(Options):
                 f"{file}, whose corner is at ({x:.12g}, {y:.12g}), does not cover the whole map; "
                 "set 'offset' to the map's origin in its coordinates, or export a larger area."
             )
-        # A value holds for its cell's centre, and the fire is in the cell well before that.
-        values = np.where(np.isnan(raster.values), np.float32(no_fire), raster.values)
-        return resample(worst(values, None, borderType=cv2.BORDER_REPLICATE), raster, plot)
+        return raster
 
 
 def read_raster(path: Path, offset: tuple[float, float] = (0.0, 0.0)) -> Raster:

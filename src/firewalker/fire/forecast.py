@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from firewalker.fire.behaviour import flame_growth
-from firewalker.fire.plot import CELL, Indices, Plot
+from firewalker.fire.plot import CELL, Indices, Plot, resample
 from firewalker.fire.spread import Spread
+from firewalker.grid.geometry import Grid
 from firewalker.options import Options
 
 FLAME_HEIGHTS = 4.0
@@ -46,6 +47,11 @@ def nearest_approach(flame_height: float) -> float:
     return float(standoff(flame_height)) + 2 * CELL
 
 
+def _earliest(values: NDArray, grid: Grid, plot: Plot) -> NDArray[np.float32]:
+    least = cv2.erode(values.astype(np.float32), _SQUARE, borderType=cv2.BORDER_REPLICATE)
+    return resample(least, grid, plot)
+
+
 @dataclass(frozen=True, eq=False)
 class Forecast:
     """Two values for each cell of a plot."""
@@ -64,6 +70,12 @@ class Forecast:
         arrival.flat[cells] = now
         spread.advance(arrival, cells, np.zeros_like(arrival), now, until)
         return cls(arrival, spread.flame_height)
+
+    @classmethod
+    def on_plot(cls, arrival: NDArray, flames: NDArray, grid: Grid, plot: Plot) -> Self:
+        """From values on another grid. Each holds for its cell's centre, and the fire is in the
+        cell well before that, so a cell takes the worst of those around it."""
+        return cls(_earliest(arrival, grid, plot), -_earliest(-flames, grid, plot))
 
     def at_worst(self, now: float, speedup: float, spread: Spread) -> "Forecast":
         """Another model's forecast, made `speedup` times as fast from `now` on.

@@ -5,12 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from firewalker.errors import BadInput
 from firewalker.fire.behaviour import turn_between
 from firewalker.fire.lookout import Lookout
 from firewalker.fire.scout import AT_EASE, LEAVE_WITH, Scout, Steps
 from firewalker.fire.status import Command, MissionStatus, Phase, Readings
 from firewalker.fire.tactics import Purpose, Tactics, Task
 from firewalker.fire.thermal import Image
+from firewalker.hexapod.model import Hexapod
 from firewalker.navigation.status import Goal, GoalState
 from firewalker.transform import Transform
 
@@ -24,6 +26,13 @@ TRIES_FOR_HOME = 5
 TURNS_AT_A_STAND = 3
 FAR = 30.0
 """Seconds of walking for which a tank that is nearly empty is filled first."""
+
+
+def tank_of(hexapod: Hexapod) -> float:
+    """Litres."""
+    if hexapod.robot.tank is None:
+        raise BadInput(f"The robot {hexapod.robot.name} has no water; give its file a 'tank'.")
+    return hexapod.robot.tank.litres
 
 
 class Mission:
@@ -83,12 +92,18 @@ class Mission:
             self._say(Phase.ABORTED, f"The mission is broken off. {reason}")
         elif self._recalled:
             return
-        elif scout.now - scout.seen_at > CAMERA_TIMEOUT:
+        elif self._is_blind:
             self._steps = self._recall("The thermal camera has fallen silent.", for_good=True)
         elif reason := self._change_of_wind():
             self._steps = self._recall(reason)
         elif scout.slack < 0 and self._phase is not Phase.RETREATING:
             self._steps = self._retreat()
+
+    @property
+    def _is_blind(self) -> bool:
+        scout = self._scout
+        patience = CAMERA_TIMEOUT * (3 if scout.readings.camera_is_live else 1)
+        return scout.now - scout.seen_at > patience
 
     def _change_of_wind(self) -> str:
         wind, before = self.lookout.wind, self._wind_at_base
@@ -100,7 +115,7 @@ class Mission:
 
     def _set_out(self) -> Steps:
         scout, lookout = self._scout, self.lookout
-        while scout.seen_at < scout.now - CAMERA_TIMEOUT or scout.readings.fault:
+        while self._is_blind or scout.readings.fault:
             self._reason = scout.readings.fault or MissionStatus.reason
             yield
         self._wind_at_base, objection = lookout.wind, lookout.objection()
@@ -193,7 +208,7 @@ class Mission:
         self._retreats, self._recalled = self._retreats + 1, True
         self._say(Phase.RETREATING, f"{reason} Retreating.")
         yield from self._walk_home()
-        if for_good or self._scout.now - self._scout.seen_at > CAMERA_TIMEOUT:
+        if for_good or self._is_blind:
             self._say(Phase.DONE, f"Home. {reason}")
         else:
             self._recalled = False

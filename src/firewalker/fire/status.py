@@ -10,6 +10,8 @@ from firewalker.navigation.route import Route
 from firewalker.navigation.status import Goal, NavStatus
 from firewalker.transform import Transform
 
+READY = "Ready. Call start_mission."
+
 
 class Phase(StrEnum):
     BRIEFING = "briefing"
@@ -32,7 +34,7 @@ class Phase(StrEnum):
 class MissionStatus:
     """On `mission_status`."""
 
-    phase: Phase = Phase.BRIEFING
+    state: Phase = Phase.BRIEFING
     reason: str = "Waiting for the thermal camera."
     verdict: str = ""
     """Go or no-go, with the reason."""
@@ -55,6 +57,8 @@ class Readings(NamedTuple):
     route: Route | None = None
     fault: str = ""
     """Why the body is stopped, if it is."""
+    camera_is_live: bool = False
+    """Images are known to be coming, however far a simulation has run ahead of them."""
 
 
 class Command(NamedTuple):

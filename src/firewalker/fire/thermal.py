@@ -20,6 +20,8 @@ from firewalker.transform import Transform
 
 BED = 0.03
 """The depth in metres of the fuel that glows."""
+FRAME_RATE = 5
+"""Images a second, from a simulated camera."""
 Image = NDArray[np.uint16]
 
 
@@ -51,6 +53,13 @@ class Camera(Options):
         """Pixels."""
         return self.width / 2 / math.tan(math.radians(self.field_of_view) / 2)
 
+    def check(self, image: Image) -> None:
+        if image.shape != (self.height, self.width):
+            raise BadInput(
+                f"The thermal image is {image.shape[1]}×{image.shape[0]}, not "
+                f"{self.width}×{self.height}; correct 'camera' in the mission file."
+            )
+
     def placed(self, plot: Plot, base: Transform) -> tuple[NDArray, NDArray]:
         """Its position, and its axes as rows, in metres along the plot's own axes."""
         pose = Transform.planar(*plot.origin).inverse() @ base @ self.mount
@@ -67,11 +76,7 @@ class Sighting(NamedTuple):
 
 def detect(image: Image, camera: Camera, plot: Plot, base: Transform) -> Sighting:
     """Look up every cell in view in an image taken with `base_link` at `base` on the map."""
-    if image.shape != (camera.height, camera.width):
-        raise BadInput(
-            f"The thermal image is {image.shape[1]}×{image.shape[0]}, not "
-            f"{camera.width}×{camera.height}; correct 'camera' in the mission file."
-        )
+    camera.check(image)
     hot = (image >= round(100 * camera.hot)).view(np.uint8)
     warm = cv2.dilate(hot, None)
     warm |= image == 0  # no reading is no proof of cold

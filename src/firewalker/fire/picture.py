@@ -1,0 +1,37 @@
+"""A fire as it is shown: one of a few looks for each cell."""
+
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firewalker.grid.geometry import GridMap
+
+
+class Ground(IntEnum):
+    """The values are those of an OccupancyGrid, so that RViz shows them too."""
+
+    UNBURNT = 0
+    SUSPECT = 20
+    """The mission cannot rule fire out."""
+    WET = 40
+    BURNT = 70
+    BURNING = 100
+
+
+COLOURS = {
+    Ground.SUSPECT: (1.0, 0.82, 0.45),
+    Ground.WET: (0.43, 0.71, 0.93),
+    Ground.BURNT: (0.17, 0.17, 0.17),
+    Ground.BURNING: (1.0, 0.3, 0.0),
+}
+FLAME_HEIGHT = 0.2
+"""Metres, as drawn."""
+
+
+def places(picture: GridMap, look: Ground, near: complex = 0j, most: int | None = None) -> NDArray:
+    """(x, y) of the cells that have a look; with `most`, those nearest to `near`."""
+    points = picture.centres(np.argwhere(picture.occupancy == look))
+    if most is None or len(points) <= most:
+        return points
+    return points[np.argsort(np.abs(points @ (1, 1j) - near))[:most]]
