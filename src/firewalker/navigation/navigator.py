@@ -25,7 +25,7 @@ QUICK = 0.5
 """Seconds; a planner that takes longer is asked again only when it must be."""
 RECOVERIES = 3
 """Tries in one place before the goal is given up."""
-PATIENCE = 4.0
+PATIENCE = 8.0
 """Seconds for which each try waits for a blocked way to open."""
 PILOT_TIMEOUT = 3.0
 """Seconds of silence from a pilot that was following."""
@@ -54,7 +54,8 @@ class _Errand:
     troubled_at: float = math.inf
     """Metres from the goal when the tries began."""
     snags: list[complex] = field(default_factory=list)
-    waiting_since: float | None = None
+    waits_until: float = -math.inf
+    """When the current try at a closed way runs out."""
 
 
 class Navigator:
@@ -200,8 +201,8 @@ class Navigator:
         changed = around is not self._planned_on
         if self.status.state is GoalState.PLANNING:
             return True
-        if errand.waiting_since is not None:
-            return changed or now - errand.waiting_since > PATIENCE
+        if self.status.state is GoalState.RECOVERING and self.plan.route is None:
+            return changed or now > errand.waits_until
         return self.status.state is GoalState.FOLLOWING and changed and now >= self._reconsider_at
 
     def _start_search(
@@ -244,7 +245,7 @@ class Navigator:
             if new > CLEARLY_BETTER * old - 2 * costmap.resolution:
                 return
         self.status = replace(self.status, replans=self.status.replans + errand.has_set_off)
-        errand.has_set_off, errand.waiting_since, self._checked_on = True, None, around
+        errand.has_set_off, self._checked_on = True, around
         self._publish(route, GoalState.FOLLOWING, "Following the plan.")
 
     def _handle_failure(
@@ -253,14 +254,15 @@ class Navigator:
         """A way that was open a moment ago may open again; any other failure is final."""
         if not (errand.has_set_off and isinstance(error, NoPath | GoalBlocked | StartBlocked)):
             self._fail(error)
-        elif errand.waiting_since is None or now - errand.waiting_since > PATIENCE:
+            return
+        if now > errand.waits_until:
             if not self._may_try_again(errand, pose):
                 self._fail(error)
                 return
-            if errand.waiting_since is not None:
+            if errand.tries > 1:
                 self._forget()
-            errand.waiting_since = now
-            self._publish(None, GoalState.RECOVERING, "No way is open. Waiting for one.")
+            errand.waits_until = now + PATIENCE
+        self._publish(None, GoalState.RECOVERING, "No way is open. Waiting for one.")
 
     def _get_unstuck(self, errand: _Errand, route: Route, pose: Transform) -> None:
         if self.around is None or not self._may_try_again(errand, pose):
