@@ -70,7 +70,9 @@ class Gazebo(Simulator):
         self._node.subscribe(contacts, f"{topics}/contacts", self._on_contacts)
         scan = import_module(f"{msgs}.laserscan_pb2").LaserScan
         self._node.subscribe(scan, f"{topics}/scan", self._on_scan)
-        self._window = Window(scene, Path(self._folder.name)) if scene.window else None
+        self._window = (
+            Window(scene, Path(self._folder.name), self._node, msgs) if scene.window else None
+        )
         self._warm_up()
 
     def read(self) -> Readings:
@@ -103,7 +105,7 @@ class Gazebo(Simulator):
             if time.monotonic() - began > PATIENCE:
                 raise FirewalkerError("Gazebo's lidar needs OpenGL and gives no scan; turn it off.")
             self.move(standing)
-        while self._window and self._window.is_opening(self._node):
+        while self._window and self._window.is_opening():
             if time.monotonic() - began > PATIENCE:
                 break
             self.move(standing)

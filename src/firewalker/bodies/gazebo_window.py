@@ -3,6 +3,7 @@
 import cmath
 import os
 import subprocess
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -12,14 +13,15 @@ from firewalker.bodies.gazebo_world import ROBOT
 from firewalker.bodies.simulator import Scene
 from firewalker.markup import add, fill, to_text
 
-CAMERA_OFFSET = (0.5, -1.1, 1.0)
+CAMERA_OFFSET = (0.6, -1.1, 1.5)
 """Metres from the robot, in its own frame."""
 
 
 class Window:
     """Closing it leaves the simulation running."""
 
-    def __init__(self, scene: Scene, folder: Path) -> None:
+    def __init__(self, scene: Scene, folder: Path, node: Any, msgs: str) -> None:
+        """`node` is a Gazebo transport node, and `msgs` the name of its messages' module."""
         config = folder / "gui.config"
         config.write_text("".join(map(to_text, _layout(scene))))
         env = dict(os.environ)
@@ -28,9 +30,26 @@ class Window:
         command = ["gz", "sim", "-g", "--gui-config", str(config)]
         self._process = processes.start(command, env, stdout=subprocess.DEVNULL)
 
-    def is_opening(self, node: Any) -> bool:
-        """Whether it is alive but has no camera yet."""
-        return self._process.poll() is None and "/gui/camera/pose" not in node.topic_list()
+        kind = import_module(f"{msgs}.cameratrack_pb2").CameraTrack
+        self._follow = kind(track_mode=kind.FOLLOW, follow_pgain=0.2)
+        self._follow.follow_target.name, offset = ROBOT, self._follow.follow_offset
+        offset.x, offset.y, offset.z = CAMERA_OFFSET
+        self._camera = node.advertise("/gui/track", kind)
+        self._confirmations = 0
+        node.subscribe(kind, "/gui/currently_tracked", self._on_tracked)
+
+    def is_opening(self) -> bool:
+        """Whether it is alive but not yet following the robot, which this asks it again to do."""
+        if self._confirmations >= 3 or self._process.poll() is not None:
+            return False
+        if not self._confirmations:
+            self._camera.publish(self._follow)
+        return True
+
+    def _on_tracked(self, message: Any) -> None:
+        # Until the robot has been drawn, the camera accepts the request and then drops it.
+        following = message.follow_target.name == ROBOT
+        self._confirmations = self._confirmations + 1 if following else 0
 
     def close(self) -> None:
         processes.stop([self._process], patience=1.0)
@@ -43,13 +62,11 @@ def _layout(scene: Scene) -> Element:
     z += scene.spawn_pose().position[2]
     yaw = cmath.phase(complex(*scene.start[:2]) - complex(x, y))
     view = _panel(root, "MinimalScene", state="docked")
-    fill(view, engine="ogre2", scene="scene", camera_pose=(x, y, z, 0, 0.7, yaw))
-    for name in ("GzSceneManager", "InteractiveViewControl"):
+    fill(view, engine="ogre2", scene="scene", camera_pose=(x, y, z, 0, 0.9, yaw))
+    for name in ("GzSceneManager", "InteractiveViewControl", "CameraTracking"):
         _panel(root, name, width=1.0, height=1.0)
-    tracking = _panel(root, "CameraTracking", width=1.0, height=1.0)
-    fill(tracking, follow_target=ROBOT, follow_offset=CAMERA_OFFSET, follow_pgain=0.1)
-    control = _panel(root, "WorldControl", width=121.0, height=72.0, z=1.0)
-    fill(control, play_pause="true", start_paused="false", use_event="true")
+    control = _panel(root, "WorldControl", width=72.0, height=72.0, z=1.0)
+    fill(control, play_pause="true", step="false", start_paused="false", use_event="true")
     return root
 
 
