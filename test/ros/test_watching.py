@@ -174,7 +174,7 @@ def test_in_a_browser_click_a_goal_switch_the_planner_draw_and_stop(stack):
         assert stack.set("body", speed=0.5).successful
         click(2.5, 3.5)
         shows("by q_learning")
-        shows("mean return", ".uplot")
+        shows("Trained for", "body")
         assert browser.run("return document.querySelector('input[value=wave]') !== null")
         browser.press("Stop")
         shows("Stopped")

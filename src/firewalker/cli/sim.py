@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from typing import Any
 
@@ -97,16 +97,17 @@ def _walk_with_ros(stack: Stack, goal: tuple[float, ...]) -> Outcome:
     with (
         Supervisor(stack.nodes(), stack.namespace, log_level="fatal") as nodes,
         connect(stack.namespace) as client,
-        show_progress() as show,
+        ExitStack() as bars,
     ):
         client.check = nodes.check
-        errand = Errand(client, show)
+        errand = Errand(client, bars.enter_context(show_progress()))
         errand.await_robot(START_UP_PATIENCE)
         if attended := stack.view and sys.stdin.isatty():
             _say("The robot sets off when the page is open.")
         await_audience(client, stack, browser=attended)
         errand.send(goal, stack.global_frame)
         outcome = errand.follow()
+        bars.close()
         if attended:
             _say(f"{outcome.status.reason} The page takes more goals; Ctrl-C ends and sums up.")
             with suppress(KeyboardInterrupt):

@@ -25,6 +25,7 @@ GOAL, OBSTACLE, POST = "sets the goal", "draws an obstacle", "stands a post"
 SWITCHES = {"planner": "planner", "gait": "gait_controller"}
 """The parameters that the page can set, each with its node."""
 LEVEL_COLOURS = ("#1e9e46", "#e08a00", "#d62f2f", "#868e96")
+_TRAINED = "Trained for {:,} episodes; mean return {:.2f}"
 
 
 class Commands(Protocol):
@@ -123,11 +124,11 @@ class Page:
         self._view: Any = gui.add_dropdown("Camera", VIEWS)
         self._cancel = self._button("Cancel the goal", commands.cancel)
         self._button("Clear drawn obstacles", commands.clear_obstacles)
+        self._trained = gui.add_markdown("", visible=False)
         self._chart = gui.add_uplot(
             (np.zeros(1), np.zeros(1)),
             ({"label": "episode"}, {"label": "mean return", "stroke": GOAL_COLOUR, "width": 2}),
             scales={"x": {"time": False}},
-            title="Training",
             height=150,
             padding=(10, 14, 0, 0),
             visible=False,
@@ -173,8 +174,11 @@ class Page:
         self._headline.content = _headline(sight, stopped)
         self._nodes.content = "".join(_node_line(*each) for each in sorted(sight.nodes.items()))
         if self._curve is not sight.curve:
-            self._curve, self._chart.visible = sight.curve, bool(sight.curve)
+            # On a small map the training is over between two heartbeats.
+            self._curve, self._chart.visible = sight.curve, len(sight.curve) > 1
+            self._trained.visible = bool(sight.curve)
             if sight.curve:
+                self._trained.content = _TRAINED.format(*sight.curve[-1])
                 self._chart.data = tuple(np.array(sight.curve, float).T.copy())
 
 
