@@ -108,9 +108,8 @@ class Page:
 
     def _add_panel(self) -> None:
         gui, commands = self._server.gui, self._commands
-        gui.configure_theme(
-            control_layout="fixed", control_width="large", show_logo=False, show_share_button=False
-        )
+        gui.configure_theme(control_width="large", show_logo=False, show_share_button=False)
+        gui.main_panel.dock_right()
         gui.set_panel_label("firewalker")
         stop = gui.add_button("Stop", color="red", icon=viser.Icon.HAND_STOP)
         stop.on_click(lambda _: commands.stop())
