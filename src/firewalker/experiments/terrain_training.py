@@ -23,16 +23,19 @@ from firewalker.experiments.outings import random_plot
 from firewalker.grid.costmap import Costmap
 from firewalker.job import Job, Progress
 from firewalker.learning.experience import MOVE, Outing, charged_seconds
-from firewalker.learning.patches import INPUTS, TAPS, Terrain, taps_at
+from firewalker.learning.patches import INPUTS, TAPS, Terrain
 from firewalker.learning.terrain_network import (
-    LOG_PACE_RANGE,
+    LOG_DELAY_RANGE,
     SHAPES,
+    WIDTH,
     TerrainNetwork,
     TrainingOptions,
 )
 from firewalker.planners.slip import action_costs
 
 FEWEST_MOVES = 20
+FASTEST_QUANTILE = 0.98
+"""Of the moves' speeds; the few above it are put down to noise."""
 SWEEPS = 4
 """How often V is made anew, each time for another goal on every map."""
 SWEEP_SIDE = 40
@@ -85,30 +88,31 @@ def train(
     moves = np.concatenate([outing.moves for outing in outings])
     patches = np.vstack([each.terrain.patches(each.cells, each.directions) for each in lessons])
 
-    # The robot is the same on its left as on its right, so each move also counts mirrored.
-    inputs = _tensor(np.vstack([patches, patches[:, taps_at(TAPS.conj())]])).view(-1, INPUTS)
-    seconds, length = (_tensor(np.tile(v, 2)) for v in (charged_seconds(moves), moves["length"]))
-    slid = _tensor(np.r_[moves["slip"], -moves["slip"]])
+    inputs, seconds = _tensor(patches).view(-1, INPUTS), _tensor(charged_seconds(moves))
+    length, slid = _tensor(moves["length"]), _tensor(moves["slip"])
     mean_pace = float(seconds.sum() / length.sum())
 
     first = start.weights if start else _first_weights(rng, mean_pace)
     weights = {name: _tensor(values).requires_grad_() for name, values in first.items()}
+    weights["fastest"] = 1 / torch.quantile(length / seconds, FASTEST_QUANTILE).view(1)
     optimiser = torch.optim.AdamW(
         weights.values(), options.learning_rate, weight_decay=options.weight_decay, fused=True
     )
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, options.updates)
 
     def network() -> TerrainNetwork:
-        arrays = {name: values.detach().numpy().copy() for name, values in weights.items()}
+        arrays = {
+            name: values.detach().numpy().copy() for name, values in _symmetric(weights).items()
+        }
         return TerrainNetwork(arrays, robot, count + (start.moves if start else 0))
 
     sides = torch.empty(0, len(inputs))
     for update in range(options.updates):
         if options.method == "td" and update % math.ceil(options.updates / SWEEPS) == 0:
             side = np.concatenate([each.side_gradients(network(), rng) for each in lessons])
-            sides = torch.vstack([sides, _tensor(np.r_[side, -side])])
+            sides = torch.vstack([sides, _tensor(side)])
         batch = torch.from_numpy(rng.integers(len(inputs), size=options.batch_size))
-        pace, slip = forward(weights, inputs[batch])
+        pace, slip = forward(_symmetric(weights), inputs[batch])
         late, wide = seconds[batch] - pace * length[batch], slid[batch] - slip * length[batch]
         if options.method == "td":
             errors = (late + sides[:, batch] * wide).square().mean(dim=0)
@@ -132,7 +136,26 @@ def forward(
     for layer in range(3):
         values = values.relu() if layer else values
         values = torch.addmm(weights[f"bias_{layer}"], values, weights[f"weight_{layer}"])
-    return values[:, 0].clamp(*LOG_PACE_RANGE).exp(), values[:, 1]
+    return weights["fastest"] + values[:, 0].clamp(*LOG_DELAY_RANGE).exp(), values[:, 1]
+
+
+def _symmetric(weights: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """The nearest weights that give mirrored ground the same pace and the opposite slip.
+
+    The robot is the same on its left as on its right. Each hidden unit's twin is the one as far
+    from the other end of its layer.
+    """
+    sign, side = torch.tensor([1.0, -1.0]), math.isqrt(len(TAPS))
+    by_tap = weights["weight_0"].view(side, side, -1, WIDTH)
+    mirrored = {
+        "weight_0": by_tap.flip(1, 3).view(INPUTS, WIDTH),
+        "bias_0": weights["bias_0"].flip(0),
+        "weight_1": weights["weight_1"].flip(0, 1),
+        "bias_1": weights["bias_1"].flip(0),
+        "weight_2": weights["weight_2"].flip(0) * sign,
+        "bias_2": weights["bias_2"] * sign,
+    }
+    return {**weights} | {name: weights[name].lerp(twin, 0.5) for name, twin in mirrored.items()}
 
 
 def _recall(network: TerrainNetwork, seed: int, rng: np.random.Generator) -> Outing:
@@ -147,11 +170,11 @@ def _recall(network: TerrainNetwork, seed: int, rng: np.random.Generator) -> Out
 
 
 def _first_weights(rng: np.random.Generator, pace: float) -> dict[str, NDArray]:
-    """Weights that give this pace and no slip everywhere."""
+    """Weights that give about this pace and no slip everywhere."""
     weights = {name: np.zeros(shape) for name, shape in SHAPES.items()}
     for name in ("weight_0", "weight_1"):
-        weights[name] = rng.normal(0, SHAPES[name][0] ** -0.5, SHAPES[name])
-    weights["bias_2"][0] = math.log(pace)
+        weights[name] = rng.normal(0, math.sqrt(2 / SHAPES[name][0]), SHAPES[name])
+    weights["bias_2"][0] = math.log(pace / 2)
     return weights
 
 

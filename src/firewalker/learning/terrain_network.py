@@ -20,7 +20,7 @@ from firewalker.options import Options
 from firewalker.resources import share
 
 PLANNER = "terrain_q"
-WIDTH = 24
+WIDTH = 32
 SHAPES = {
     "weight_0": (INPUTS, WIDTH),
     "bias_0": (WIDTH,),
@@ -28,9 +28,10 @@ SHAPES = {
     "bias_1": (WIDTH,),
     "weight_2": (WIDTH, 2),
     "bias_2": (2,),
+    "fastest": (1,),
 }
-LOG_PACE_RANGE = (-3.0, 7.0)
-"""Keeps each cost positive and finite on ground unlike any in training."""
+LOG_DELAY_RANGE = (-20.0, 7.0)
+"""Keeps each cost finite on ground unlike any in training."""
 _CELLS_PER_BATCH = 2048  # the activations then stay in the cache
 _BEARS_ON_WALKING = ("chassis", "leg", "mounts", "servo", "stance", "tank")
 _RETRAIN = "make a new one with 'firewalker terrain'"
@@ -49,7 +50,7 @@ class TrainingOptions(Options):
     """Moves in each step."""
     learning_rate: float = Field(0.01, gt=0, le=1)
     """At first; it falls to 0 along a cosine."""
-    weight_decay: float = Field(0.1, ge=0)
+    weight_decay: float = Field(0.02, ge=0)
     """AdamW's."""
     seed: int = Field(0, ge=0)
     """The same seed and experience give the same network."""
@@ -91,8 +92,9 @@ class TerrainNetwork:
         for layer in (1, 2):
             values += weights[f"bias_{layer - 1}"]
             values = np.maximum(values, 0, out=values) @ weights[f"weight_{layer}"]
-        log_pace, slip = (values[:, i] + weights["bias_2"][i] for i in (0, 1))
-        pace = np.exp(log_pace.clip(*LOG_PACE_RANGE))
+        log_delay, slip = (values[:, i] + weights["bias_2"][i] for i in (0, 1))
+        # A search is drawn to any cost that errs low, so no ground may beat the best pace seen.
+        pace = weights["fastest"] + np.exp(log_delay.clip(*LOG_DELAY_RANGE))
         return pace.reshape(-1, quarter_turns), slip.reshape(-1, quarter_turns)
 
     @property
