@@ -84,9 +84,9 @@ def test_no_go_gives_its_reason_and_the_robot_stays(changes, reason):
 
 
 def test_a_slow_robot_refuses_what_a_quick_one_takes_on():
-    told, plot = brief(wind={"speed": 1.8, "toward": 0}), Plot.from_map(floor())
+    told, plot = brief(wind={"speed": 1.3, "toward": 0}), Plot.from_map(floor())
     assert not Lookout(told, plot, HEXAPOD).objection()
-    slow = told.replace(safety={"pace": 0.1})
+    slow = told.replace(safety={"pace": 0.05})
     assert "cannot outwalk" in Lookout(slow, plot, Hexapod.load("jethexa")).objection()
 
 
@@ -125,7 +125,7 @@ def test_it_retreats_when_a_new_forecast_takes_its_margin():
 
 
 def test_it_is_out_before_a_front_cuts_it_off():
-    wind = {"speed": 1.6, "toward": 90}
+    wind = {"speed": 1.4, "toward": 90}
     told = brief(base=(2, 14), fires=[(13, 3)], wind=wind, virtual_fire={"rate": 2, "veer": 45})
     mission, _, robot = cast(told)
     plot = mission.lookout.plot

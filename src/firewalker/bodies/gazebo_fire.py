@@ -20,7 +20,7 @@ from firewalker.world.world import World
 TILES = 200
 """The burning cells that show, nearest first."""
 PARKED: Vector = (0.0, 0.0, -5000.0)
-_FLAME_FLAG = 2
+_FLAME_FLAG = 0x00100000  # that of particles, the only flag that the thermal camera passes over
 SENSOR_MASK = 0x0FFFFFFF & ~_FLAME_FLAG
 """Flames are for people: they stop neither a laser nor heat."""
 
@@ -52,7 +52,7 @@ def add_camera(link: Element, camera: Camera, topic: str) -> None:
     pose = (*camera.position, 0.0, math.radians(camera.tilt), 0.0)
     fill(sensor, pose=pose, topic=topic, update_rate=FRAME_RATE, always_on="true")
     lens = add(sensor, "camera")
-    fill(lens, horizontal_fov=math.radians(camera.field_of_view), visibility_mask=SENSOR_MASK)
+    fill(lens, horizontal_fov=math.radians(camera.field_of_view))
     fill(add(lens, "image"), width=camera.width, height=camera.height, format="L16")
     fill(add(lens, "clip"), near=0.1, far=4 * camera.max_range)
 

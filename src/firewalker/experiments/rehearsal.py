@@ -28,6 +28,7 @@ SPEED_ON_THE_FLAT, SPEED_ON_A_SLOPE = 0.245, 0.16
 """Metres of route a second that the default robot makes through a forest in MuJoCo."""
 TURNING, SETTLING = 1.0, 2.0
 """Its radians a second on the spot, and the seconds that every goal takes it besides."""
+WALK_FIGURES = ("simulator", "collisions", "falls", "distance_m")
 OVERTIME = 300.0
 """Seconds past the mission's limit at which a rehearsal is given up."""
 
@@ -116,7 +117,7 @@ class LeggedRobot:
     def figures(self) -> dict[str, Any]:
         """The simulator's verdict on the walking."""
         score = self.simulation.score.summary()
-        kept = {key: score[key] for key in ("simulator", "collisions", "falls", "distance_m")}
+        kept = {key: score[key] for key in WALK_FIGURES}
         return kept | {"walking_seconds": self._walking}
 
 

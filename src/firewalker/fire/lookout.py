@@ -95,9 +95,9 @@ class Lookout:
                 f"The fire could run at {rate:.2f} m/s, and the robot can be counted on for "
                 f"{self.speed:.2f} m/s, so it cannot outwalk it."
             )
-        if nearest_approach(flames) > brief.sprayer.reach:
+        if (distance := self._approach(rate, flames)) > brief.sprayer.reach:
             return (
-                f"Flames of up to {flames:.2f} m keep the robot {nearest_approach(flames):.1f} m "
+                f"Flames of up to {flames:.2f} m at {rate:.3f} m/s keep the robot {distance:.2f} m "
                 f"away, and its jet reaches {brief.sprayer.reach:g} m."
             )
         return ""
@@ -107,8 +107,12 @@ class Lookout:
         rate, flames = self._at_worst()
         return (
             f"At worst the fire runs at {rate:.3f} m/s against the robot's {self.speed:.2f}, and "
-            f"flames of {flames:.2f} m keep the robot {nearest_approach(flames):.1f} m away."
+            f"flames of {flames:.2f} m keep the robot {self._approach(rate, flames):.1f} m away."
         )
+
+    def _approach(self, rate: float, flames: float) -> float:
+        """Metres from the head of a fire at which the robot has its margin, and time to spray."""
+        return nearest_approach(flames) + 1.5 * rate * self.brief.safety.margin
 
     def _at_worst(self) -> tuple[float, float]:
         """The rate of the fastest fire, and the flames of the one that is easiest to get near."""

@@ -26,7 +26,8 @@ SQUIRTS = 2
 MAX_TANKS = 2.5
 """A fire whose edge needs more is left to people."""
 MAX_VAIN_VISITS = 8
-"""Stands around one fire from which nothing could be sprayed, before it is given up."""
+"""Stands around one fire from which nothing could be sprayed, before it is given up; after twice
+as many in a row, so are all."""
 ELSEWHERE = 0.6
 """Metres from such a stand that the next must lie."""
 WORTH_SEARCHING = 80
@@ -68,6 +69,7 @@ class Tactics:
             tank,
         )
         self._vain: list[Task] = []
+        self._vain_in_a_row = 0
         self._begun: complex | None = None
         self._last_stand = self._searched_from = complex(math.inf)
         self._squirts = np.zeros(self._plot.shape, np.int32)
@@ -80,10 +82,11 @@ class Tactics:
     def note(self, task: Task) -> None:
         """Take the end of a visit, so that a useless one is not repeated."""
         if self._were_hot.any() and self._belief.hot[self._were_hot].mean() < 0.6:
-            self._begun = task.focus
+            self._begun, self._vain_in_a_row = task.focus, 0
             self._vain = [old for old in self._vain if abs(old.focus - task.focus) > SIGHT / 2]
         else:
             self._vain.append(task)
+            self._vain_in_a_row += task.purpose is not Purpose.SEARCH
         self._last_stand = task.stand
         self._squirts[:], self._were_hot[:] = 0, False
 
@@ -105,6 +108,8 @@ class Tactics:
 
     def choose(self, timetable: Timetable, here: complex, now: float) -> Task | None:
         """The next task, or None if nothing more can be done safely."""
+        if self._vain_in_a_row >= 2 * MAX_VAIN_VISITS:
+            return None
         belief, walks = self._belief, timetable.walk_times(here, now)
         refill = self._sprayer.refill + 2 * abs(here - timetable.refuge) / timetable.speed
         per_litre = 1 / self._sprayer.flow + refill / self._tank
