@@ -5,6 +5,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 NODES = ("map_publisher", "grid_state", "planner", "gait_controller", "body", "viewer", "recorder")
+NODES += ("fire_mission", "virtual_fire")
 
 
 def shared(*folders: str) -> list[tuple[str, list[str]]]:

@@ -61,6 +61,11 @@ def total(runs, key):
     return sum(run[key] for run in runs)
 
 
+def burnovers(runs):
+    """A scenario can begin with the base too close to high flames, which no mission can help."""
+    return [run["burnovers"] for run in runs if run["seconds"] > 0]
+
+
 def share(part, whole):
     return part / whole if whole else None
 
@@ -73,13 +78,15 @@ def summarise(rows):
         "spots": out["mission"] + total(runs["mission"], "remaining"),
         "no_go": sum(run["phase"] == "no_go" for run in runs["mission"]),
         "returned": total(runs["mission"], "returned"),
-        "burnovers": total(runs["mission"], "burnovers"),
+        "burnovers": sum(burnovers(runs["mission"])),
+        "too_close_at_the_start": total(runs["mission"], "burnovers")
+        - sum(burnovers(runs["mission"])),
         "extinguished": out["mission"],
         "oracle_extinguished": out["oracle"],
-        "oracle_burnovers": total(runs["oracle"], "burnovers"),
+        "oracle_burnovers": sum(burnovers(runs["oracle"])),
         "extinguished_share": share(out["mission"], out["oracle"]),
-        "baseline_burnovers": total(runs["baseline"], "burnovers"),
-        "baseline_burnt_scenarios": sum(run["burnovers"] > 0 for run in runs["baseline"]),
+        "baseline_burnovers": sum(burnovers(runs["baseline"])),
+        "baseline_burnt_scenarios": sum(map(bool, burnovers(runs["baseline"]))),
         "baseline_extinguished_share": share(out["baseline"], out["oracle"]),
     }
 

@@ -29,7 +29,7 @@ def mission(tmp_path, capfd, monkeypatch):
 
 
 def test_a_robot_on_legs_puts_a_fire_out(mission, tmp_path):
-    status, result = mission(SMALL, "--picture", tmp_path / "m.png")
+    status, result = mission(SMALL, "--no-ros", "--picture", tmp_path / "m.png")
     keys = "extinguished", "remaining", "burnovers", "returned", "collisions", "falls"
     assert (status, [result[key] for key in keys]) == (0, [1, 0, 0, True, 0, 0])
     assert result["distance_m"] > 2 and Image.open(tmp_path / "m.png").width > 500

@@ -14,10 +14,12 @@ from uuid import uuid4
 import numpy as np
 
 from firewalker.bodies.base import Readings
+from firewalker.bodies.gazebo_fire import Tiles
 from firewalker.bodies.gazebo_window import Window
 from firewalker.bodies.gazebo_world import ROBOT, write_world
 from firewalker.bodies.simulator import PHYSICS_STEPS, Scene, Simulator, gazebo_release
 from firewalker.errors import FirewalkerError
+from firewalker.grid.geometry import GridMap
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.kinematics import Floats
 from firewalker.hexapod.robot import JOINTS
@@ -47,7 +49,8 @@ class Gazebo(Simulator):
         self._folder = TemporaryDirectory(prefix="firewalker-")
         topics = f"/firewalker/{uuid4().hex[:8]}"
         self._scans: deque[Scan] = deque(maxlen=1)
-        self._posts: list[Vector] = []
+        self._to_move: dict[str, Vector] = {}
+        self._tiles = Tiles(scene.world)
         self._readings: Readings | None = None
         self._link: Any = None
         self._last_step = 0
@@ -68,6 +71,8 @@ class Gazebo(Simulator):
         self._actuators = self._node.advertise(f"{topics}/actuators", type(self._command))
         contacts = import_module(f"{msgs}.contacts_pb2").Contacts
         self._node.subscribe(contacts, f"{topics}/contacts", self._on_contacts)
+        image = import_module(f"{msgs}.image_pb2").Image
+        self._node.subscribe(image, f"{topics}/thermal", self._on_image)
         scan = import_module(f"{msgs}.laserscan_pb2").LaserScan
         self._node.subscribe(scan, f"{topics}/scan", self._on_scan)
         self._window = (
@@ -89,7 +94,12 @@ class Gazebo(Simulator):
             raise FirewalkerError("Gazebo has stopped stepping; see its messages above.")
 
     def place_posts(self, posts: Sequence[complex]) -> None:
-        self._posts = self.scene.post_centres(posts)
+        self._to_move |= {f"post_{n}": at for n, at in enumerate(self.scene.post_centres(posts))}
+
+    def show_fire(self, picture: GridMap) -> None:
+        if self.scene.thermal:
+            moves = self._tiles.moves(picture, self.read().pose.xy)
+            self._to_move |= {f"fire_{n}": at for n, at in moves.items()}
 
     def close(self) -> None:
         if self._window:
@@ -116,19 +126,15 @@ class Gazebo(Simulator):
             raise KeyboardInterrupt  # nothing else ends a paused `run`
         if self._link is None:
             self._find_parts(ecm)
-        if self._posts:
-            for model, centre in zip(self._post_models, self._posts, strict=True):
-                model.set_world_pose_cmd(ecm, self._math.Pose3d(*centre, 0, 0, 0))
-            self._posts = []
+        while self._to_move:
+            name, centre = self._to_move.popitem()
+            model = self._sim.Model(self._world.model_by_name(ecm, name))
+            model.set_world_pose_cmd(ecm, self._math.Pose3d(*centre, 0, 0, 0))
 
     def _find_parts(self, ecm: Any) -> None:
         sim = self._sim
-        world = sim.World(sim.world_entity(ecm))
+        world = self._world = sim.World(sim.world_entity(ecm))
         robot = sim.Model(world.model_by_name(ecm, ROBOT))
-        self._post_models = [
-            sim.Model(world.model_by_name(ecm, f"post_{index}"))
-            for index in range(self.scene.posts)
-        ]
         self._joints = [sim.Joint(robot.joint_by_name(ecm, joint_name(name))) for name in JOINTS]
         standing = self.scene.hexapod.angles_at_rest().ravel().tolist()
         for joint, angle in zip(self._joints, standing, strict=True):
@@ -155,6 +161,10 @@ class Gazebo(Simulator):
     def _on_contacts(self, message: Any) -> None:
         if message.contact:  # only obstacles have sensors, and only the robot can meet one
             self.touched_at = _seconds(message.header.stamp)
+
+    def _on_image(self, message: Any) -> None:
+        pixels = np.frombuffer(message.data, np.uint16).reshape(message.height, message.width)
+        self.thermal = _seconds(message.header.stamp), pixels
 
     def _on_scan(self, message: Any) -> None:
         self._scans.append(self.scene.scan(_seconds(message.header.stamp), message.ranges))

@@ -4,18 +4,29 @@ A stock of hot tiles waits far below the world, and is moved onto the burning ce
 """
 
 import math
+from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from firewalker.fire.blaze import FIRE_KELVIN, GROUND_KELVIN
-from firewalker.fire.picture import COLOURS, FLAME_HEIGHT, Ground, places
-from firewalker.fire.plot import CELL
-from firewalker.fire.thermal import BED, FRAME_RATE, Camera
+from firewalker.fire.picture import (
+    BED,
+    CELL,
+    COLOURS,
+    FIRE_KELVIN,
+    FLAME_HEIGHT,
+    FRAME_RATE,
+    GROUND_KELVIN,
+    Ground,
+    places,
+)
 from firewalker.grid.geometry import GridMap
 from firewalker.markup import add, fill
 from firewalker.transform import Vector
 from firewalker.world.world import World
+
+if TYPE_CHECKING:
+    from firewalker.fire.thermal import Camera
 
 TILES = 200
 """The burning cells that show, nearest first."""
@@ -47,7 +58,7 @@ def add_tiles(world: Element, flames: bool) -> None:
             fill(add(fill(visual, cast_shadows="false"), "material"), emissive=colour)
 
 
-def add_camera(link: Element, camera: Camera, topic: str) -> None:
+def add_camera(link: Element, camera: "Camera", topic: str) -> None:
     sensor = add(link, "sensor", name="thermal", type="thermal")
     pose = (*camera.position, 0.0, math.radians(camera.tilt), 0.0)
     fill(sensor, pose=pose, topic=topic, update_rate=FRAME_RATE, always_on="true")

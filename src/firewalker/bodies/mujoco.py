@@ -8,6 +8,7 @@ import mujoco
 import numpy as np
 
 from firewalker.bodies.base import Readings
+from firewalker.bodies.mujoco_fire import draw_fire
 from firewalker.bodies.simulator import (
     LAST_RAY,
     MIN_RANGE,
@@ -20,6 +21,7 @@ from firewalker.bodies.simulator import (
     Scene,
     Simulator,
 )
+from firewalker.grid.geometry import GridMap
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.kinematics import Floats
 from firewalker.hexapod.robot import JOINTS, LEGS, Lidar
@@ -93,6 +95,12 @@ class MuJoCo(Simulator):
 
     def place_posts(self, posts: Sequence[complex]) -> None:
         self.data.mocap_pos[:] = np.reshape(self.scene.post_centres(posts), (-1, 3))
+
+    def show_fire(self, picture: GridMap) -> None:
+        if self._viewer is not None:
+            with self._viewer.lock():
+                here = complex(*self.data.qpos[:2])
+                draw_fire(self._viewer.user_scn, picture, self.scene.world, here)
 
     def close(self) -> None:
         if self._viewer is not None:

@@ -6,20 +6,23 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from firewalker.bodies.base import Body
 from firewalker.errors import BadInput
-from firewalker.grid.geometry import Pose
+from firewalker.grid.geometry import GridMap, Pose
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.robot import Lidar
 from firewalker.navigation.scan import Scan
 from firewalker.transform import Transform, Vector
 from firewalker.world.world import World
+
+if TYPE_CHECKING:
+    from firewalker.fire.thermal import Camera, Image
 
 SimulatorName = Literal["auto", "gazebo", "mujoco"]
 
@@ -46,6 +49,8 @@ class Scene:
     window: bool = False
     posts: int = 0
     """How many movable obstacles there can be."""
+    thermal: "Camera | None" = None
+    """A thermal camera, for a simulator that can render one."""
 
     @property
     def lidar(self) -> Lidar | None:
@@ -91,6 +96,12 @@ class Simulator(Body):
         """When the robot last touched an obstacle, by the physics engine's contacts."""
         self.interrupted: Callable[[], bool] = lambda: False
         """Whether to leave a step that the window has paused."""
+        self.thermal: tuple[float, Image] | None = None
+        """The thermal camera's latest image, with its time."""
+
+    @abstractmethod
+    def show_fire(self, picture: GridMap) -> None:
+        """Draw a fire whose cells are `Ground` values."""
 
     @abstractmethod
     def place_posts(self, posts: Sequence[complex]) -> None:

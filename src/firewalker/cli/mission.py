@@ -1,6 +1,7 @@
 """`firewalker mission`: a simulated robot puts out the fires of a mission file."""
 
 import argparse
+import os
 import signal
 import sys
 import time
@@ -8,121 +9,202 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tqdm import tqdm
 
 from firewalker.bodies.simulator import choose_simulator
 from firewalker.cli.arguments import given
+from firewalker.cli.connection import prepare_ros
 from firewalker.cli.errand import check_picture
 from firewalker.cli.result import Result
-from firewalker.cli.serving import add_stack_options
-from firewalker.errors import StartBlocked
-from firewalker.experiments.rehearsal import MOTION, Debrief, LeggedRobot, rehearse
+from firewalker.cli.serving import add_stack_options, check_audience
+from firewalker.errors import BadInput, StartBlocked
+from firewalker.experiments.rehearsal import MOTION, Debrief, LeggedRobot, PointRobot, rehearse
 from firewalker.experiments.simulation import Simulation
 from firewalker.fire.blaze import Blaze
-from firewalker.fire.brief import SHIPPED, Brief
+from firewalker.fire.brief import SHIPPED, Brief, mission_file
 from firewalker.fire.lookout import Lookout, pace_of
 from firewalker.fire.mission import Mission, tank_of
 from firewalker.fire.plot import Plot, cells_at
 from firewalker.fire.status import MissionStatus, Phase
 from firewalker.grid.costmap import Costmap, CostmapOptions
 from firewalker.kernels import compile_notice
-from firewalker.ros.stack import Stack
-from firewalker.world.world import World
+from firewalker.ros.network import free_domain, keep_to_loopback
+from firewalker.ros.stack import START_UP_PATIENCE, Stack
+from firewalker.ros.supervisor import Supervisor
+from firewalker.world.world import World, save_world
+
+TOP_SPEED = 8.0
+"""Times real time, when nobody watches: the mission's nodes must keep up with the simulator."""
 
 
 class MissionStack(Stack):
     """The mission file gives the ground, the start and the goals."""
 
-    unused = (*Stack.unused, "map", "start", "goal", "slam", "view", "record")
+    unused = (*Stack.unused, "map", "start", "goal", "slam", "mission", "virtual_fire")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", nargs="?", default=SHIPPED, help="a mission's YAML file")
+    parser.add_argument("file", nargs="?", help="a mission's YAML file; the shipped one otherwise")
+    ways = parser.add_mutually_exclusive_group()
+    ways.add_argument("--no-ros", action="store_true", help="run in this one process, in MuJoCo")
+    ways.add_argument(
+        "--running", action="store_true", help="start the mission of a stack that has --mission"
+    )
     add_stack_options(parser, MissionStack)
 
 
 def run(args: argparse.Namespace) -> Result:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    brief = Brief.load(args.file)
+    if args.running:
+        return _join(args)
+    file = mission_file(args.file or SHIPPED).resolve()
+    brief, has_ros = Brief.load(file), not args.no_ros and find_spec("rclpy") is not None
     stack = MissionStack.gather(given(args, MissionStack), {"motion": MOTION, "start": brief.base})
-    wanted = "mujoco" if stack.simulator == "auto" and not find_spec("rclpy") else stack.simulator
-    stack = stack.replace(simulator=choose_simulator(wanted))
-    if not stack.has_window and "speed" not in stack.model_fields_set:
-        stack = stack.replace(speed=0)
+    if not has_ros and stack.simulator == "gazebo":
+        raise BadInput("A mission in Gazebo needs ROS; leave out --no-ros, or use mujoco.")
+    stack = stack.replace(simulator=choose_simulator(stack.simulator if has_ros else "mujoco"))
+    if not (stack.has_window or stack.view or "speed" in stack.model_fields_set):
+        stack = stack.replace(speed=TOP_SPEED if has_ros else 0)
     check_picture(stack.picture)
+    check_audience(stack, has_ros)
     with compile_notice():
         world, tank = brief.load_world(), tank_of(stack.hexapod)
         plot = Plot.from_map(world.grid)
-        lookout = Lookout(brief, plot, stack.hexapod, pace_of(stack))
-        _check_base(brief, world, stack)
-        blaze = Blaze(brief, plot, tank)
-        with Simulation(stack, world) as simulation, _narration(stack.speed) as narrate:
-            robot = LeggedRobot(simulation)
-            debrief = rehearse(Mission(lookout, tank), blaze, robot, narrate)
-            debrief.figures |= robot.figures()
-    return _conclude(debrief, brief, plot, stack.picture)
+        lookout = Lookout(brief, plot, stack.hexapod, pace_of(stack.gait, stack.footwork))
+        costmap = _costmap(brief, world, stack)
+        mission, blaze = Mission(lookout, tank), Blaze(brief, plot, tank)
+        if has_ros:
+            # A first update settles a no-go at once, and leaves the kernels compiled for the nodes.
+            debrief = rehearse(
+                mission, blaze, PointRobot(brief, plot, costmap, stack.hexapod), until=0
+            )
+            if not mission.status.state.is_over:
+                debrief = _fly_with_ros(stack.replace(mission=str(file)), brief, world)
+        else:
+            with Simulation(stack, world) as simulation, _narration(stack.speed) as narrate:
+                robot = LeggedRobot(simulation, blaze)
+                debrief = rehearse(mission, blaze, robot, narrate)
+                debrief.figures |= robot.figures()
+    result = _conclude(debrief)
+    if stack.picture and debrief.picture:
+        from firewalker.view.mission import mission_figure
+
+        title = (result.text or "No go").partition("\n")[0].rstrip(".")
+        mission_figure(plot, debrief.picture, debrief.trail, title, brief).savefig(
+            stack.picture, dpi=130
+        )
+        result.data["picture"] = str(Path(stack.picture).resolve())
+    return result
 
 
-def _check_base(brief: Brief, world: World, stack: Stack) -> None:
+def _fly_with_ros(stack: Stack, brief: Brief, world: World) -> Debrief:
+    from firewalker.ros.audience import await_audience
+    from firewalker.ros.client import connect
+    from firewalker.ros.sortie import Sortie
+
+    keep_to_loopback()
+    if not os.environ.get("ROS_DOMAIN_ID"):
+        os.environ["ROS_DOMAIN_ID"] = str(free_domain())
+    domain = os.environ["ROS_DOMAIN_ID"]
+    print(f"Starting ROS 2 (domain {domain}) and {stack.simulator}.", file=sys.stderr)
+    with TemporaryDirectory(prefix="firewalker-") as folder:
+        if not (ground := brief.map):
+            save_world(world, Path(ground := f"{folder}/forest.yaml"))
+        specs = stack.replace(yaml_filename=ground).nodes()
+        with (
+            Supervisor(specs, stack.namespace, log_level="fatal") as nodes,
+            connect(stack.namespace) as client,
+            _narration() as narrate,
+        ):
+            client.check = nodes.check
+            sortie = Sortie(client, narrate)
+            sortie.await_readiness(START_UP_PATIENCE)
+            await_audience(client, stack, browser=stack.view and sys.stdin.isatty())
+            return sortie.fly()
+
+
+def _join(args: argparse.Namespace) -> Result:
+    if args.file or set(given(args, MissionStack)) - {"namespace"}:
+        raise BadInput(
+            "With --running the stack has its mission and options; give --namespace only."
+        )
+    prepare_ros()
+    from firewalker.ros.client import PATIENCE, connect
+    from firewalker.ros.sortie import Sortie
+
+    with connect(getattr(args, "namespace", "")) as client, _narration() as narrate:
+        sortie = Sortie(client, narrate)
+        sortie.await_readiness(PATIENCE)
+        try:
+            return _conclude(sortie.fly())
+        except KeyboardInterrupt:
+            client.e_stop()
+            raise
+
+
+def _costmap(brief: Brief, world: World, stack: Stack) -> Costmap:
     options = stack.fitted().model_dump(include=set(CostmapOptions.model_fields))
     costmap = Costmap.from_map(world.grid, **options)
     if costmap.blocked.flat[cells_at(costmap, brief.home)]:
         raise StartBlocked(
             "The robot does not fit at the mission's 'base'; move it to open ground."
         )
+    return costmap
 
 
 @contextmanager
 def _narration(speed: float = 0.0) -> Iterator[Callable[[MissionStatus], None]]:
     """A callback that tells each new step of the mission, and keeps it to `speed`."""
-    told, began = {""}, time.monotonic()
+    told, began = [""], time.monotonic()
     with tqdm(bar_format="{desc}", disable=None, leave=False) as line:
 
         def narrate(status: MissionStatus) -> None:
             line.set_description_str(
                 f"{status.seconds:5.0f} s  {status.litres:.2f} l  {status.state}"
             )
-            step = "Spraying." if status.reason.startswith("Spraying") else status.reason
-            for news in (status.verdict, "" if status.state.is_over else step):
+            for news in status.headlines[: 1 if status.state.is_over else 2]:
                 if news not in told:
                     line.write(f"{status.seconds:5.0f} s  {news}", file=sys.stderr)
-            told.clear()
-            told.update(("", status.verdict, step))
+            told[:] = "", *status.headlines
             if speed:
                 time.sleep(max(began + status.seconds / speed - time.monotonic(), 0))
 
         yield narrate
 
 
-def _conclude(debrief: Debrief, brief: Brief, plot: Plot, picture: str) -> Result:
-    figures = debrief.figures
-    out, left = figures["extinguished"], figures["remaining"]
+def _conclude(debrief: Debrief) -> Result:
+    """A real fire has no score, and a real robot no simulator's."""
+    figures, error = debrief.figures, ""
     if figures["phase"] == Phase.NO_GO:
         return Result("", figures, figures["verdict"], 1)
-    headline = f"Put out {out} of {out + left} fires in {figures['simulator']}"
-    lines = [
-        f"{headline}.",
-        f"  time        {figures['seconds']:.0f} s, walking {figures['distance_m']:.1f} m",
-        f"  water       {figures['water_litres']:.2f} l, with {figures['refills']} refills",
-        f"  burnt       {figures['burnt_m2']:.1f} m²",
-        f"  burnovers   {figures['burnovers']}",
-        f"  retreats    {figures['retreats']}",
-        f"  returned    {'yes' if figures['returned'] else 'no'}",
-    ]
-    if picture and debrief.picture:
-        from firewalker.view.mission import mission_figure
-
-        mission_figure(plot, debrief.picture, debrief.trail, headline, brief).savefig(
-            picture, dpi=130
+    headline, left = figures["reason"], figures.get("remaining", 0)
+    if "extinguished" in figures:
+        where = f" in {figures['simulator']}" if "simulator" in figures else ""
+        headline = (
+            f"Put out {figures['extinguished']} of {figures['extinguished'] + left} fires{where}."
         )
-        figures["picture"] = str(Path(picture).resolve())
-        lines.append(f"  picture     {picture}")
-    error = ""
-    if figures["burnovers"]:
+    lines = [
+        f"  {label:<11} {form.format(figures[key])}"
+        for key, label, form in _LINES
+        if key in figures
+    ]
+    if figures.get("burnovers"):
         error = "The fire came within four flame heights of the robot; widen 'safety'."
-    elif not figures["returned"]:
+    elif not figures["returned"] or figures["phase"] == Phase.ABORTED:
         error = figures["reason"]
     elif left:
         error = f"{left} of the fires were not put out; send people."
-    return Result("\n".join(lines), figures, error, int(bool(error)))
+    return Result("\n".join([headline, *lines]), figures, error, int(bool(error)))
+
+
+_LINES = (
+    ("seconds", "time", "{:.0f} s"),
+    ("distance_m", "walked", "{:.1f} m"),
+    ("water_litres", "water", "{:.2f} l"),
+    ("refills", "refills", "{}"),
+    ("burnt_m2", "burnt", "{:.1f} m²"),
+    ("retreats", "retreats", "{}"),
+    ("burnovers", "burnovers", "{}"),
+)

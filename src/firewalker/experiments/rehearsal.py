@@ -1,5 +1,6 @@
 """The mission against a virtual fire, in one process: on legs, or as a point for speed."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Final, Protocol
@@ -92,9 +93,12 @@ class PointRobot:
 class LeggedRobot:
     """The whole stack in a simulator."""
 
-    def __init__(self, simulation: Simulation) -> None:
+    def __init__(self, simulation: Simulation, shown: Blaze | None = None) -> None:
+        """`shown` is a fire to draw in the simulator's window."""
+        self._shown = shown if simulation.stack.has_window else None
         self.simulation, self._began = simulation, simulation.readings.time
-        self._router = simulation.navigator._router = SafeRouter(lambda: self.readings().time)
+        self._router = SafeRouter(lambda: self.readings().time)
+        simulation.navigator.set_router(self._router)
         self._goal: Goal | None = None
         self._walking = 0.0
         simulation.step()
@@ -110,6 +114,8 @@ class LeggedRobot:
         if command.goal is not None and command.goal is not self._goal:
             self._goal = command.goal
             self.simulation.navigator.set_goal(command.goal, self.simulation.readings.time)
+        if self._shown:
+            self.simulation.body.show_fire(self._shown.picture())
         for _ in range(TICKS_PER_HEARTBEAT):
             self.simulation.step()
             self._walking += CONTROL_PERIOD * (self.simulation.controller.pilot.move >= 0)
@@ -136,6 +142,7 @@ def rehearse(
     blaze: Blaze,
     robot: Robot,
     on_update: Callable[[MissionStatus], object] = lambda _: None,
+    until: float = math.inf,
 ) -> Debrief:
     """Run a mission to its end. It learns of `blaze` only by images and the reported wind."""
     trail: list[complex] = []
@@ -149,7 +156,7 @@ def rehearse(
         mission.see(blaze.image(pose), pose, now)
         command = mission.update(readings)
         on_update(status := mission.status)
-        if status.state.is_over or now > mission.brief.time_limit + OVERTIME:
+        if status.state.is_over or now >= min(until, mission.brief.time_limit + OVERTIME):
             return Debrief(figures(status, blaze.summary()), trail, blaze.picture())
         aim = command.aim
         robot.obey(command)

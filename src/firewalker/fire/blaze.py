@@ -11,14 +11,13 @@ from numpy.typing import NDArray
 from firewalker.fire.behaviour import Wind
 from firewalker.fire.brief import Brief
 from firewalker.fire.forecast import standoff
-from firewalker.fire.picture import Ground
+from firewalker.fire.picture import BED, FIRE_KELVIN, GROUND_KELVIN, Ground
 from firewalker.fire.plot import CELL, Indices, Plot, cells_at
 from firewalker.fire.spread import Spread
-from firewalker.fire.thermal import BED, Image
+from firewalker.fire.thermal import Image
 from firewalker.grid.geometry import GridMap
 from firewalker.transform import Transform
 
-GROUND_KELVIN, FIRE_KELVIN = 293.0, 650.0
 BURN_TIME = 20.0
 """Seconds for which a cell burns at least; it goes on while fuel lies beside it."""
 JET_SCATTER = 0.02

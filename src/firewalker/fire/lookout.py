@@ -1,6 +1,7 @@
 """Turns everything that is known of the fire into deadlines, and judges whether to set out."""
 
 import math
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +14,8 @@ from firewalker.fire.plot import CELL, Indices, Plot, cells_at
 from firewalker.fire.spread import Spread
 from firewalker.fire.thermal import Sighting
 from firewalker.fire.timetable import Deadlines
-from firewalker.hexapod.gaits import Pace
+from firewalker.hexapod.gaits import FootworkName, GaitName, Pace
 from firewalker.hexapod.model import Hexapod
-from firewalker.navigation.controller import ControllerOptions
 
 TRIPOD = Pace()
 FRESH_FOR = 60.0
@@ -28,9 +28,9 @@ MARGIN_OF_HORIZON = 240.0
 """Seconds that the forecast reaches beyond a walk along two sides of the plot and back."""
 
 
-def pace_of(options: ControllerOptions) -> Pace:
+def pace_of(gait: GaitName, footwork: FootworkName | Literal["auto"]) -> Pace:
     """How a gait controller with these options walks on the flat."""
-    return Pace(options.gait, "brisk" if options.footwork == "auto" else options.footwork)
+    return Pace(gait, "brisk" if footwork == "auto" else footwork)
 
 
 class Lookout:
@@ -47,7 +47,7 @@ class Lookout:
             self.belief.report(spot.cells(plot))
         self._horizon = 2 * sum(plot.shape) * CELL / self.speed + MARGIN_OF_HORIZON
         self._deadlines: Deadlines | None = None
-        self._due = math.inf
+        self.time_limit, self._due = brief.time_limit, math.inf
         self._outside: tuple[Forecast, float] | None = None
         self._outside_close: NDArray[np.float32] | float = math.inf
         if brief.forecast:
@@ -80,7 +80,7 @@ class Lookout:
         if not self._deadlines or now - self._deadlines.issued > max_age or now >= self._due:
             self._due = math.inf
             safety, home = self.brief.safety, self.brief.home
-            ends = min(now + self._horizon, self.brief.time_limit + safety.margin + safety.pickup)
+            ends = min(now + self._horizon, self.time_limit + safety.margin + safety.pickup)
             times = np.minimum(self._too_close_at(now, ends), np.float32(ends))
             times -= safety.margin
             home_by = float(times.flat[cells_at(self.plot, home)]) - safety.pickup

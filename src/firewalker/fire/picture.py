@@ -1,4 +1,4 @@
-"""A fire as it is shown: one of a few looks for each cell."""
+"""A fire as it appears, to people and to a thermal camera. The simulators import only this."""
 
 from enum import IntEnum
 
@@ -6,6 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firewalker.grid.geometry import GridMap
+
+CELL = 0.1
+"""Metres."""
+BED = 0.03
+"""The depth in metres of the fuel that glows."""
+GROUND_KELVIN, FIRE_KELVIN = 293.0, 650.0
+FRAME_RATE = 5
+"""Images a second, from a simulated camera."""
 
 
 class Ground(IntEnum):

@@ -11,12 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from firewalker.errors import BadInput
+from firewalker.fire.picture import CELL
 from firewalker.grid.coarsen import coarsen
 from firewalker.grid.costmap import OCCUPIED_FROM
 from firewalker.grid.geometry import Grid, GridMap, Pose
 
-CELL = 0.1
-"""Metres."""
 MAX_AREA_M2 = 40_000
 SLOPE_STEP, MAX_SLOPE_STEPS = 0.05, 40
 """Gradients are rounded to this rise over run, so that a few ellipses serve every cell."""

@@ -25,10 +25,12 @@ class SafeRouter(Router):
     """Masks the unsafe cells, plans, and checks the timed path. Without `deadlines`, a `Router`."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
-        """`clock` gives the time on which the deadlines are counted."""
+        """`clock` gives the robot's time in seconds."""
         super().__init__()
         self.deadlines: Deadlines | None = None
-        self._clock = clock
+        self.epoch = 0.0
+        """The time on the clock from which the deadlines count."""
+        self._clock = lambda: clock() - self.epoch
         self._exact = Router()
 
     def route(

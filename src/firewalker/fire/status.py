@@ -45,6 +45,11 @@ class MissionStatus:
     retreats: int = 0
     refills: int = 0
 
+    @property
+    def headlines(self) -> tuple[str, str]:
+        """The verdict, and the step under way; all the squirts from one stand are one step."""
+        return self.verdict, "Spraying." if self.reason.startswith("Spraying") else self.reason
+
 
 class Readings(NamedTuple):
     """What the mission is told at each update."""

@@ -14,14 +14,11 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from firewalker.errors import BadInput
+from firewalker.fire.picture import BED
 from firewalker.fire.plot import CELL, Indices, Plot
 from firewalker.options import Options
 from firewalker.transform import Transform
 
-BED = 0.03
-"""The depth in metres of the fuel that glows."""
-FRAME_RATE = 5
-"""Images a second, from a simulated camera."""
 Image = NDArray[np.uint16]
 
 

@@ -41,6 +41,8 @@ class Sensors:
         self._inertial = topics.IMU.type(header=header("base_link", 0))
         self._state = topics.JOINT_STATES.type(name=[joint_name(name) for name in JOINTS])
         self._velocity = ZERO
+        self.stamp = 0
+        """Nanoseconds, of the latest readings."""
         if joints:
             description = String(data=to_text(urdf_tree(self._robot)))
             node.advertise(topics.ROBOT_DESCRIPTION).publish(description)
@@ -60,7 +62,7 @@ class Sensors:
         now = round(readings.time * 1e6) * 1000
         if self._clock is None:
             now = self._node.get_clock().now().nanoseconds
-        stamp, pose = to_time(now), readings.pose
+        self.stamp, stamp, pose = now, to_time(now), readings.pose
         odometry = self._odometry
         odometry.header.stamp = self._inertial.header.stamp = self._state.header.stamp = stamp
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
@@ -15,6 +16,7 @@ from firewalker.errors import BadInput
 from firewalker.grid.costmap import CostmapOptions
 from firewalker.grid.files import load_map
 from firewalker.grid.geometry import GridMap
+from firewalker.hexapod.gaits import FootworkName, GaitName
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.robot import Wiring
 from firewalker.navigation.controller import ControllerOptions
@@ -68,6 +70,11 @@ class MapSetting(Options):
         return load_world(self.yaml_filename) if self.yaml_filename else World(EMPTY_FLOOR, ())
 
 
+class MissionSetting(Options):
+    mission: str = ""
+    """A fire mission's YAML file, or the shipped one: spot_fires."""
+
+
 class PoseSettings(FrameSetting):
     pose_source: Literal["odom", "tf"] = "odom"
     """`odom` is placed on the map by `initial_pose`; `tf` takes a localiser's transforms."""
@@ -104,7 +111,7 @@ class GaitControllerSettings(ControllerOptions, PoseSettings, RobotSetting):
     """The robot walks by itself: send it a Twist on `base_cmd_vel`, and no joint commands."""
 
 
-class BodySettings(MapSetting, BusSettings):
+class BodySettings(MapSetting, MissionSetting, BusSettings):
     """The node `body`."""
 
     servos: bool = False
@@ -121,6 +128,8 @@ class BodySettings(MapSetting, BusSettings):
     """Simulate the lidar; on a real robot, wait for its scans."""
     posts: int = Field(0, ge=0, le=100)
     """How many movable obstacles the topic `posts` can place."""
+    render_thermal: bool = False
+    """Have Gazebo render the thermal camera of `mission`."""
     publish_clock: bool = True
     """Keep simulated time on `clock`, in step with the gait controller."""
 
@@ -136,7 +145,12 @@ class BodySettings(MapSetting, BusSettings):
     def scene(self, world: World) -> Scene:
         """What to simulate in `world`."""
         x, y, yaw = (*self.start, 0.0)[:3]
-        return Scene(world, self.hexapod, (x, y, yaw), self.lidar, self.has_window, self.posts)
+        scene = Scene(world, self.hexapod, (x, y, yaw), self.lidar, self.has_window, self.posts)
+        if not self.render_thermal:
+            return scene
+        from firewalker.fire.brief import SHIPPED, Brief
+
+        return replace(scene, thermal=Brief.load(self.mission or SHIPPED).camera)
 
 
 class ViewerSettings(MapSetting, PoseSettings, RobotSetting):
@@ -168,12 +182,32 @@ class RecorderSettings(PoseSettings, RobotSetting):
         return file
 
 
+class FireSettings(MissionSetting, PoseSettings, RobotSetting):
+    """What the two nodes of a fire mission share."""
+
+
+class FireMissionSettings(FireSettings):
+    """The node `fire_mission`, which times its walks by the gait."""
+
+    gait: GaitName = ControllerOptions.model_fields["gait"]  # type: ignore[assignment]
+    footwork: FootworkName | Literal["auto"] = ControllerOptions.model_fields["footwork"]  # type: ignore[assignment]
+
+
+class VirtualFireSettings(FireSettings):
+    """The node `virtual_fire`."""
+
+    draw_images: bool = True
+    """Publish the thermal images; false leaves them to Gazebo's camera."""
+
+
 NODES: dict[str, type[Options]] = {
     "map_publisher": MapPublisherSettings,
     "grid_state": GridStateSettings,
     "planner": PlannerSettings,
     "gait_controller": GaitControllerSettings,
     "body": BodySettings,
+    "fire_mission": FireMissionSettings,
+    "virtual_fire": VirtualFireSettings,
     "viewer": ViewerSettings,
     "recorder": RecorderSettings,
 }

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
+from firewalker.bodies.simulator import choose_simulator
 from firewalker.errors import BadInput
 from firewalker.options import Position, read_yaml
 from firewalker.resources import share
@@ -23,7 +24,7 @@ from firewalker.ros.settings import (
 PLANNING_NODES = ("map_publisher", "grid_state", "planner")
 START_UP_PATIENCE = 300.0
 """Seconds; the first run compiles kernels, and a large world takes a while to build."""
-DERIVED = ("yaml_filename", "publish_clock", "servos")
+DERIVED = ("yaml_filename", "publish_clock", "servos", "render_thermal", "draw_images")
 """Node parameters that follow from other options of the stack."""
 
 
@@ -68,6 +69,8 @@ class Stack(
     """Draw the planned and the walked path into this file."""
     view: bool = False
     """Serve a live 3D page, from which the robot can also be commanded."""
+    virtual_fire: bool = True
+    """With a mission, burn its fires virtually."""
     namespace: str = Field("", pattern=r"^(/?[A-Za-z_]\w*)(/[A-Za-z_]\w*)*$|^$")
     """The namespace of every node and topic."""
     use_sim_time: bool = True
@@ -94,7 +97,9 @@ class Stack(
     @property
     def optional_nodes(self) -> dict[str, bool]:
         """The nodes that start only when asked for, and whether they were."""
-        return {"viewer": self.view, "recorder": bool(self.record)}
+        fire = bool(self.mission)
+        for_fire = {"fire_mission": fire, "virtual_fire": fire and self.virtual_fire}
+        return {"viewer": self.view, "recorder": bool(self.record)} | for_fire
 
     def nodes(self, names: tuple[str, ...] = tuple(NODES)) -> list[NodeSpec]:
         """The nodes among `names` that this stack needs."""
@@ -104,6 +109,9 @@ class Stack(
             values.setdefault("require_scan", self.lidar and self.hexapod.robot.lidar is not None)
         if self.slam:
             values = {"pose_source": "tf", "allow_unknown": True} | values
+        simulated = "body" in names and not self.servos and self.optional_nodes["virtual_fire"]
+        if simulated and choose_simulator(self.simulator) == "gazebo":
+            values |= {"render_thermal": True, "draw_images": False}
         values.setdefault("open_browser", self.has_window)
         specs = []
         for name in names:
@@ -125,6 +133,8 @@ class RobotStack(Stack):
 
     use_sim_time: bool = False
     """Run in simulated time, which only emulated servos can, and by default do."""
+    virtual_fire: bool = False
+    """With a mission, rehearse it against a virtual fire, in place of a thermal camera."""
     remote_planner: bool = False
     """Start no planner; 'firewalker node planner' runs on another host."""
 

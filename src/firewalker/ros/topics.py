@@ -4,12 +4,14 @@ from typing import Any, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import (
+    PointStamped,
     PolygonStamped,
     PoseArray,
     PoseStamped,
     PoseWithCovarianceStamped,
     TransformStamped,
     Twist,
+    Vector3Stamped,
 )
 from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -68,6 +70,16 @@ SCAN = Topic("scan", LaserScan, sensor=True)
 ROBOT_DESCRIPTION = Topic("robot_description", String, latched=True)
 POSTS = Topic("posts", PoseArray)
 
+THERMAL = Topic("thermal/image_raw", Image, sensor=True)
+WIND = Topic("wind", Vector3Stamped, sensor=True)
+FIRE_FORECAST = Topic("fire_forecast", Image)
+FIRE_DEADLINES = Topic("fire_deadlines", Float64MultiArray, latched=True)
+FIRE_SEEN = Topic("fire_seen", OccupancyGrid, latched=True)
+VIRTUAL_FIRE = Topic("virtual_fire", OccupancyGrid, latched=True)
+NOZZLE = Topic("nozzle", PointStamped)
+PUMP = Topic("pump", Bool)
+PUMP_ON = Topic("pump_on", Bool)
+
 INITIAL_POSE = Topic("initialpose", PoseWithCovarianceStamped)
 ODOM_ORIGIN = Topic("odom_origin", TransformStamped, latched=True)
 
@@ -75,4 +87,5 @@ NAV_STATUS = Topic("nav_status", DiagnosticStatus, depth=10)
 GAIT_STATUS = Topic("gait_status", DiagnosticStatus, depth=10)
 GRID_STATUS = Topic("grid_status", DiagnosticStatus)
 BODY_STATUS = Topic("body_status", DiagnosticStatus, latched=True, depth=1)
+MISSION_STATUS = Topic("mission_status", DiagnosticStatus, depth=10)
 DIAGNOSTICS = Topic("diagnostics", DiagnosticArray, depth=20)

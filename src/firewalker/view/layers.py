@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from viser import SceneApi
 
+from firewalker.fire import picture as fire
 from firewalker.grid.geometry import OCCUPIED, Grid
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.urdf import joint_name, segments
@@ -184,6 +185,20 @@ class Goal(Layer):
         self.frame.position = sight.on_ground(sight.goal or 0j)
 
 
+class Fire(Layer):
+    label, needs, period = "Fire", ("world", "fire"), 0.3
+
+    def draw(self, sight: Sight, hidden: frozenset[str]) -> None:
+        if (picture := sight.fire) is None:
+            return
+        for look, colour in fire.COLOURS.items():
+            height = fire.FLAME_HEIGHT if look is fire.Ground.BURNING else 0.03
+            cells = fire.places(picture, look, sight.pose.xy if sight.pose else 0j, 3000) @ (1, 1j)
+            size = picture.resolution, picture.resolution, height
+            centres = sight.on_ground(cells, height / 2).tolist()
+            self.solids(look.name, [Box(each, size, picture.origin[2]) for each in centres], colour)
+
+
 class Scan(Layer):
     label, needs, period = "Scan", ("scan",), 0.1
 
@@ -225,7 +240,18 @@ class Robot(Layer):
                 self._links[segment.name].wxyz = w, x, y, z
 
 
-LAYERS: list[type[Layer]] = [Terrain, Arrows, Obstacles, KeepOut, Plan, Trail, Goal, Scan, Robot]
+LAYERS: list[type[Layer]] = [
+    Terrain,
+    Arrows,
+    Obstacles,
+    KeepOut,
+    Fire,
+    Plan,
+    Trail,
+    Goal,
+    Scan,
+    Robot,
+]
 
 
 def _place(handle: Any, pose: Transform) -> None:

@@ -2,10 +2,11 @@
 
 import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.transforms import Affine2D
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from firewalker.fire.brief import Brief
 from firewalker.fire.picture import COLOURS
@@ -16,18 +17,13 @@ from firewalker.view.figures import GOAL_COLOUR, ROBOT_COLOUR
 LITTER_COLOUR, SOLID_COLOUR, SPOT_COLOUR = (0.89, 0.9, 0.85), (0.54, 0.46, 0.38), "#ffb000"
 
 
-def mission_figure(
-    plot: Plot, picture: GridMap, trail: ArrayLike, title: str = "", brief: Brief | None = None
-) -> Figure:
-    """A picture of the fire on `plot`, under the robot's trail of complex points."""
+def draw_fire(axes: Axes, plot: Plot, looks: NDArray, trail: ArrayLike) -> list[Artist]:
+    """Draw cells of `Ground` values and a trail, and give the entries for a key."""
     height, width = np.multiply(plot.shape, CELL)
-    figure = Figure((7.5, 1.3 + 6.7 * np.clip(height / width, 0.3, 1.3)), layout="constrained")
-    axes = figure.subplots(subplot_kw={"xlabel": "x (m)", "ylabel": "y (m)"})
-    axes.set_title(title, parse_math=False)
     pixels = np.where(plot.solid[..., None], SOLID_COLOUR, LITTER_COLOUR)
     key: list[Artist] = [Patch(color=SOLID_COLOUR, label="obstacle")]
     for look, colour in COLOURS.items():
-        if (cells := picture.occupancy == look).any():
+        if (cells := looks == look).any():
             pixels[cells] = colour
             key.append(Patch(color=colour, label=look.name.lower()))
     to_world = Affine2D().rotate(plot.origin[2]).translate(*plot.origin[:2])
@@ -38,6 +34,18 @@ def mission_figure(
 
     points = np.asarray(trail, complex)
     key += axes.plot(points.real, points.imag, color=ROBOT_COLOUR, lw=1.5, label="walked")
+    return key
+
+
+def mission_figure(
+    plot: Plot, picture: GridMap, trail: ArrayLike, title: str = "", brief: Brief | None = None
+) -> Figure:
+    """A picture of the fire on `plot`, under the robot's trail of complex points."""
+    height, width = plot.shape
+    figure = Figure((7.5, 1.3 + 6.7 * np.clip(height / width, 0.3, 1.3)), layout="constrained")
+    axes = figure.subplots(subplot_kw={"xlabel": "x (m)", "ylabel": "y (m)"})
+    axes.set_title(title, parse_math=False)
+    key = draw_fire(axes, plot, picture.occupancy, trail)
     if brief:
         key += axes.plot(*brief.base[:2], "s", color=GOAL_COLOUR, ms=9, mec="white", label="base")
         kinds = (brief.fires, "+", "known fire"), (brief.virtual_fire.hidden, "x", "hidden fire")

@@ -16,6 +16,7 @@ from rosbags.typesys import Stores, get_typestore
 from zstandard import ZstdError
 
 from firewalker.errors import BadInput
+from firewalker.fire.status import MissionStatus
 from firewalker.grid.costmap import Costmap
 from firewalker.job import Job, Progress
 from firewalker.navigation.route import Route
@@ -114,6 +115,9 @@ TOPICS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "plan": ("nav_msgs/msg/Path", _route),
     "costmap": ("nav_msgs/msg/OccupancyGrid", _costmap),
     "map": ("nav_msgs/msg/OccupancyGrid", _costmap),
+    "virtual_fire": ("nav_msgs/msg/OccupancyGrid", _costmap),
+    "fire_seen": ("nav_msgs/msg/OccupancyGrid", _costmap),
+    "mission_status": ("diagnostic_msgs/msg/DiagnosticStatus", _status(MissionStatus)),
     "elevation": ("sensor_msgs/msg/Image", _layer),
     "cover": ("sensor_msgs/msg/Image", _layer),
     "q_values": ("sensor_msgs/msg/Image", read_q),

@@ -16,6 +16,7 @@ from firewalker.navigation.route import as_pairs
 from firewalker.navigation.status import GoalState, NavStatus
 from firewalker.view.curves import new_figure
 from firewalker.view.figures import GOAL_COLOUR, ROBOT_COLOUR, path_figure
+from firewalker.view.fire_story import mission_story, progress_figure
 from firewalker.view.journey import Event, Journey
 
 STOP_COLOUR = "#b3261e"
@@ -120,6 +121,15 @@ def paths(findings: Findings) -> str:
     return f"<h2>Path</h2><p>Every plan, on the last costmap. Numbers mark stops.</p>{picture}"
 
 
+def fire(findings: Findings) -> str:
+    if not (story := mission_story(findings.journey)):
+        return ""
+    rows = "".join(f"<tr><td>{at:.0f} s</td><td>{escape(text)}</td></tr>" for at, text in story)
+    figure = progress_figure(findings.journey)
+    picture = _image(figure, "The fire as the mission went on") if figure else ""
+    return f"<h2>Fire mission</h2>{picture}<table>{rows}</table>"
+
+
 def charts(findings: Findings) -> str:
     series = {
         "speed (m/s)": findings.speed,
@@ -155,7 +165,7 @@ def log(findings: Findings) -> str:
     return f"<h2>Goals, replans and stops</h2>{table}"
 
 
-SECTIONS: list[Callable[[Findings], str]] = [summary, paths, charts, log]
+SECTIONS: list[Callable[[Findings], str]] = [summary, fire, paths, charts, log]
 
 
 def report_html(findings: Findings) -> str:

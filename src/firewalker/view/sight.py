@@ -37,6 +37,8 @@ class Sight:
     q: NDArray[np.float32] | None = None
     """`sample_q` of the planner's table."""
     keepout: GridMap | None = None
+    fire: GridMap | None = None
+    """The virtual fire, or without one what the mission has seen; its cells are `Ground`."""
     pose: Transform | None = None
     angles: Mapping[str, float] = field(default_factory=dict)
     """Radians, by the joints' names."""

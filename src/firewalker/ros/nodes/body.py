@@ -12,6 +12,7 @@ from firewalker.bodies.score import Score
 from firewalker.bodies.simulator import Simulator, make_simulator
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.ros import topics
+from firewalker.ros.fire_gear import FireGear
 from firewalker.ros.hardware import Hardware
 from firewalker.ros.mailbox import Mailbox
 from firewalker.ros.messages import ERROR, OK, WARN, read_plan, read_pose
@@ -51,6 +52,7 @@ class BodyNode(Node[BodySettings]):
         self._keeps_time = settings.publish_clock and self._simulator is not None
         joints = not (hardware and hardware.has_own_drivers)
         self._sensors = Sensors(self, settings.hexapod, self._keeps_time, joints)
+        self._fire_gear = FireGear(self, self._simulator)
         self._in_step = self._moving = False
 
         self._commands = Mailbox(self, topics.JOINT_COMMANDS)
@@ -81,12 +83,14 @@ class BodyNode(Node[BodySettings]):
                     self.beat()
                 due = self._wait(executor, due)
             self._guard.e_stop("The body was shut down.")
+            self._fire_gear.switch(False)
             self.beat()
             if self._hardware:
                 self._hardware.sit_down()
             while not (self._hardware or self._guard.at_rest):
                 self._step()
         finally:
+            self._fire_gear.switch(False)
             self._body.close()
 
     def _step(self) -> None:
@@ -96,6 +100,8 @@ class BodyNode(Node[BodySettings]):
         readings = self._body.read()
         truth = self._hardware.truth if self._hardware else readings
         self._sensors.publish(readings, truth)
+        at_fault = bool(self._hardware and self._hardware.servos.fault)
+        self._fire_gear.step(self._guard.state[0], at_fault, truth, self._sensors.stamp)
         if truth:
             self._moving &= self._guard.state[0] is BodyState.ACTIVE
             self._score.record(truth, self._moving)

@@ -18,12 +18,14 @@ from rclpy.task import Future
 from std_srvs.srv import Trigger
 
 from firewalker.errors import BadInput, FirewalkerError
+from firewalker.fire.router import SafeRouter
 from firewalker.job import Job
 from firewalker.navigation.navigator import Navigator
 from firewalker.navigation.route import Route
-from firewalker.navigation.router import Router, RouterOptions, Surroundings, warm_up
+from firewalker.navigation.router import RouterOptions, Surroundings, warm_up
 from firewalker.navigation.status import Goal, GoalState, Plan, Report
 from firewalker.ros import topics
+from firewalker.ros.fire_messages import read_deadlines
 from firewalker.ros.localiser import Localiser
 from firewalker.ros.messages import (
     ERROR,
@@ -52,12 +54,16 @@ class PlannerNode(Node[PlannerSettings]):
         self.watchers: list[Callable[[], None]] = []
         """Called after each update of the navigator."""
         self._worker, self._query_worker = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-        self._query_router, self._abandon = Router(), Event()
+        self._router, self._query_router = (
+            SafeRouter(lambda: self.localiser.stamp / 1e9) for _ in range(2)
+        )
+        self._abandon = Event()
         self.wake = self.create_guard_condition(self.update).trigger
         clearing = self.create_client(Trigger, "clear_costmap")
         self.navigator = Navigator(
             self.settings, self._worker, self.wake, lambda: clearing.call_async(Trigger.Request())
         )
+        self.navigator.set_router(self._router)
         self._around: dict[str, Any] = {"robot": self.settings.hexapod.robot}
         self._layers: dict[str, Any] = {}
         self._sent: Plan | None = None
@@ -71,6 +77,7 @@ class PlannerNode(Node[PlannerSettings]):
         )
         for name, topic in topics.COSTMAP_LAYERS.items():
             self.listen(topic, partial(self._on_layer, name))
+        self.listen(topics.FIRE_DEADLINES, self._on_deadlines)
         self.listen(topics.FOOTPRINT, self._on_footprint)
         self.listen(topics.GAIT_STATUS, self._on_report)
         self.listen(topics.GOAL, self.set_goal)
@@ -188,6 +195,11 @@ class PlannerNode(Node[PlannerSettings]):
         if not np.array_equal(layer, last, equal_nan=True):
             self._layers = {k: v for k, v in (self._layers | {name: layer}).items() if v.size}
             self._learn()
+
+    def _on_deadlines(self, message: Any) -> None:
+        news = read_deadlines(message)
+        for router in (self._router, self._query_router):
+            router.deadlines, router.epoch = news
 
     def _on_footprint(self, message: Any) -> None:
         radii = (math.hypot(point.x, point.y) for point in message.polygon.points)

@@ -29,9 +29,13 @@ EVERY_MESSAGE = (
     *(topics.ODOM, topics.JOINT_STATES, topics.SCAN, topics.CMD_VEL, topics.MOVE, topics.E_STOP),
     *(topics.GOAL, topics.PLAN, topics.ODOM_ORIGIN, topics.ROBOT_DESCRIPTION, topics.DIAGNOSTICS),
     *(topics.NAV_STATUS, topics.GAIT_STATUS, topics.BODY_STATUS),
+    *(topics.MISSION_STATUS, topics.PUMP_ON, topics.NOZZLE, topics.WIND),
     *((TF, TF_STATIC) if HAS_TF else ()),
 )
-LATEST_ONLY = (topics.MAP, topics.KEEPOUT, topics.COSTMAP, topics.Q_VALUES, *topics.LAYERS.values())
+LATEST_ONLY = (
+    *(topics.MAP, topics.KEEPOUT, topics.COSTMAP, topics.Q_VALUES, *topics.LAYERS.values()),
+    *(topics.VIRTUAL_FIRE, topics.FIRE_SEEN),
+)
 """Grids are large, so each flush takes only the latest."""
 POSE = Topic("pose", topics.GOAL.type)
 """The robot on the map, for readers that have no tf. It is only in the file."""

@@ -68,6 +68,8 @@ class ViewerNode(Onlooker[ViewerSettings]):
             topics.COSTMAP: lambda message: setattr(sight, "costmap", read_costmap(message)),
             topics.PLAN: lambda message: setattr(sight, "route", read_plan(message).route),
             topics.NAV_STATUS: lambda message: sight.hear(read_status(NavStatus, message)),
+            topics.VIRTUAL_FIRE: lambda message: setattr(sight, "fire", read_grid(message)),
+            topics.FIRE_SEEN: self._on_fire_seen,
             topics.DIAGNOSTICS: self._on_diagnostics,
             topics.LAYERS["elevation"]: self._on_elevation,
             topics.MAP: self._on_map,
@@ -125,6 +127,10 @@ class ViewerNode(Onlooker[ViewerSettings]):
             sight.pose = pose
             if not sight.trail or abs(sight.trail[-1] - pose.xy) > TRAIL_STEP:
                 sight.trail = (*sight.trail[-TRAIL_POINTS:], pose.xy)
+
+    def _on_fire_seen(self, message: Any) -> None:
+        if not self._mailboxes[topics.VIRTUAL_FIRE].has_publisher:
+            self._sight.fire = read_grid(message)
 
     def _on_joints(self, message: Any) -> None:
         self._sight.angles = dict(zip(message.name, message.position, strict=False))

@@ -1,0 +1,48 @@
+"""What a recording says of a fire mission."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from firewalker.fire.plot import Plot
+from firewalker.fire.status import Phase
+from firewalker.grid.geometry import GridMap
+from firewalker.view.journey import Journey
+from firewalker.view.mission import draw_fire
+
+PANELS = 4
+
+
+def mission_story(journey: Journey) -> list[tuple[float, str]]:
+    """The verdict and each step, with their seconds in the recording."""
+    story: list[tuple[float, str]] = []
+    told: tuple[str, ...] = ()
+    for arrival, status in journey.recording["mission_status"]:
+        if status.state is not Phase.BRIEFING:
+            seconds = float(journey.seconds[journey.index(arrival)])
+            story += [(seconds, news) for news in status.headlines if news not in told]
+            told = status.headlines
+    return story
+
+
+def progress_figure(journey: Journey) -> Figure | None:
+    """The fire and the trail at four moments, from the first picture of it to the last."""
+    recording = journey.recording
+    pictures = recording["virtual_fire" if recording["virtual_fire"].arrivals else "fire_seen"]
+    if not pictures.arrivals or (ground := recording["map"].at(np.inf)) is None:
+        return None
+    plot = Plot.from_map(GridMap(ground.levels, ground.resolution, ground.origin))
+    if pictures.at(np.inf).shape != plot.shape:  # SLAM has grown the map since
+        return None
+    figure = Figure((9, 9), layout="constrained")
+    first, last = journey.seconds[[journey.index(pictures.arrivals[0]), -1]]
+    key = {}
+    for axes, seconds in zip(
+        figure.subplots(2, 2).flat, np.linspace(first, last, PANELS), strict=True
+    ):
+        upto = int(np.searchsorted(journey.seconds, seconds))
+        picture = pictures.at(max(journey.arrivals[upto], pictures.arrivals[0]))
+        for artist in draw_fire(axes, plot, picture.levels, journey.places[:upto]):
+            key[artist.get_label()] = artist
+        axes.set_title(f"{seconds:.0f} s")
+    figure.legend(handles=list(key.values()), loc="outside lower center", ncols=5, frameon=False)
+    return figure
