@@ -42,7 +42,8 @@ def test_the_demo_walks_a_learned_path_through_gazebo_whatever_ros_is_sourced(tm
 
 
 def test_without_ros_the_same_objects_walk_in_one_process():
-    hidden = "import sys; sys.modules['rclpy'] = None; from firewalker.cli.main import main; exit(main())"
+    hidden = "import sys; sys.modules['rclpy'] = None"
+    hidden += "; from firewalker.cli.main import main; exit(main())"
     command = (sys.executable, "-c", hidden)
     status, result, said = firewalker(*ON_PAPER, "0.5,9.5", "--goal", "2.5,8.5", command=command)
     assert (status, result["arrived"], result["simulator"]) == (0, True, "mujoco")

@@ -48,7 +48,8 @@ class Parser(argparse.ArgumentParser):
         raise BadInput(f"{message}; see '{self.prog} --help'.")
 
 
-def _parse(argv: Sequence[str]) -> argparse.Namespace:
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    """The arguments, with the command to call as `run`."""
     parser = Parser(prog="firewalker", description="Navigation for a fire-fighting hexapod.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
@@ -81,7 +82,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.environ.setdefault(threads, "1")
     json_out = _reserve_stdout() if "--json" in argv else None
     try:
-        args = _parse(argv)
+        args = parse(argv)
         result: Result = args.run(args)
     except FirewalkerError as error:
         result = Result(error=str(error), exit_status=error.exit_status)

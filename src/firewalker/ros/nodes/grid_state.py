@@ -60,7 +60,7 @@ class GridStateNode(Node[GridStateSettings]):
         self._tf = Broadcaster(self, TF_STATIC) if places_odom else None
         for topic in (topics.MAP, topics.KEEPOUT):
             self._watch(topic, self._on_grid)
-            self._watch(topic._replace(latched=False, sensor=True), self._on_grid)  # as SLAM may
+            self._watch(topic._replace(latched=False), self._on_grid)  # as some SLAM sends it
         for topic in topics.LAYERS.values():
             self._watch(topic, self._on_layer)
         self._watch(topics.SCAN, self._on_scan)
@@ -102,7 +102,7 @@ class GridStateNode(Node[GridStateSettings]):
 
     def _watch(self, topic: Topic, callback: Callable[[Topic, Any], None]) -> None:
         """Listen, and hold an input's problem in the status until a good message comes."""
-        key = topic if topic is topics.SCAN else topic._replace(latched=True, sensor=False)
+        key = topic if topic is topics.SCAN else topic._replace(latched=True)
 
         def on_message(message: Any) -> None:
             try:
