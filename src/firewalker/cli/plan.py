@@ -9,15 +9,15 @@ from typing import Any
 from firewalker.cli.arguments import add_options, given, position
 from firewalker.cli.progress import progress_bar
 from firewalker.cli.result import Result
-from firewalker.errors import BadInput, GoalOutsideMap, OutsideMap, StartOutsideMap
+from firewalker.errors import BadInput
 from firewalker.grid.costmap import Costmap, CostmapOptions
 from firewalker.grid.files import load_map
 from firewalker.grid.geometry import MOVE_NAMES, Cell
 from firewalker.job import Job
 from firewalker.kernels import compile_notice
 from firewalker.planners.base import Planner
-from firewalker.planners.options import PlannerOptions
 from firewalker.planners.exact import ExactPlanner
+from firewalker.planners.options import PlannerOptions
 from firewalker.planners.q_sweep import QSweep
 from firewalker.planners.registry import DEFAULT_PLANNER, make_planner, planner_names
 
@@ -54,8 +54,7 @@ def run(args: argparse.Namespace) -> Result:
         check_picture_file(args.plot)
     with compile_notice():
         costmap = Costmap.from_map(load_map(args.map), **costmap_options)
-        start = _cell(costmap, args.start, "start", StartOutsideMap)
-        goal = _cell(costmap, args.goal, "goal", GoalOutsideMap)
+        start, goal = costmap.end_cells(args.start, args.goal)
         began = time.perf_counter()
         with progress_bar("planning") as show:
             path = planner.plan(costmap, start, goal, progress=show)
@@ -99,13 +98,6 @@ def _prepare(args: argparse.Namespace) -> tuple[Planner, dict[str, Any]]:
     if args.policy and isinstance(planner, ExactPlanner):
         raise BadInput(f"{planner.name} uses no policy; leave out --policy or --planner.")
     return planner, costmap_options | given(args, CostmapOptions)
-
-
-def _cell(costmap: Costmap, point: tuple[float, ...], name: str, error: type[OutsideMap]) -> Cell:
-    try:
-        return costmap.to_cell(*point[:2])
-    except OutsideMap as outside:
-        raise error(f"The {name} {outside}") from None
 
 
 def _plot(

@@ -5,13 +5,13 @@ Arrays are indexed [row, col] in OccupancyGrid order: row 0 lies at the origin a
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from firewalker.errors import OutsideMap
+from firewalker.errors import GoalOutsideMap, OutsideMap, StartOutsideMap
 
 Cell = tuple[int, int]
 """(row, col)"""
@@ -58,6 +58,19 @@ class Grid(ABC):
         if not (0 <= row < self.shape[0] and 0 <= col < self.shape[1]):
             raise OutsideMap(f"({x:g}, {y:g}) is not on the map; choose a point inside it.")
         return int(row), int(col)
+
+    def end_cells(self, start: Sequence[float], goal: Sequence[float]) -> tuple[Cell, Cell]:
+        """The cells of a path's two (x, y) ends; the error says which one is outside the map."""
+        cells = []
+        for name, point, error in (
+            ("start", start, StartOutsideMap),
+            ("goal", goal, GoalOutsideMap),
+        ):
+            try:
+                cells.append(self.to_cell(point[0], point[1]))
+            except OutsideMap as outside:
+                raise error(f"The {name} {outside}") from None
+        return cells[0], cells[1]
 
     def to_world(self, row: int, col: int) -> tuple[float, float]:
         """The centre of a cell."""

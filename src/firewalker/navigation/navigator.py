@@ -92,6 +92,10 @@ class Navigator:
     def is_searching(self) -> bool:
         return self._search is not None
 
+    @property
+    def router(self) -> Router:
+        return self._router
+
     def set_goal(self, goal: Goal, now: float) -> None:
         """Drop the current goal for a new one."""
         self._errand = _Errand(goal, now)

@@ -12,14 +12,10 @@ from pydantic import field_validator
 
 from firewalker.errors import (
     GoalBlocked,
-    GoalOutsideMap,
-    OutsideMap,
     PlannerFailed,
-    StartOutsideMap,
     UnknownName,
 )
 from firewalker.grid.costmap import Costmap
-from firewalker.grid.geometry import Cell
 from firewalker.grid.levels import MARGIN
 from firewalker.hexapod.robot import Robot
 from firewalker.job import Job
@@ -82,15 +78,16 @@ class Router:
     """Keeps its planner between routes, with all that it has learned. Use it from one thread."""
 
     def __init__(self) -> None:
-        self._made: tuple[RouterOptions, Planner] | None = None
+        self.made: tuple[RouterOptions, Planner] | None = None
+        """The planner in use, and what it was made with."""
 
     def planner(self, options: RouterOptions) -> "Planner":
-        if self._made is None or self._made[0] != options:
+        if self.made is None or self.made[0] != options:
             settings = options.model_dump(include=set(PlannerOptions.model_fields))
             if options.motion == "smooth":
                 settings["connectivity"] = 8
-            self._made = options, make_planner(options.planner, **settings)
-        return self._made[1]
+            self.made = options, make_planner(options.planner, **settings)
+        return self.made[1]
 
     def route(
         self, options: RouterOptions, around: Surroundings, start: Transform, goal: Goal, job: Job
@@ -104,8 +101,7 @@ class Router:
             if around.robot is not None:
                 planner.check_robot(around.robot.model_dump(mode="json"))
         planned_on = (around.static or costmap) if from_file else costmap
-        first = _cell(costmap, start.xy, "start", StartOutsideMap)
-        last = _cell(costmap, goal.point, "goal", GoalOutsideMap)
+        first, last = costmap.end_cells(start.position, (goal.point.real, goal.point.imag))
         if 0 <= costmap.levels[last] < MARGIN and not _fits(around, goal.point):
             raise GoalBlocked(
                 f"The goal is within {around.robot_radius:g} m of an obstacle, so the robot does "
@@ -132,13 +128,6 @@ def warm_up() -> None:
     """Load the compiled kernels, so that the first real route is as quick as any other."""
     floor = Surroundings(Costmap(np.zeros((3, 3), np.int8)))
     Router().route(RouterOptions(), floor, Transform(), Goal(2 + 2j), Job())
-
-
-def _cell(costmap: Costmap, point: complex, name: str, error: type[OutsideMap]) -> Cell:
-    try:
-        return costmap.to_cell(point.real, point.imag)
-    except OutsideMap as outside:
-        raise error(f"The {name} {outside}") from None
 
 
 def _fits(around: Surroundings, point: complex) -> bool:

@@ -19,8 +19,8 @@ from firewalker.learning.policy_file import Header, Policy
 from firewalker.learning.settings import Rewards, Settings
 from firewalker.learning.world import GridWorld
 from firewalker.planners.base import Planner
-from firewalker.planners.options import PlannerOptions
 from firewalker.planners.check import check_path
+from firewalker.planners.options import PlannerOptions
 from firewalker.planners.q_sweep import QSweep
 
 
@@ -83,7 +83,8 @@ class LearningPlanner(Planner):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self._kept: Training | None = None
+        self.kept: Training | None = None
+        """The latest training, which may still be under way."""
         self._in_use = Lock()
         self._saved = None
         if file := self.options.policy_file:
@@ -141,9 +142,9 @@ class LearningPlanner(Planner):
 
     def keep(self, costmap: Costmap, start: Cell, goal: Cell) -> Training:
         """The training that answers this request: the latest one if it serves, or a new one."""
-        if self._kept is None or not self._kept.serves(costmap, start, goal):
-            self._kept = self._fresh(costmap, start, goal)
-        return self._kept
+        if self.kept is None or not self.kept.serves(costmap, start, goal):
+            self.kept = self._fresh(costmap, start, goal)
+        return self.kept
 
     def find_path(self, costmap: Costmap, start: Cell, goal: Cell, job: Job) -> NDArray[np.intp]:
         while not self._in_use.acquire(timeout=0.05):  # another thread's request is under way

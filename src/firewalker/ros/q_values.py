@@ -81,13 +81,13 @@ class QPublisher:
 
     def _table(self, costmap: Costmap, status: NavStatus) -> NDArray[np.floating]:
         """Q[row, col, move] of the planner in use: never another's, under its name."""
-        made = self._navigator._router._made
+        made = self._navigator.router.made
         planner: Any = made[1] if made and made[0].planner == status.planner else None
         goal = costmap.to_cell(status.goal_x, status.goal_y)
         if made and hasattr(planner, "q_table") and not costmap.blocked[goal]:
             twin: Any = self._router.planner(made[0])  # what it caches is for one thread
             return twin.q_table(costmap, goal, job=Job(self._closed))
-        training = getattr(planner, "_kept", None)
+        training = getattr(planner, "kept", None)
         if training is None or (training.world.goal, training.costmap.shape) != (
             goal,
             costmap.shape,
