@@ -5,8 +5,6 @@ by their own rule, and SciPy's Dijkstra judges the path afterwards. The peer is 
 optimal path, and is not charged for the judging. Settings were tuned on map seeds below 1000.
 """
 
-import argparse
-import json
 import os
 import tempfile
 import time
@@ -16,10 +14,10 @@ from statistics import median
 import numpy as np
 import scipy.sparse
 import torch
+from _parts import run_parts
 from scipy.sparse.csgraph import dijkstra
 from stable_baselines3 import DQN
 from stable_baselines3.common.vec_env import DummyVecEnv
-from tqdm import tqdm
 
 import firewalker as fw
 from firewalker.learning.environment import GridWorldEnv
@@ -179,27 +177,15 @@ PARTS = {  # how each is measured, and on how many maps by default
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
-    parser.add_argument("--seeds", metavar="A-B", help="the maps; by default from 1000 on")
-    parser.add_argument("--json", action="store_true")
-    args = parser.parse_args()
-    if unknown := set(args.parts) - set(PARTS):
-        parser.error(f"there is no part {unknown.pop()}; choose from {', '.join(PARTS)}")
     torch.set_num_threads(1)
     os.environ["SB3_LOGDIR"] = tempfile.gettempdir()  # or each run leaves an empty folder
     for name in ("dqn", "q_learning"):
         time_ours(name, 5, 0)
-
-    results = {}
-    for part in args.parts or PARTS:
-        measure, maps = PARTS[part]
-        ends = [int(end) for end in args.seeds.split("-")] if args.seeds else [1000, 999 + maps]
-        results[part] = measure(tqdm(range(ends[0], ends[-1] + 1), part, leave=False, delay=2))
-        if not args.json:
-            print(f"{part}: {', '.join(f'{k} {v:.3g}' for k, v in results[part].items())}")
-    if args.json:
-        print(json.dumps(results))
+    parts = {
+        name: (lambda seeds, _, measure=measure: measure(seeds), maps)
+        for name, (measure, maps) in PARTS.items()
+    }
+    run_parts(__doc__, parts)
 
 
 if __name__ == "__main__":
