@@ -181,3 +181,11 @@ def test_a_blind_robot_stops_spraying_and_comes_home():
         assert command.aim is None
     assert mission.status.reason == "Home. The thermal camera has fallen silent."
     assert abs(robot.readings().pose.xy - (2 + 2j)) < 0.2
+
+
+def test_a_new_start_remembers_the_fire_and_the_water():
+    mission, blaze, robot, _ = until_spraying()
+    mission.update(robot.readings()._replace(fault="The e-stop is on."))
+    again = mission.again(robot.readings().time)
+    assert again.status.litres == pytest.approx(0.59)
+    assert_all_out(rehearse(again, blaze, robot).figures, 1)

@@ -70,6 +70,13 @@ class Mission:
             self._refills,
         )
 
+    def again(self, now: float) -> "Mission":
+        """A new start after this one's end. The fires have grown, and the tank is as it was."""
+        self.lookout.time_limit = now + self.brief.time_limit
+        mission = Mission(self.lookout, self._tank)
+        mission._litres = self._litres
+        return mission
+
     def see(self, image: Image, pose: Transform, time: float) -> None:
         """Take a thermal image, with the pose of `base_link` at the `time` when it was taken."""
         self._scout.see(image, pose, time)

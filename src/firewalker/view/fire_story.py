@@ -28,10 +28,11 @@ def progress_figure(journey: Journey) -> Figure | None:
     """The fire and the trail at four moments, from the first picture of it to the last."""
     recording = journey.recording
     pictures = recording["virtual_fire" if recording["virtual_fire"].arrivals else "fire_seen"]
-    if not pictures.arrivals or (ground := recording["map"].at(np.inf)) is None:
+    final, ground = pictures.at(np.inf), recording["map"].at(np.inf)
+    if final is None or ground is None:
         return None
     plot = Plot.from_map(GridMap(ground.levels, ground.resolution, ground.origin))
-    if pictures.at(np.inf).shape != plot.shape:  # SLAM has grown the map since
+    if final.shape != plot.shape:  # SLAM has grown the map since
         return None
     figure = Figure((9, 9), layout="constrained")
     first, last = journey.seconds[[journey.index(pictures.arrivals[0]), -1]]
@@ -40,7 +41,7 @@ def progress_figure(journey: Journey) -> Figure | None:
         figure.subplots(2, 2).flat, np.linspace(first, last, PANELS), strict=True
     ):
         upto = int(np.searchsorted(journey.seconds, seconds))
-        picture = pictures.at(max(journey.arrivals[upto], pictures.arrivals[0]))
+        picture = pictures.at(max(journey.arrivals[upto], pictures.arrivals[0])) or final
         for artist in draw_fire(axes, plot, picture.levels, journey.places[:upto]):
             key[artist.get_label()] = artist
         axes.set_title(f"{seconds:.0f} s")

@@ -127,18 +127,18 @@ class FireMissionNode(FireNode[FireMissionSettings]):
     def _start(self) -> str:
         if self._mission and not self._mission.status.state.is_over:
             raise FirewalkerError("The mission is under way already.")
-        self._mission = None
+        last, self._mission = self._mission, None
         if (lack := self._lack()) or self.grid is None:
+            self._mission = last
             raise FirewalkerError(lack)
-        settings, self._epoch = self.settings, self.robot_time
-        lookout = Lookout(
-            self.brief,
-            Plot.from_map(self.grid),
-            settings.hexapod,
-            pace_of(settings.gait, settings.footwork),
-        )
-        self._mission, self._sent = Mission(lookout, self._tank), None
-        self._pass_on_forecast()
+        settings, now, self._sent = self.settings, self.robot_time - self._epoch, None
+        if last and now >= last.status.seconds:
+            self._mission = last.again(now)
+        else:
+            pace, self._epoch = pace_of(settings.gait, settings.footwork), self.robot_time
+            lookout = Lookout(self.brief, Plot.from_map(self.grid), settings.hexapod, pace)
+            self._mission = Mission(lookout, self._tank)
+            self._pass_on_forecast()
         return "The mission has begun; mission_status gives go or no-go."
 
     def _see(self, message: Any) -> None:
