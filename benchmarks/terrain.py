@@ -199,7 +199,7 @@ def speed(args):
         costmap = fw.Costmap.from_map(random_plot(seed, size=(25.6, 25.6)).grid)
         region = largest_region(costmap)
         for moves in (4, 8):
-            Sweep(costmap, moves).path(*region[:2])  # compiled code is loaded
+            Sweep(costmap, moves).path(*map(tuple, region[:2]))  # loads compiled code
             fw.make_planner("astar", connectivity=moves).plan(costmap, *region[:2])
             ends = np.random.default_rng(seed).choice(region, (QUERIES, 2))
             planner, loading = timed(lambda n: fw.make_planner("terrain_q", connectivity=n), moves)

@@ -113,7 +113,8 @@ def train(
             sides = torch.vstack([sides, _tensor(side)])
         batch = torch.from_numpy(rng.integers(len(inputs), size=options.batch_size))
         pace, slip = forward(_symmetric(weights), inputs[batch])
-        late, wide = seconds[batch] - pace * length[batch], slid[batch] - slip * length[batch]
+        late = _residual(seconds[batch], pace, length[batch])
+        wide = _residual(slid[batch], slip, length[batch])
         if options.method == "td":
             errors = (late + sides[:, batch] * wide).square().mean(dim=0)
         else:
@@ -137,6 +138,14 @@ def forward(
         values = values.relu() if layer else values
         values = torch.addmm(weights[f"bias_{layer}"], values, weights[f"weight_{layer}"])
     return weights["fastest"] + values[:, 0].clamp(*LOG_DELAY_RANGE).exp(), values[:, 1]
+
+
+def _residual(observed: torch.Tensor, rate: torch.Tensor, length: torch.Tensor) -> torch.Tensor:
+    """`observed` less `rate` × `length`, with the gradient that a whole move would have.
+
+    The plain gradient grows with the length, and so would ignore the moves that got nowhere.
+    """
+    return observed - rate.detach() * length - (rate - rate.detach()) * MOVE_LENGTH
 
 
 def _symmetric(weights: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:

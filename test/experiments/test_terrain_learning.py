@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+import torch
+
+import firewalker as fw
+from firewalker.errors import BadInput
+from firewalker.experiments.logbook import Logbook
+from firewalker.experiments.outings import random_plot
+from firewalker.experiments.terrain_training import forward, train
+from firewalker.learning.experience import MOVE, Outing
+from firewalker.learning.patches import INPUTS, Terrain
+from firewalker.learning.terrain_network import TerrainNetwork, TrainingOptions, shipped_weights
+from firewalker.navigation.route import Route
+from firewalker.navigation.status import GoalState, NavStatus
+
+FOLLOWING = NavStatus(GoalState.FOLLOWING)
+SHIPPED = TerrainNetwork.load(shipped_weights())
+
+
+def northward(logbook, seconds):
+    """At 0.2 m/s, sliding west by a tenth of that."""
+    route = Route([1, 1 + 3j], 0)
+    for time in np.arange(0, seconds + 0.01, 0.2):
+        logbook.note(time, 1 + time * (0.2j - 0.02), route, FOLLOWING)
+    return 1 + time * (0.2j - 0.02)
+
+
+def test_a_walk_is_cut_into_moves_without_its_start_and_end():
+    place = northward(logbook := Logbook(), 15)
+    logbook.note(18, place, None, NavStatus(GoalState.ARRIVED))
+    moves = logbook.moves()
+    assert moves["y"] == pytest.approx(np.arange(0.375, 2.7, 0.25))
+    for name, value in {"x": 1, "direction": np.pi / 2, "seconds": 1.25, "slip": 0.025}.items():
+        assert moves[name] == pytest.approx(value, abs=1e-4)
+    assert not moves["fell"].any()
+
+
+@pytest.mark.parametrize(
+    ("error", "reason", "falls"),
+    [("Stuck", "", 1), ("Stopped", "The robot is tilted by 40°.", 1), ("Stopped", "E-stop.", 0)],
+)
+def test_only_the_ground_is_blamed_for_a_fall(error, reason, falls):
+    place = northward(logbook := Logbook(), 4)
+    logbook.note(4.2, place, None, NavStatus(GoalState.FAILED, reason, error=error))
+    assert logbook.moves()["fell"].sum() == falls
+
+
+def test_the_time_to_get_unstuck_goes_to_the_move_that_stuck():
+    place = northward(logbook := Logbook(), 4)
+    logbook.note(9, place, Route([place, 1], 0), NavStatus(GoalState.RECOVERING, recoveries=1))
+    logbook.note(12, place - 0.3j, Route([1, 5], 0), NavStatus(GoalState.FOLLOWING, recoveries=1))
+    last = logbook.moves()[-1]
+    assert (last["length"], last["seconds"]) == pytest.approx((0.05, 12 - 3.75), abs=1e-4)
+
+
+def test_training_and_planning_run_the_same_network():
+    patches = np.random.default_rng(0).normal(size=(50, INPUTS)).astype(np.float32)
+    weights = {name: torch.tensor(values) for name, values in SHIPPED.weights.items()}
+    for ours, theirs in zip(
+        SHIPPED.predict(patches), forward(weights, torch.tensor(patches)), strict=True
+    ):
+        assert ours[:, 0] == pytest.approx(theirs.numpy(), rel=1e-3, abs=1e-5)
+
+
+def outing(grid, count, rng):
+    moves = np.zeros(count, MOVE)
+    moves["x"], moves["y"] = rng.uniform(0.5, 3.5, (2, count))
+    moves["direction"], moves["length"] = rng.uniform(0, 2 * np.pi, count), 0.25
+    return Outing(grid, moves)
+
+
+def bank(cover):
+    x = np.indices((40, 40), np.float32)[1] * np.float32(0.1)
+    layers = {"elevation": 0.2 * x, "cover": np.full_like(x, cover)}
+    return fw.GridMap(np.zeros((40, 40), np.int8), 0.1, layers=layers)
+
+
+@pytest.mark.parametrize("method", ["td", "supervised"])
+def test_it_learns_climbing_slip_and_the_price_of_falls_from_outcomes_alone(method):
+    rng = np.random.default_rng(0)
+    firm, moss = outings = [outing(bank(cover), 3000, rng) for cover in (0, 2)]
+    for _, moves in outings:
+        moves["seconds"] = 1 + 0.5 * np.cos(moves["direction"])
+        moves["slip"] = 0.05 * np.sin(moves["direction"])
+    moss.moves["fell"][::10], moss.moves["length"][::10] = True, 0
+    network = train(outings, {}, TrainingOptions(method=method, updates=400))
+    pace, slip = (table[20, 20] for table in network.survey(Terrain(firm.grid), 4))
+    assert pace == pytest.approx([2, 4, 6, 4], abs=0.4)
+    assert slip == pytest.approx([0, 0.2, 0, -0.2], abs=0.05)
+    assert network.survey(Terrain(moss.grid), 4)[0][20, 20].mean() == pytest.approx(
+        4 / 0.225, rel=0.15
+    )
+
+
+def test_going_on_learns_the_new_ground_and_remembers_the_rest():
+    new = outing(bank(1), 500, np.random.default_rng(0))
+    new.moves["seconds"] = 5
+    network = train([new], {}, TrainingOptions(updates=400, learning_rate=0.003), SHIPPED)
+    assert network.moves == SHIPPED.moves + 500
+    assert network.survey(Terrain(new.grid), 4)[0][20, 20] == pytest.approx([20] * 4, rel=0.2)
+    other = Terrain(random_plot(77, size=(4, 4), patches=0).grid)
+    change = network.survey(other, 4, stride=5)[0] / SHIPPED.survey(other, 4, stride=5)[0]
+    assert np.median(np.abs(change - 1)) < 0.1
+
+
+def test_too_little_experience_is_refused():
+    with pytest.raises(BadInput, match="There are 3 moves"):
+        train([outing(bank(0), 3, np.random.default_rng(0))], {})
