@@ -59,6 +59,8 @@ def test_without_ros_the_same_objects_walk_in_one_process():
         (("2.9,9.5",), 2, "within 0.29 m of an obstacle"),
         (("0.5,9.5", "--goal", "nan,0"), 2, "finite numbers"),
         (("0.5,9.5", "--planner", "rrt"), 2, "choose one of"),
+        (("0.5,9.5", "--policy", "nowhere.safetensors"), 2, "nowhere.safetensors"),
+        (("0.5,9.5", "--policy", "any.safetensors", "--planner", "astar"), 2, "uses no policy"),
         (("0.5,9.5", "--map", "nowhere.yaml"), 2, "nowhere.yaml"),
     ],
 )

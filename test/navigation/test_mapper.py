@@ -111,3 +111,12 @@ def test_a_keepout_mask_of_any_resolution_is_barred(size, cells):
     mapper.rebuild(FLOOR, CostmapOptions(), fw.GridMap(np.int8([[100]]), size, (0.95, 1.95, 0.0)))
     barred = see(mapper, [math.nan])
     assert (barred[0], len(barred)) == ([1, 2], cells)
+
+
+def test_refused_settings_leave_it_working():
+    mapper = mapper_on()
+    with pytest.raises(fw.FirewalkerError):
+        mapper.rebuild(
+            fw.GridMap(np.zeros((1200, 1200), np.int8), 0.05), CostmapOptions(robot_radius=320)
+        )
+    assert see(mapper, [1.0]) == [[1, 0]]

@@ -3,7 +3,7 @@ import pytest
 
 import firewalker as fw
 from firewalker.experiments.simulation import InThisThread
-from firewalker.navigation.navigator import PATIENCE, RECOVERIES, Navigator
+from firewalker.navigation.navigator import FUTILE_PLANS, PATIENCE, RECOVERIES, Navigator
 from firewalker.navigation.router import Router, RouterOptions, Surroundings
 from firewalker.navigation.status import Goal, GoalState, Report, WalkState
 from firewalker.transform import Transform
@@ -114,3 +114,17 @@ def test_a_planner_that_crashes_fails_its_goal_only(monkeypatch):
     navigator.set_goal(Goal(2 + 2j), 2)
     navigator.update(2)
     assert navigator.status.state is GoalState.FOLLOWING
+
+
+def test_plans_that_get_nowhere_are_not_made_for_ever():
+    navigator = under_way()
+    states = [report(navigator, WalkState.LOST).state for _ in range(FUTILE_PLANS)]
+    assert states == [GoalState.FOLLOWING] * (FUTILE_PLANS - 1) + [GoalState.FAILED]
+    assert "heading" in navigator.status.reason
+
+
+def test_a_pilot_that_died_before_the_goal_fails_it():
+    navigator = under_way()
+    navigator.hear(Report(), 0)
+    navigator.update(9)
+    assert "fallen silent" in navigator.status.reason

@@ -147,3 +147,7 @@ def test_one_cmd_vel_holds_for_half_a_second_and_nan_is_a_stop():
     rig.pilot.drive(Velocity(complex(math.nan)), rig.now)
     rig.run(0.02)
     assert rig.velocity == STILL
+
+
+def test_a_lidar_that_measures_nothing_counts_as_silent():
+    assert "lidar" in Rig().run(0.7, ranges=lambda _: [np.nan, 0.0]).reason

@@ -40,7 +40,7 @@ def test_routes_join_the_points_asked_for_and_keep_the_footprint_clear(seed, res
     for route in (moves, smooth):
         assert route.points[[0, -1]] == pytest.approx(ends)
         assert clearances(grid, route.samples(0.01)).min() > RADIUS - 0.025
-        assert not route.is_blocked(costmap)
+        assert not route.is_blocked(costmap, radius=RADIUS)
     assert np.allclose((moves.directions[1:-1] ** 4).real, 1, atol=0.1)
 
 
@@ -57,3 +57,14 @@ def test_a_robot_in_the_margin_leaves_it_without_losing_clearance():
     route = route_on(grid, 1.29 + 1.51j, 2.5 + 1.5j)
     assert not route.is_blocked(fw.Costmap.from_map(grid))
     assert clearances(grid, route.samples(0.01)).min() == pytest.approx(0.21)
+
+
+@pytest.mark.parametrize("motion", ["moves", "smooth"])
+@pytest.mark.parametrize("start", [1.84 + 1.3j, 1.88 + 1.1j, 1.3 + 1.9j, 0.6 + 1.45j])
+def test_a_robot_clear_of_an_obstacle_need_not_pass_the_centre_of_its_blocked_cell(start, motion):
+    occupancy = np.zeros((8, 8), np.int8)
+    occupancy[2, 2] = 100
+    grid = fw.GridMap(occupancy, 0.5)
+    route = route_on(grid, start, 3.25 + 3.25j, motion=motion)
+    assert not route.is_blocked(fw.Costmap.from_map(grid), radius=RADIUS)
+    assert clearances(grid, route.samples(0.01)).min() > RADIUS - 0.025

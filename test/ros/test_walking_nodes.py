@@ -74,7 +74,9 @@ def assert_stands(probe):
     start = here(probe)
     pass_time(probe, 0.7)
     assert abs(here(probe) - start) < 0.003
-    _, heights = Hexapod.load().legs.forward(np.reshape(probe.last("joint_states").position, (6, 3)))
+    _, heights = Hexapod.load().legs.forward(
+        np.reshape(probe.last("joint_states").position, (6, 3))
+    )
     assert np.ptp(heights) < 0.005
 
 
@@ -154,8 +156,10 @@ def test_it_walks_round_a_post_that_appears(probe):
 def test_malformed_joint_commands_are_ignored(probe):
     probe.publish("joint_commands", Float64MultiArray(data=[math.nan] * 18))
     probe.until(
-        lambda: probe.publish("joint_commands", Float64MultiArray(data=[0.0]))
-        or "18 finite angles" in probe.diagnostics["body"]
+        lambda: (
+            probe.publish("joint_commands", Float64MultiArray(data=[0.0]))
+            or "18 finite angles" in probe.diagnostics["body"]
+        )
     )
     assert_stands(probe)
 
@@ -185,11 +189,31 @@ def test_a_node_that_ends_leaves_it_standing_until_a_new_goal(probe, node, how):
     set_off(probe)
 
 
-def test_a_restarted_simulator_turns_the_clock_back_and_drops_the_goal(probe):
-    set_off(probe)
+def restart_body(probe):
     probe.nodes.running["body"].kill()
     probe.nodes.running["body"].wait()
+    probe.diagnostics.clear()
     probe.nodes.start("body")
+
+
+def test_the_e_stop_outlives_the_body(probe):
+    probe.publish("e_stop", Bool(data=True))
+    probe.until_said("body", "The e-stop is on")
+    time.sleep(0.3)
+    restart_body(probe)
+    probe.until_said("body", "The e-stop is on")
+    assert probe.call("reset_e_stop", Trigger).success
+    await_readiness(probe)
+
+
+def test_a_second_stack_under_the_same_names_is_refused(probe):
+    status, result = firewalker("sim", "--goal", "1,0", "--headless")
+    assert (status, "already running" in result["error"]) == (2, True)
+
+
+def test_a_restarted_simulator_turns_the_clock_back_and_drops_the_goal(probe):
+    set_off(probe)
+    restart_body(probe)
     probe.until_state("failed")
     await_readiness(probe)
     assert_stands(probe)

@@ -5,6 +5,7 @@ It lives with the body, so a controller that dies or restarts cannot forget a st
 
 from dataclasses import dataclass
 from enum import StrEnum
+from uuid import uuid4
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +23,8 @@ SIT_AFTER = 10.0
 PLANTING_SHARE = 0.5
 """The share of the servos' speed at which raised feet come down in a stop."""
 DISARMED = "The robot is disarmed; arm it with 'firewalker robot arm'."
+SHUT_DOWN = "The body was shut down."
+THIS_PROCESS = uuid4().hex
 
 
 class BodyState(StrEnum):
@@ -40,6 +43,8 @@ class BodyStatus:
     reason: str
     body: str = ""
     """Which kind of body this is."""
+    process: str = THIS_PROCESS
+    """Tells a restarted body from one that has been reset."""
 
     @property
     def obeys(self) -> bool:

@@ -28,7 +28,7 @@ class Score:
         self._trail = deque([self._latest.pose.xy], maxlen=TRAIL_POINTS)
         self._route: Route | None = None
         self._unjudged: list[complex] = []
-        self._touched_at = -math.inf
+        self._touched_at = simulator.touched_at
         self._fallen = False
         self._first_move: tuple[float, float] | None = None
         self._walking = (0.0, 0.0)

@@ -2,8 +2,10 @@
 
 import argparse
 from collections.abc import Container
+from pathlib import Path
 from typing import Any
 
+from firewalker.errors import BadInput
 from firewalker.options import Options, parse_position
 
 
@@ -37,3 +39,18 @@ def add_options(
 def given(args: argparse.Namespace, options: type[Options]) -> dict[str, Any]:
     """The fields of `options` that the user gave, for `options.parse`."""
     return {name: value for name, value in vars(args).items() if name in options.model_fields}
+
+
+def policy_settings(file: str | Path, planner: str | None) -> dict[str, Any]:
+    """The planner, connectivity and costmap options that a policy file was trained with."""
+    from firewalker.learning.policy_file import Policy
+    from firewalker.planners.exact import ExactPlanner
+    from firewalker.planners.registry import planner_class
+
+    if planner and not (kind := planner_class(planner)).policy_per_map:
+        if issubclass(kind, ExactPlanner):
+            raise BadInput(f"{planner} uses no policy; leave out the policy or --planner.")
+        return {}  # its file is of a kind of its own
+    header = Policy.load(Path(file)).header
+    trained = {"planner": header.planner, "connectivity": header.settings.get("connectivity")}
+    return trained | (header.costmap_options or {})

@@ -48,12 +48,14 @@ def run(args: argparse.Namespace) -> Result:
     counts = {"trees": kinds["trunk"], "logs": kinds["log"], "rocks": kinds["rock"]}
     height, width = (round(cells * costmap.resolution, 3) for cells in costmap.shape)
     walkable = 1 - float(costmap.blocked.mean())
+    too_hard = walkable < 0.6 and abs(options.slope) > 15
     left_out = 0 if stems is None else len(stems) - counts["trees"]
     lines = [
         f"Saved {path}: {width:g} × {height:g} m in {costmap.resolution:g} m cells, "
         f"{walkable:.0%} of them walkable.",
         f"Trees: {counts['trees']:,}; logs: {counts['logs']:,}; rocks: {counts['rocks']:,}.",
         f"Stems outside --size, left out: {left_out:,}." * bool(left_out),
+        "Much is too steep or rough; --hills 0 and --roughness 0 smooth it." * too_hard,
         moved,
         _advice(path, ends),
     ]

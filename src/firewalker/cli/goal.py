@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> Result:
         errand = Errand(client, show)
         if args.start_up:
             errand.await_robot(args.start_up)
-        errand.send(args.goal, args.frame)
+        errand.send(args.goal, args.frame, rescore=True)
         if args.no_wait:
             return Result("The planner has the goal.")
         try:

@@ -6,17 +6,15 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from firewalker.cli.arguments import add_options, given, position
+from firewalker.cli.arguments import add_options, given, policy_settings, position
 from firewalker.cli.progress import progress_bar
 from firewalker.cli.result import Result
-from firewalker.errors import BadInput
 from firewalker.grid.costmap import Costmap, CostmapOptions
 from firewalker.grid.files import load_map
 from firewalker.grid.geometry import MOVE_NAMES, Cell
 from firewalker.job import Job
 from firewalker.kernels import compile_notice
 from firewalker.planners.base import Planner
-from firewalker.planners.exact import ExactPlanner
 from firewalker.planners.options import PlannerOptions
 from firewalker.planners.q_sweep import QSweep
 from firewalker.planners.registry import DEFAULT_PLANNER, make_planner, planner_names
@@ -87,17 +85,15 @@ def run(args: argparse.Namespace) -> Result:
 
 
 def _prepare(args: argparse.Namespace) -> tuple[Planner, dict[str, Any]]:
-    name, options, costmap_options = DEFAULT_PLANNER, {}, {}
+    chosen = given(args, PlannerOptions) | given(args, CostmapOptions)
     if args.policy:
-        from firewalker.learning.policy_file import Policy
-
-        header = Policy.load(args.policy).header
-        name, costmap_options = header.planner, header.costmap_options or {}
-        options = {"policy_file": args.policy, "connectivity": header.settings.get("connectivity")}
-    planner = make_planner(args.planner or name, **options | given(args, PlannerOptions))
-    if args.policy and isinstance(planner, ExactPlanner):
-        raise BadInput(f"{planner.name} uses no policy; leave out --policy or --planner.")
-    return planner, costmap_options | given(args, CostmapOptions)
+        chosen = policy_settings(args.policy, args.planner) | chosen | {"policy_file": args.policy}
+    name = args.planner or chosen.get("planner", DEFAULT_PLANNER)
+    of_planner, of_costmap = (
+        {key: value for key, value in chosen.items() if key in kind.model_fields}
+        for kind in (PlannerOptions, CostmapOptions)
+    )
+    return make_planner(name, **of_planner), of_costmap
 
 
 def _plot(

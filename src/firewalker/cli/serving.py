@@ -37,8 +37,11 @@ def check_audience(stack: Stack, has_ros: bool) -> None:
 
 def serve(stack: Stack, greeting: str) -> None:
     """Run the nodes until Ctrl-C."""
+    from firewalker.ros.client import refuse_a_second_stack
+
     keep_to_loopback()
     specs = stack.nodes()
+    refuse_a_second_stack(stack.namespace)
     print(f"{greeting}; Ctrl-C ends.", file=sys.stderr)
     with Supervisor(specs, stack.namespace) as nodes, suppress(KeyboardInterrupt):
         while True:

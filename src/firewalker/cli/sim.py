@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from firewalker.bodies.simulator import choose_simulator
-from firewalker.cli.arguments import given
+from firewalker.cli.arguments import given, policy_settings
 from firewalker.cli.errand import check_picture, conclude, show_progress
 from firewalker.cli.result import Result
 from firewalker.cli.serving import add_stack_options, check_audience, serve
@@ -34,7 +34,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, defaults: Mapping[str, Any] | None = None) -> Result:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    stack = Stack.gather(given(args, Stack), defaults)
+    stack = Stack.gather(chosen := given(args, Stack), defaults)
+    if stack.policy_file:
+        planner = chosen.get("planner")
+        stack = Stack.gather(
+            chosen, {**(defaults or {}), **policy_settings(stack.policy_file, planner)}
+        )
     has_ros = find_spec("rclpy") is not None
     wanted = "mujoco" if stack.simulator == "auto" and not has_ros else stack.simulator
     stack = stack.replace(simulator=choose_simulator(wanted))
@@ -88,10 +93,12 @@ def _walk_without_ros(stack: Stack) -> Outcome:
 
 def _walk_with_ros(stack: Stack, goal: tuple[float, ...]) -> Outcome:
     from firewalker.ros.audience import await_audience
-    from firewalker.ros.client import Errand, connect
+    from firewalker.ros.client import Errand, connect, refuse_a_second_stack
 
     keep_to_loopback()
-    if not os.environ.get("ROS_DOMAIN_ID"):
+    if os.environ.get("ROS_DOMAIN_ID"):
+        refuse_a_second_stack(stack.namespace)
+    else:
         os.environ["ROS_DOMAIN_ID"] = str(free_domain())
     _say(f"Starting ROS 2 (domain {os.environ['ROS_DOMAIN_ID']}) and {stack.simulator}.")
     with (

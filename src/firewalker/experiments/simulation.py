@@ -78,7 +78,7 @@ class Simulation:
     ) -> Outcome:
         """Walk to (x, y) or (x, y, yaw). `on_status` is called five times a simulated second."""
         navigator, began = self.navigator, self.readings.time
-        outcome, plan = Outcome(goal), navigator.plan
+        outcome, plan = Outcome(goal, tolerance=self.stack.xy_goal_tolerance), navigator.plan
         navigator.set_goal(Goal(complex(*goal[:2]), *goal[2:]), began)
         while navigator.status.state.is_active:
             wall = time.monotonic()

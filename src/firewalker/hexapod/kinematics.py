@@ -42,7 +42,7 @@ class Legs:
         In plain floats, which for six legs is twice as fast as NumPy.
         """
         femur, tibia, (least, most) = self.femur, self.tibia, self._bend_limits
-        angles = []
+        angles: list[float] = []
         for foot, up, (hip, outward) in zip(xy, z, self._mounts, strict=True):
             out, swing = cmath.polar((foot - hip) / outward)
             out -= self.coxa

@@ -38,18 +38,17 @@ class Mapper:
     ) -> None:
         """Take another map, mask or settings. Marks keep their place in the world."""
         marked = self._grid.centres(np.argwhere(self._marks))
-        self._fine, self._options = grid, options
-        self._grid = grid = planning_grid(grid, options)
+        coarse = planning_grid(grid, options)
         if keepout is not None:
-            barred = _covered(grid, keepout)
-            self._grid = replace(
-                grid, occupancy=np.where(barred, np.int8(OCCUPIED), grid.occupancy)
-            )
-        levels = options.levels(self._grid.occupancy, grid.resolution)
-        self.static = Costmap(levels, grid.resolution, grid.origin, grid.layers)
+            occupancy = np.where(_covered(coarse, keepout), np.int8(OCCUPIED), coarse.occupancy)
+            coarse = replace(coarse, occupancy=occupancy)
+        levels = options.levels(coarse.occupancy, coarse.resolution)
+        # Nothing is kept until nothing more can be refused.
+        self._fine, self._grid, self._options = grid, coarse, options
+        self.static = Costmap(levels, coarse.resolution, coarse.origin, coarse.layers)
         """The costmap without anything that the lidar has seen."""
         self.forget()
-        self._take(np.empty((0, 2), int), _cells(grid, marked))
+        self._take(np.empty((0, 2), int), _cells(coarse, marked))
 
     def forget(self) -> None:
         """Drop everything that the lidar has seen."""

@@ -28,7 +28,9 @@ RECOVERIES = 3
 PATIENCE = 8.0
 """Seconds for which each try waits for a blocked way to open."""
 PILOT_TIMEOUT = 3.0
-"""Seconds of silence from a pilot that was following."""
+"""Seconds of silence from a pilot, once there has been one."""
+FUTILE_PLANS, HEADWAY = 4, 0.3
+"""So many plans in a row may be lost within so many metres of their start."""
 ELSEWHERE = 1.5
 """Metres nearer to the goal from which trouble counts as new."""
 
@@ -50,6 +52,7 @@ class _Errand:
     goal: Goal
     began: float
     has_set_off: bool = False
+    futile_plans: int = 0
     tries: int = 0
     troubled_at: float = math.inf
     """Metres from the goal when the tries began."""
@@ -86,7 +89,7 @@ class Navigator:
         self._checked_on: Surroundings | None = None
         self._planned_on: Surroundings | None = None
         self._reconsider_at = 0.0
-        self._report, self._reported_at = Report(), 0.0
+        self._report, self._reported_at = Report(), math.inf
 
     @property
     def is_searching(self) -> bool:
@@ -171,10 +174,10 @@ class Navigator:
     def _heed_pilot(self, errand: _Errand, now: float) -> None:
         report = self._report
         state, reason = report.state, report.reason
-        if report.goal_id != self.status.goal_id:
-            return
         if self.plan.route is not None and now - self._reported_at > PILOT_TIMEOUT:
             state, reason = WalkState.STOPPED, "The gait controller has fallen silent."
+        elif report.goal_id != self.status.goal_id:
+            return
         if state is WalkState.STOPPED:
             self._end(GoalState.FAILED, f"{reason} Send the goal again to go on.", "Stopped")
         elif state is WalkState.BY_HAND:
@@ -188,19 +191,32 @@ class Navigator:
         elif state is WalkState.WAITING or state is WalkState.WALKING:
             if self.status.state is GoalState.FOLLOWING:
                 self.status = replace(self.status, reason=reason)
+        elif state is WalkState.LOST or (
+            state is WalkState.BLOCKED and self._planned_on is self.around
+        ):
+            self._abandon_route(errand, self.plan.route, self.pose, reason)
         elif state is not WalkState.IDLE:
-            self._halt(GoalState.PLANNING, f"{reason} Planning again.")
+            self.plan_again(reason)
+
+    def _abandon_route(self, errand: _Errand, route: Route, pose: Transform, reason: str) -> None:
+        """Plan again, but not for ever: with a wrong heading the robot would walk away."""
+        errand.futile_plans = errand.futile_plans + 1 if route.locate(pose.xy) < HEADWAY else 0
+        if errand.futile_plans < FUTILE_PLANS:
+            self.plan_again(reason)
+        else:
+            advice = "No new plan has helped; check the pose, and above all its heading."
+            self._end(GoalState.FAILED, f"{reason} {advice}", "Stuck")
 
     def _navigate(self, errand: _Errand, around: Surroundings, pose: Transform, now: float) -> None:
         self._collect(errand, around, pose, now)
         route = self.plan.route
         if route is not None and self.status.state is GoalState.FOLLOWING:
             if route.distances(pose.xy) > OFF_ROUTE:
-                self._halt(GoalState.PLANNING, "The robot is off its route. Planning again.")
+                self._abandon_route(errand, route, pose, "The robot is off its route.")
             elif around is not self._checked_on:
                 self._checked_on = around
-                if route.is_blocked(around.costmap, route.locate(pose.xy)):
-                    self._halt(GoalState.PLANNING, "The route is blocked. Planning again.")
+                if around.blocks(route, route.locate(pose.xy)):
+                    self.plan_again("The route is blocked.")
         if self._errand and self._search is None and self._wants_search(errand, around, now):
             self._start_search(errand, around, pose, now)
             self._collect(errand, around, pose, now)
@@ -244,7 +260,7 @@ class Navigator:
             if current is None:
                 self._handle_failure(errand, error, pose, now)
             return
-        if search.around is not around and route.is_blocked(around.costmap):
+        if search.around is not around and around.blocks(route):
             self._planned_on = None
             return
         if current is not None:

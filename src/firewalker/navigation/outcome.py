@@ -19,6 +19,8 @@ class Outcome:
 
     goal: tuple[float, ...] = ()
     status: NavStatus = field(default_factory=NavStatus)
+    tolerance: float = 0.0
+    """Metres; the gait controller's, where that is looser than `CLOSE_ENOUGH`."""
     routes: list[Route] = field(default_factory=list)
     costmap: Costmap | None = None
     score: dict[str, Any] | None = None
@@ -41,7 +43,7 @@ class Outcome:
             x, y, yaw = self.score["pose"]
             figures |= {key: value for key, value in self.score.items() if key != "trail"}
             figures["final_error_m"] = math.dist((x, y), self.goal[:2])
-            figures["arrived"] &= figures["final_error_m"] <= CLOSE_ENOUGH
+            figures["arrived"] &= figures["final_error_m"] <= max(CLOSE_ENOUGH, self.tolerance)
             if len(self.goal) == 3:
                 figures["final_yaw_error_deg"] = math.degrees(abs(wrapped(yaw - self.goal[2])))
         return figures

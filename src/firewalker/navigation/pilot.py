@@ -79,6 +79,7 @@ class Pilot:
         """The paper's move under way, or −1."""
         self._started = started.wall
         self._foot_radius = float(abs(hexapod.home).max())
+        self._body_radius = hexapod.body_radius
         self._interlock = Interlock()
         self._reflex = Reflex(hexapod)
         self._status = NavStatus()
@@ -123,7 +124,10 @@ class Pilot:
 
     def hear_scan(self, scan: Scan, mount: Transform, now: Clocks) -> None:
         self._reflex.see(scan, mount)
-        self._scan_at = now.robot
+        if (scan.hits | scan.misses | (scan.ranges == -math.inf)).any():  # or the lidar is blind
+            self._scan_at = now.robot
+        elif self._scan_at is None:
+            self._scan_at = -math.inf
 
     def drive(self, velocity: Velocity, now: Clocks) -> None:
         """Take over by hand, which drops the goal."""
@@ -159,8 +163,9 @@ class Pilot:
         else:
             wanted = self._follow(legs)
             state, reason = self._progress()
+        goal_id, tolerance = self._status.goal_id, self.options.xy_goal_tolerance
         lacks = next((doubt.reason for doubt in doubts if doubt), "")
-        self.report = Report(state, reason, self._status.goal_id, self._followed, lacks)
+        self.report = Report(state, reason, goal_id, self._followed, tolerance, lacks)
         return self._reflex.limit(wanted)
 
     def _input_doubts(self, now: Clocks) -> list[Doubt | None]:
@@ -218,7 +223,8 @@ class Pilot:
             return False
         self._checked = costmap, follower.along + RECHECK_EVERY
         ahead = top_speed * RAMP_TIME + LOOKAHEAD + RECHECK_EVERY
-        return follower.route.is_blocked(costmap, follower.along, follower.along + ahead)
+        along = follower.along
+        return follower.route.is_blocked(costmap, along, along + ahead, self._body_radius)
 
     def _progress(self) -> tuple[WalkState, str]:
         if self._follower is None:

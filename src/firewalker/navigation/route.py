@@ -75,8 +75,13 @@ class Route:
         levels = levels_at(costmap, self.samples(costmap.resolution / 2, first))
         return (self.length - first) * float(COST_OF_LEVEL[np.minimum(levels, MAX_GRADED)].mean())
 
-    def is_blocked(self, costmap: Costmap, first: float = 0.0, last: float = np.inf) -> bool:
-        """Whether a stretch enters blocked cells, other than to leave the margin it begins in."""
+    def is_blocked(
+        self, costmap: Costmap, first: float = 0.0, last: float = np.inf, radius: float = np.inf
+    ) -> bool:
+        """Whether a stretch enters blocked cells, other than to leave the margin it begins in.
+
+        In leaving, it may near an obstacle only as far as the robot's `radius`.
+        """
         points = self.samples(costmap.resolution / 2, first, last)
         levels = levels_at(costmap, points)
         if levels.max() < MARGIN:
@@ -87,7 +92,7 @@ class Route:
         # A way out runs between the centres of cells, so it may lose a part of one at first.
         slack = min(costmap.resolution, 0.05)
         clearances = [costmap.clearance(p.real, p.imag, 1.0) for p in points[:leaving].tolist()]
-        return min(clearances) < clearances[0] - slack
+        return min(clearances) < min(clearances[0] - slack, radius)
 
 
 def as_pairs(points: ArrayLike) -> NDArray[np.float64]:

@@ -1,7 +1,7 @@
 """From two points in metres to a route, through the chosen planner."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
@@ -13,6 +13,7 @@ from pydantic import field_validator
 from firewalker.errors import (
     GoalBlocked,
     PlannerFailed,
+    StartBlocked,
     UnknownName,
 )
 from firewalker.grid.costmap import Costmap
@@ -73,6 +74,10 @@ class Surroundings:
     robot: Robot | None = None
     """Who walks it; `terrain_q` refuses a network that was trained for another."""
 
+    def blocks(self, route: Route, first: float = 0.0) -> bool:
+        """Whether the route is blocked from `first` metres along it."""
+        return route.is_blocked(self.costmap, first, radius=self.robot_radius or np.inf)
+
 
 class Router:
     """Keeps its planner between routes, with all that it has learned. Use it from one thread."""
@@ -109,14 +114,28 @@ class Router:
             )
         path = planner.plan(planned_on, first, last, job.cancel, job.progress)
 
-        corners = _shortcut(costmap, path, effort) if options.motion == "smooth" else path.corners
-        points = as_points(costmap.centres(corners)).tolist()
-        if len(points) == 1:
-            points = [start.xy, goal.point]
-        else:
-            points = _joined(around, goal.point, _joined(around, start.xy, points)[::-1])[::-1]
-        route = Route(points, start.yaw if goal.heading is None else goal.heading)
-        if planned_on is not costmap and route.is_blocked(costmap):
+        heading = start.yaw if goal.heading is None else goal.heading
+
+        def through(cells: NDArray[np.int64], side_step: bool) -> Route:
+            part = replace(path, cells=cells)
+            corners = (
+                _shortcut(costmap, part, effort) if options.motion == "smooth" else part.corners
+            )
+            points = as_points(costmap.centres(corners)).tolist()
+            if len(points) == 1:
+                return Route([start.xy, goal.point], heading)
+            points = _joined(around, start.xy, points) if side_step else [start.xy, *points]
+            return Route(_joined(around, goal.point, points[::-1])[::-1], heading)
+
+        route, known = through(path.cells, side_step=True), replace(around, costmap=planned_on)
+        if costmap.levels[first] == MARGIN and known.blocks(route):
+            # The robot is further from the obstacle than its cell's centre is, so it cuts across.
+            others = (through(path.cells[skip:], False) for skip in range(1, len(path.cells))[:4])
+            clear = next((each for each in others if not known.blocks(each)), None)
+            if clear is None:
+                raise StartBlocked("The start is too close to an obstacle; move it further away.")
+            route = clear
+        if planned_on is not costmap and around.blocks(route):
             raise PlannerFailed(
                 "The saved policy leads through an obstacle that is not on its map; "
                 "clear the way, or unset policy_file."

@@ -33,7 +33,7 @@ class Scan:
     def points(self, lidar: Transform, rays: NDArray[np.bool_]) -> NDArray[np.float64]:
         """The (x, y, z) where the chosen rays end, held within the limits, in `lidar`'s parent."""
         angles = self.angle_min + self.angle_increment * np.flatnonzero(rays)
-        ranges = np.clip(self.ranges[rays], self.range_min, self.range_max)
+        ranges = np.clip(self.ranges[rays], max(self.range_min, 0.01), self.range_max)
         flat = np.zeros(len(angles))
         return lidar.apply(
             np.column_stack([ranges * np.cos(angles), ranges * np.sin(angles), flat])

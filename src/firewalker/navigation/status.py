@@ -90,5 +90,7 @@ class Report:
     goal_id: str = ""
     plan: int = 0
     """The stamp of the plan that this is about."""
+    tolerance: float = 0.0
+    """Metres from the goal that count as there."""
     lacks: str = "Starting."
     """Why the robot could not follow a plan at this moment; empty if it could."""

@@ -1,13 +1,12 @@
 """Stands in for `body` on a robot with its own gait: `base_cmd_vel`, and the e-stop's latch."""
 
-from typing import Any
-
 from firewalker.bodies.guard import BodyState, BodyStatus
 from firewalker.hexapod.walker import STILL, Velocity
 from firewalker.navigation.own_gait import OwnGait
 from firewalker.ros import topics
 from firewalker.ros.messages import ERROR, OK, status_message
 from firewalker.ros.node import Peer
+from firewalker.ros.stop_keeper import inherit_stop
 
 STOPS_SENT = 25
 """Control periods for which a stop is repeated. Then the topic is left to other senders."""
@@ -20,7 +19,8 @@ class Base:
         self._status = node.advertise(topics.BODY_STATUS)
         self._stops_left = 0
         for topic in (topics.E_STOP._replace(sensor=True), topics.E_STOP._replace(latched=True)):
-            node.listen(topic, self._on_e_stop)
+            node.listen(topic, lambda message: self._press() if message.data else None)
+        inherit_stop(node, self._press)
         node.offer("reset_e_stop", self._reset)
         self._reset()
 
@@ -40,10 +40,9 @@ class Base:
         twist.angular.z = float(velocity.angular)
         self._commands.publish(twist)
 
-    def _on_e_stop(self, message: Any) -> None:
-        if message.data:
-            self._stopped, self._stops_left = True, STOPS_SENT
-            self._tell(ERROR, BodyState.E_STOP, "The e-stop is on; call the reset service.")
+    def _press(self) -> None:
+        self._stopped, self._stops_left = True, STOPS_SENT
+        self._tell(ERROR, BodyState.E_STOP, "The e-stop is on; call the reset service.")
 
     def _reset(self) -> str:
         self._stopped = False

@@ -25,6 +25,8 @@ from firewalker.transform import Transform
 
 PATIENCE = 10.0
 """Seconds to wait for a node to be found, or to answer."""
+LOOK_AROUND = 0.7
+"""Seconds in which a running stack is found, and heard."""
 
 
 class Client(Peer):
@@ -61,6 +63,10 @@ class Client(Peer):
             )
         finally:
             self.destroy_client(client)
+
+    def offers(self, service: str) -> bool:
+        """Whether a node that has been found so far serves it."""
+        return bool(self.count_services(self.resolve_service_name(service)))
 
     def trigger(self, name: str, patience: float = PATIENCE) -> str:
         """A Trigger service's answer; a refusal is raised."""
@@ -119,6 +125,17 @@ def connect(namespace: str = "") -> Iterator[Client]:
             client.destroy_node()
 
 
+def refuse_a_second_stack(namespace: str) -> None:
+    """Two stacks on the same names would drive each other's robot, which may be a real one."""
+    with connect(namespace) as client:
+        heartbeat = Mailbox(client, topics.GAIT_STATUS)
+        if heartbeat.wait(LOOK_AROUND):
+            raise BadInput(
+                "A stack is already running here; stop it, or give this one another "
+                "--namespace or ROS_DOMAIN_ID."
+            )
+
+
 class Errand:
     """Sends one goal and follows it to its end."""
 
@@ -142,13 +159,15 @@ class Errand:
             reason = self._report.lacks if self._report else "The gait controller is silent."
             raise FirewalkerError(f"The robot is not ready after {seconds:g} s. {reason}")
 
-    def send(self, goal: tuple[float, ...], frame: str = "map") -> None:
-        """Return once the planner has the goal."""
+    def send(self, goal: tuple[float, ...], frame: str = "map", rescore: bool = False) -> None:
+        """Return once the planner has the goal. `rescore` starts a simulator's figures anew."""
         client = self._client
         if not client.wait(lambda: self._status and self._goals.get_subscription_count(), PATIENCE):
             raise FirewalkerError(
                 "No planner is running; start the stack, or check ROS_DOMAIN_ID and --namespace."
             )
+        if rescore and client.offers("restart_score"):
+            client.trigger("restart_score")
         message = pose_message(Transform.planar(*goal), header(frame, 0))
         if len(goal) == 2:
             message.pose.orientation.w = 0.0
@@ -170,9 +189,10 @@ class Errand:
                 raise FirewalkerError("The planner has fallen silent; see 'firewalker doctor'.")
         if outcome.status.goal_id != ours:
             outcome.status = NavStatus(GoalState.CANCELLED, "Another goal took its place.")
+        outcome.tolerance = self._report.tolerance if self._report else 0.0
         for message in self._costmap.take():
             outcome.costmap = read_costmap(message)
-        if client.count_services(client.resolve_service_name("score")):
+        if client.offers("score"):
             outcome.score = json.loads(client.trigger("score"))
         return outcome
 

@@ -1,16 +1,17 @@
 """Where the robot is on the map, from odometry or from a localiser's transforms."""
 
+import math
 import time
 from collections import deque
 from typing import Any
 
-from firewalker.errors import FrameError
+from firewalker.errors import BadInput, FrameError
 from firewalker.hexapod.robot import Lidar
 from firewalker.navigation.interlock import Doubt
 from firewalker.navigation.status import Goal
 from firewalker.ros import topics
 from firewalker.ros.mailbox import Mailbox
-from firewalker.ros.messages import has_rotation, read_pose, to_nanoseconds
+from firewalker.ros.messages import has_rotation, read_pose, read_rotation, to_nanoseconds
 from firewalker.ros.node import Peer
 from firewalker.ros.settings import PoseSettings
 from firewalker.ros.tf import HAS_TF, Link, Tree, read_link, transform_message
@@ -104,6 +105,12 @@ class Localiser:
             placed = self._tree.lookup(settings.global_frame, frame)
         return placed @ read_pose(pose.position, pose.orientation)
 
+    def attitude(self, message: Any) -> Transform:
+        """The robot's rotation by an Imu message, whose frame must be the robot's or in tf."""
+        frame, felt = message.header.frame_id.lstrip("/"), read_rotation(message.orientation)
+        base = self._settings.robot_base_frame
+        return felt if frame in ("", base, "base_link") else felt @ self._tree.lookup(frame, base)
+
     def mount(self, frame: str, lidar: Lidar | None) -> Transform:
         """Where a scan's frame lies on the robot: by tf, or else by the robot's file."""
         try:
@@ -121,6 +128,8 @@ class Localiser:
 
     def _follow_odometry(self, message: Any) -> bool:
         pose, frame = message.pose.pose, message.header.frame_id.lstrip("/")
+        if math.isnan(pose.orientation.z + pose.orientation.w):
+            raise BadInput("Odometry came with a heading of NaN; mend the node that publishes it.")
         stamp = to_nanoseconds(message.header.stamp)
         self._poses.append((stamp, read_pose(pose.position, pose.orientation)))
         if frame and frame not in (self.origin.child, self.origin.parent):

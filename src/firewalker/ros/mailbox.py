@@ -37,7 +37,8 @@ class Mailbox:
 
     def take(self) -> list[Any]:
         """The messages that have come since the last call, oldest first."""
-        handle, kind, messages = self._subscription.handle, self._subscription.msg_type, []
+        handle, kind = self._subscription.handle, self._subscription.msg_type
+        messages: list[Any] = []
         while len(messages) < self._depth and (taken := handle.take_message(kind, False)):
             messages.append(taken[0])
         return messages

@@ -96,6 +96,8 @@ def read_grid(message: OccupancyGrid) -> GridMap:
         )
     origin = read_pose(info.origin.position, info.origin.orientation)
     values = np.frombuffer(message.data, np.int8).reshape(info.height, info.width)
+    if values.min() < -1 or values.max() > 100:
+        values = values.clip(-1, 100)
     resolution = float(str(np.float32(info.resolution)))  # 0.05 again, not 0.050000001
     return GridMap(values, resolution, (*origin.position[:2], origin.yaw))
 

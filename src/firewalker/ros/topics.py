@@ -61,6 +61,7 @@ JOINT_COMMANDS = Topic("joint_commands", Float64MultiArray, sensor=True)
 BASE_CMD_VEL = Topic("base_cmd_vel", Twist)
 FORWARD_COMMANDS = Topic("forward_position_controller/commands", Float64MultiArray)
 E_STOP = Topic("e_stop", Bool, depth=10)
+E_STOP_KEPT = Topic("e_stop_kept", String, latched=True)
 
 CLOCK = Topic("clock", Clock, sensor=True)
 ODOM = Topic("odom", Odometry, sensor=True)

@@ -7,7 +7,7 @@ from typing import Any
 from rclpy.executors import Executor
 
 from firewalker.bodies.base import Body
-from firewalker.bodies.guard import BodyState, BodyStatus, Guard
+from firewalker.bodies.guard import SHUT_DOWN, BodyState, BodyStatus, Guard
 from firewalker.bodies.score import Score
 from firewalker.bodies.simulator import Simulator, make_simulator
 from firewalker.hexapod.gaits import CONTROL_PERIOD
@@ -19,6 +19,7 @@ from firewalker.ros.messages import ERROR, OK, WARN, read_plan, read_pose
 from firewalker.ros.node import Node
 from firewalker.ros.sensors import Sensors
 from firewalker.ros.settings import BodySettings
+from firewalker.ros.stop_keeper import inherit_stop
 
 COMMAND_PATIENCE = 1.0
 """Seconds on the wall clock for which simulated time waits for a joint command."""
@@ -59,6 +60,7 @@ class BodyNode(Node[BodySettings]):
         # Whatever quality of service an e-stop comes with, one of these matches it.
         reliable = (topics.E_STOP, topics.E_STOP._replace(latched=True))
         self._e_stops = [Mailbox(self, t) for t in (*reliable, topics.E_STOP._replace(sensor=True))]
+        inherit_stop(self, self._guard.e_stop)
         self.offer("reset_e_stop", self._reset)
         if simulator := self._simulator:
             simulator.interrupted = lambda: self.closing
@@ -66,6 +68,7 @@ class BodyNode(Node[BodySettings]):
             self.listen(topics.MOVE, lambda message: setattr(self, "_moving", message.data >= 0))
             self.listen(topics.PLAN, lambda message: self._score.follow(read_plan(message).route))
             self.listen(topics.POSTS, lambda message: simulator.place_posts(_posts(message)))
+            self.offer("restart_score", lambda: self._restart_score(simulator))
             self.offer("score", lambda: json.dumps(self._score.summary()))
 
     def status(self) -> tuple[bytes, Any]:
@@ -82,7 +85,7 @@ class BodyNode(Node[BodySettings]):
                 if state != (state := self._guard.state):
                     self.beat()
                 due = self._wait(executor, due)
-            self._guard.e_stop("The body was shut down.")
+            self._guard.e_stop(SHUT_DOWN)
             self._fire_gear.switch(False)
             self.beat()
             if self._hardware:
@@ -125,6 +128,10 @@ class BodyNode(Node[BodySettings]):
             if left <= 0 or (self._in_step and due <= time.monotonic()):
                 break
         return due
+
+    def _restart_score(self, simulator: Simulator) -> str:
+        self._score = Score(simulator)
+        return "The score starts from here."
 
     def _reset(self) -> str:
         self._guard.reset()

@@ -32,7 +32,6 @@ from firewalker.ros.messages import (
     has_rotation,
     read_costmap,
     read_plan,
-    read_rotation,
     read_scan,
     read_status,
     to_nanoseconds,
@@ -94,7 +93,8 @@ class GaitControllerNode(Node[GaitControllerSettings]):
     def status(self) -> tuple[bytes, Any]:
         report, walker = self._pilot.report, self._controller.walker
         if self._clock_is_silent():
-            return WARN, replace(report, reason="Waiting for the simulator's clock.")
+            reason = "Waiting for the simulator's clock."
+            return WARN, replace(report, reason=reason, lacks=reason)
         if report.state is WalkState.BY_HAND and walker and walker.scaled_to < 0.99:
             reason = f"cmd_vel is beyond the legs, and scaled down to {walker.scaled_to:.0%}."
             return WARN, replace(report, reason=reason)
@@ -177,7 +177,7 @@ class GaitControllerNode(Node[GaitControllerSettings]):
     def _read_imu(self, _: Clocks) -> None:
         for message in self._imu.take():
             if message.orientation_covariance[0] >= 0 and has_rotation(message.orientation):
-                self._controller.hear_attitude(read_rotation(message.orientation))
+                self._controller.hear_attitude(self._localiser.attitude(message))
 
     def _read_scan(self, now: Clocks) -> None:
         for message in self._scan.take():

@@ -29,6 +29,7 @@ from firewalker.ros.messages import (
 )
 from firewalker.ros.node import Node, failed, ready, waiting
 from firewalker.ros.settings import GridStateSettings
+from firewalker.ros.stop_keeper import StopKeeper
 from firewalker.ros.tf import HAS_TF, TF_STATIC, Broadcaster, Link
 from firewalker.ros.topics import Topic
 
@@ -63,8 +64,9 @@ class GridStateNode(Node[GridStateSettings]):
             self._watch(topic._replace(latched=False), self._on_grid)  # as some SLAM sends it
         for topic in topics.LAYERS.values():
             self._watch(topic, self._on_layer)
-        self._watch(topics.SCAN, self._on_scan)
+        self.listen(topics.SCAN, self._on_scan)
         self.listen(topics.NAV_STATUS, lambda m: self._footsteps.hear(read_status(NavStatus, m)))
+        self._stop_keeper = StopKeeper(self)
         self.offer("clear_costmap", self._forget)
         self.every(0.1, self._track)
 
@@ -72,8 +74,8 @@ class GridStateNode(Node[GridStateSettings]):
         return settings.fitted()
 
     def status(self) -> tuple[bytes, Any]:
-        if self._problems:
-            return failed(next(iter(self._problems.values())))
+        if problem := next(iter(self._problems.values()), self.complaint):
+            return failed(problem)
         if self._published is None:
             return waiting(f"a map on {self.resolve_topic_name(topics.MAP.name)}")
         rows, cols = self._published.shape
@@ -84,10 +86,11 @@ class GridStateNode(Node[GridStateSettings]):
         if grid is None:
             return
         layers = {name: layer for name, layer in self._layers.items() if layer.shape == grid.shape}
-        self._mapper = self._mapper or Mapper(settings.hexapod)
-        self._mapper.rebuild(
-            replace(grid, layers=layers), settings, self._grids.get(topics.KEEPOUT)
-        )
+        mapper = self._mapper or Mapper(settings.hexapod)
+        mapper.rebuild(replace(grid, layers=layers), settings, self._grids.get(topics.KEEPOUT))
+        if self._mapper is None:  # the first map may have been refused under other settings
+            self._problems.pop(topics.MAP, None)
+        self._mapper = mapper
 
         footprint = PolygonStamped(header=header(settings.robot_base_frame, self._localiser.stamp))
         ring = settings.robot_radius * np.exp(1j * np.linspace(0, math.tau, 16, endpoint=False))
@@ -102,7 +105,7 @@ class GridStateNode(Node[GridStateSettings]):
 
     def _watch(self, topic: Topic, callback: Callable[[Topic, Any], None]) -> None:
         """Listen, and hold an input's problem in the status until a good message comes."""
-        key = topic if topic is topics.SCAN else topic._replace(latched=True)
+        key = topic._replace(latched=True)
 
         def on_message(message: Any) -> None:
             try:
@@ -119,7 +122,8 @@ class GridStateNode(Node[GridStateSettings]):
             raise FrameError(f"'{topic.name}' is in the frame '{frame}'; global_frame is {wanted}.")
         grid, last = read_grid(message), self._grids.get(topic)
         placed_alike = last and (last.resolution, last.origin) == (grid.resolution, grid.origin)
-        if not (last and placed_alike and np.array_equal(last.occupancy, grid.occupancy)):
+        same = last and placed_alike and np.array_equal(last.occupancy, grid.occupancy)
+        if not same or topic in self._problems:
             self._grids[topic] = grid
             self.reconfigure(self.settings)
 
@@ -129,7 +133,7 @@ class GridStateNode(Node[GridStateSettings]):
             self._layers[name] = layer
             self.reconfigure(self.settings)
 
-    def _on_scan(self, _: Topic, message: Any) -> None:
+    def _on_scan(self, message: Any) -> None:
         self._localiser.update()
         mount = self._localiser.mount(message.header.frame_id, self.settings.hexapod.robot.lidar)
         pose = self._localiser.pose_at(to_nanoseconds(message.header.stamp))

@@ -17,7 +17,7 @@ from rclpy.executors import Executor
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
-from firewalker.errors import BadInput, FirewalkerError
+from firewalker.errors import BadInput, FirewalkerError, PlannerFailed
 from firewalker.fire.router import SafeRouter
 from firewalker.job import Job
 from firewalker.navigation.navigator import Navigator
@@ -57,7 +57,7 @@ class PlannerNode(Node[PlannerSettings]):
         self._router, self._query_router = (
             SafeRouter(lambda: self.localiser.stamp / 1e9) for _ in range(2)
         )
-        self._abandon = Event()
+        self._requests: set[Event] = set()
         self.wake = self.create_guard_condition(self.update).trigger
         clearing = self.create_client(Trigger, "clear_costmap")
         self.navigator = Navigator(
@@ -110,7 +110,8 @@ class PlannerNode(Node[PlannerSettings]):
     def run(self, executor: Executor) -> None:
         super().run(executor)
         self.navigator.cancel("The planner was shut down.")
-        self._abandon.set()
+        for request in self._requests:
+            request.set()
         self.update()
         self._q_values.close()
         self._worker.shutdown(cancel_futures=True)
@@ -159,12 +160,17 @@ class PlannerNode(Node[PlannerSettings]):
             begin = self.localiser.read_pose(start.header.frame_id, start.pose)
         if self.navigator.around is None or begin is None:
             raise BadInput(self.localiser.problem if begin is None else "There is no costmap yet.")
-        job, done = Job(cancel or self._abandon), Future(executor=self.executor)
+        cancel = cancel or Event()
+        job, done = Job(cancel), Future(executor=self.executor)
         search = self._query_worker.submit(
             self._query_router.route, options, self.navigator.around, begin, wanted, job
         )
         search.add_done_callback(lambda _: (done.set_result(True), self.wake()))
+        self._requests.add(cancel)
         await done
+        self._requests.discard(cancel)
+        if (error := search.exception()) and not isinstance(error, FirewalkerError):
+            raise PlannerFailed(f"The planner {options.planner} crashed: {error!r}.")
         return search.result()
 
     async def _get_plan(self, request: Any, response: Any) -> Any:

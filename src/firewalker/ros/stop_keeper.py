@@ -1,0 +1,29 @@
+"""Carries a pressed e-stop over a restart of the node that holds its latch."""
+
+from collections.abc import Callable
+from typing import Any
+
+from firewalker.bodies.guard import SHUT_DOWN, THIS_PROCESS, BodyState, BodyStatus
+from firewalker.ros import topics
+from firewalker.ros.messages import read_status
+from firewalker.ros.node import Peer
+
+
+class StopKeeper:
+    """Latches which process was stopped, until that same process says that it has been reset."""
+
+    def __init__(self, node: Peer) -> None:
+        self._kept, self._stopped = node.advertise(topics.E_STOP_KEPT), ""
+        node.listen(topics.BODY_STATUS, self._hear)
+
+    def _hear(self, message: Any) -> None:
+        status = read_status(BodyStatus, message)
+        pressed = status.state is BodyState.E_STOP and status.reason != SHUT_DOWN
+        if pressed != (status.process == self._stopped):
+            self._stopped = status.process if pressed else ""
+            self._kept.publish(topics.E_STOP_KEPT.type(data=self._stopped))
+
+
+def inherit_stop(node: Peer, press: Callable[[], object]) -> None:
+    """Call `press` if the latch's last holder ended with the e-stop on."""
+    node.listen(topics.E_STOP_KEPT, lambda kept: kept.data in ("", THIS_PROCESS) or press())
