@@ -24,7 +24,7 @@ def draw_fire(scene: Any, picture: GridMap, world: World, robot: complex) -> Non
         for centre in np.column_stack([x, y, world.height(x, y)]):
             geom = scene.geoms[scene.ngeom]
             mujoco.mjv_initGeom(
-                geom, kind, size, centre, np.eye(3).ravel(), np.float32([*colour, 1])
+                geom, kind, size, centre, np.eye(3).ravel(), np.array([*colour, 1], "f4")
             )
             geom.emission = float(alight)
             scene.ngeom += 1
