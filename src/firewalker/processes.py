@@ -12,6 +12,12 @@ from typing import Any
 _PR_SET_PDEATHSIG = 1
 
 
+def interrupt_on_signals() -> None:
+    """Have SIGTERM raise KeyboardInterrupt, and SIGINT too where a shell has left it ignored."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+
+
 def start(
     command: Sequence[str], env: Mapping[str, str] | None = None, **streams: Any
 ) -> "subprocess.Popen[bytes]":

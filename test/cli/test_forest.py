@@ -30,7 +30,7 @@ def assert_crossable(result, at_least):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_suggested_crossing_spans_the_plot(forest, seed):
-    status, result = forest("--size", "10,16", "--slope", 15, "--roughness", 0.02, "--seed", seed)
+    status, result = forest("--size", "10,16", "--slope", 15, "--seed", seed)
     assert (status, result["size_m"]) == (0, [10, 16])
     assert_crossable(result, at_least=12)
 

@@ -1,12 +1,12 @@
 """`firewalker goal`: send a goal and wait for the result. Ctrl-C cancels it."""
 
 import argparse
-import signal
 
 from firewalker.cli.arguments import position
 from firewalker.cli.connection import add_namespace, connect
 from firewalker.cli.errand import check_picture, conclude, show_progress
 from firewalker.cli.result import Result
+from firewalker.processes import interrupt_on_signals
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupt_on_signals()
     check_picture(args.picture)
     with connect(args) as client, show_progress() as show:
         from firewalker.ros.client import Errand

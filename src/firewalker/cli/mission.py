@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -20,16 +19,18 @@ from firewalker.cli.errand import check_picture
 from firewalker.cli.result import Result
 from firewalker.cli.serving import add_stack_options, check_audience
 from firewalker.errors import BadInput, StartBlocked
-from firewalker.experiments.rehearsal import MOTION, Debrief, LeggedRobot, PointRobot, rehearse
+from firewalker.experiments.rehearsal import MOTION, LeggedRobot, PointRobot, rehearse
 from firewalker.experiments.simulation import Simulation
 from firewalker.fire.blaze import Blaze
 from firewalker.fire.brief import SHIPPED, Brief, mission_file
+from firewalker.fire.debrief import Debrief
 from firewalker.fire.lookout import Lookout, pace_of
 from firewalker.fire.mission import Mission, tank_of
 from firewalker.fire.plot import Plot, cells_at
 from firewalker.fire.status import MissionStatus, Phase
 from firewalker.grid.costmap import Costmap, CostmapOptions
 from firewalker.kernels import compile_notice
+from firewalker.processes import interrupt_on_signals
 from firewalker.ros.network import free_domain, keep_to_loopback
 from firewalker.ros.stack import START_UP_PATIENCE, Stack
 from firewalker.ros.supervisor import Supervisor
@@ -56,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupt_on_signals()
     if args.running:
         return _join(args)
     file = mission_file(args.file or SHIPPED).resolve()

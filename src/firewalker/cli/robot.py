@@ -2,7 +2,6 @@
 
 import argparse
 import math
-import signal
 from pathlib import Path
 
 from firewalker.cli.arguments import given
@@ -14,6 +13,7 @@ from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.robot import robot_file
 from firewalker.hexapod.urdf import urdf_tree
 from firewalker.markup import to_text
+from firewalker.processes import interrupt_on_signals
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +38,7 @@ def _run(args: argparse.Namespace) -> Result:
     from firewalker.cli.serving import check_audience, serve
     from firewalker.ros.stack import RobotStack
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupt_on_signals()
     stack = RobotStack.gather(given(args, RobotStack))
     prepare_ros()
     check_audience(stack, has_ros=True)

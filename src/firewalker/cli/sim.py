@@ -22,6 +22,7 @@ from firewalker.kernels import compile_notice
 from firewalker.navigation.outcome import Outcome
 from firewalker.navigation.router import Router, RouterOptions, Surroundings
 from firewalker.navigation.status import Goal
+from firewalker.processes import interrupt_on_signals
 from firewalker.ros.network import free_domain, keep_to_loopback
 from firewalker.ros.stack import START_UP_PATIENCE, Stack
 from firewalker.ros.supervisor import Supervisor
@@ -33,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, defaults: Mapping[str, Any] | None = None) -> Result:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupt_on_signals()
     stack = Stack.gather(chosen := given(args, Stack), defaults)
     if stack.policy_file:
         planner = chosen.get("planner")

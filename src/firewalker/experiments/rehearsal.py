@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Final, Protocol
 
 from firewalker.errors import FirewalkerError
 from firewalker.experiments.simulation import TICKS_PER_HEARTBEAT, Simulation
 from firewalker.fire.blaze import Blaze
 from firewalker.fire.brief import Brief
+from firewalker.fire.debrief import WALK_FIGURES, Debrief, figures
 from firewalker.fire.mission import Mission
 from firewalker.fire.plot import Plot, cells_at
 from firewalker.fire.router import SafeRouter
 from firewalker.fire.status import Command, MissionStatus, Readings
 from firewalker.grid.costmap import Costmap
-from firewalker.grid.geometry import GridMap
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.model import Hexapod
 from firewalker.job import Job
@@ -29,7 +29,6 @@ SPEED_ON_THE_FLAT, SPEED_ON_A_SLOPE = 0.245, 0.16
 """Metres of route a second that the default robot makes through a forest in MuJoCo."""
 TURNING, SETTLING = 1.0, 2.0
 """Its radians a second on the spot, and the seconds that every goal takes it besides."""
-WALK_FIGURES = ("simulator", "collisions", "falls", "distance_m")
 OVERTIME = 300.0
 """Seconds past the mission's limit at which a rehearsal is given up."""
 
@@ -125,16 +124,6 @@ class LeggedRobot:
         score = self.simulation.score.summary()
         kept = {key: score[key] for key in WALK_FIGURES}
         return kept | {"walking_seconds": self._walking}
-
-
-@dataclass
-class Debrief:
-    """How a mission went."""
-
-    figures: dict[str, Any]
-    trail: list[complex]
-    picture: GridMap | None
-    """The fire at the end."""
 
 
 def rehearse(

@@ -13,6 +13,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from firewalker.errors import BadInput, FirewalkerError
+from firewalker.processes import interrupt_on_signals
 
 
 @contextmanager
@@ -30,7 +31,7 @@ def ros(arguments: Sequence[str] = ()) -> Iterator[None]:
 
 def run_node(name: str, arguments: Sequence[str]) -> None:
     """Until SIGINT or SIGTERM."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupt_on_signals()
     module = import_module(f"firewalker.ros.nodes.{name}")
     with ros(arguments):
         node = getattr(module, f"{name.title().replace('_', '')}Node")()

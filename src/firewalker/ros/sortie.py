@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from firewalker.errors import FirewalkerError
-from firewalker.experiments.rehearsal import WALK_FIGURES, Debrief, figures
+from firewalker.fire.debrief import WALK_FIGURES, Debrief, figures
 from firewalker.fire.status import READY, MissionStatus, Phase
 from firewalker.ros import topics
 from firewalker.ros.client import PATIENCE, Client
