@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from servo_rig import ROBOTS, SERIAL, changed, emulated
+from servo_rig import ROBOTS, SERIAL, Walk, changed, emulated
 
 from firewalker.bodies.guard import SIT_AFTER
 from firewalker.errors import FirewalkerError
@@ -153,8 +153,34 @@ def test_the_servos_own_watchdog_trips_is_noticed_and_is_cleared_by_arming():
             walk.rig.step()
         assert all(table[98] == 255 for table in walk.rig.bus.tables.values())
         walk.until(lambda: "watchdog" in walk.body.fault, STILL, ticks=10)
-        walk.until(lambda: not walk.body.is_powered)
+        assert_sits_and_then_lets_go(walk)
         walk.stand_up().until(lambda: walk.rig.truth.pose.xy.real > 0.1, FORWARD)
+
+
+def test_after_a_hang_in_mid_stride_it_sits_from_where_the_legs_stopped():
+    with emulated("dynamixel2") as walk:
+        walk.stand_up().until(lambda: walk.rig.truth.pose.xy.real > 0.1, FORWARD)
+        for _ in range(30):
+            walk.rig.step()
+        history = []
+        walk.until(lambda: history.append(goals(walk)) or not walk.body.is_powered, FORWARD)
+        assert np.abs(np.diff(history, axis=0)).max() < 0.05
+        assert_sits_and_then_lets_go(walk)
+
+
+def test_servos_found_holding_are_not_dropped_and_disarming_says_so():
+    with emulated("dynamixel1") as walk:
+        walk.stand_up().body.close()
+        walk = Walk(walk.hexapod, walk.rig.bus.wiring, walk.rig)  # a restarted body
+        for _ in range(20):
+            walk.tick()
+        assert "still hold" in walk.body.disarm()
+        for _ in range(20):
+            walk.tick()
+        assert walk.torques == 18
+        walk.stand_up().body.disarm()
+        assert_sits_and_then_lets_go(walk)
+        walk.body.close()
 
 
 def test_pwm_servos_wake_leg_by_leg_from_a_confirmed_pose_and_a_reset_board_is_a_fault():

@@ -7,6 +7,7 @@ import signal
 
 import numpy as np
 import pytest
+from dynamixel_sdk import PortHandler
 from servo_rig import ROBOTS, changed, make_rig
 
 from firewalker.cli.main import main
@@ -54,6 +55,21 @@ def test_scan_lists_the_missing_and_test_notices_a_blocked_joint(servo):
         assert not any(motor.torque for motor in rig.motors.values())
 
 
+def test_ctrl_c_in_the_middle_of_a_packet_still_lets_the_joint_go(servo, monkeypatch):
+    with make_rig("dynamixel2")[2] as rig:
+        read = PortHandler.readPort
+
+        def interrupted(port, length):
+            if rig.motors["left_front_coxa"].torque:
+                raise KeyboardInterrupt
+            return read(port, length)
+
+        monkeypatch.setattr(PortHandler, "readPort", interrupted)
+        assert servo("test", "left_front_coxa", "--port", rig.bus.device)[0] == 130
+        rig.step()
+        assert not any(motor.torque for motor in rig.motors.values())
+
+
 @pytest.mark.parametrize("kind", ["dynamixel1"])
 @pytest.mark.parametrize("saved_as", ["utf-8", "utf-8-sig", "utf-16"])
 def test_calibration_finds_how_it_is_built_and_changes_nothing_else(servo, kind, mine, saved_as):
@@ -95,6 +111,14 @@ def test_pwm_servos_are_calibrated_by_eye(servo, mine):
     assert [found.joints[name].direction for name in JOINTS[6:9]] == [-1, 1, -1]
     assert not found.calibrated
     assert "got no answer" in servo(*words)[1]["error"]
+
+
+@pytest.mark.parametrize("kind", ["pca9685"])
+def test_a_rehearsal_does_not_overwrite_a_real_calibration(servo, mine):
+    mine.write_text(text := mine.read_text().replace("calibrated: false", "calibrated: true"))
+    words = "calibrate", "--robot", mine, "--emulate", "--leg", "left_rear"
+    status, _ = servo(*words, typed="\n" + "\n\nn\n" * 3)
+    assert (status, mine.read_text()) == (2, text)
 
 
 def test_a_shipped_robot_is_not_overwritten(servo):

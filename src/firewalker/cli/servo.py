@@ -12,7 +12,7 @@ import numpy as np
 
 from firewalker.bodies.emulators.rig import Rig
 from firewalker.bodies.servos.bringup import NOTICEABLE, POSITIVE, Bench
-from firewalker.bodies.servos.bus import UNPLUGGED, Reply, open_bus
+from firewalker.bodies.servos.bus import UNPLUGGED, Reply, open_bus, wiring_of
 from firewalker.bodies.servos.calibration_file import save_calibration
 from firewalker.cli.arguments import add_options, given
 from firewalker.cli.progress import progress_bar
@@ -126,6 +126,10 @@ def _calibrate(args: argparse.Namespace, settings: BodySettings) -> Result:
         raise BadInput(
             f"{path.stem} is shipped; make it yours with 'firewalker robot {path.stem} --copy "
             "my.yaml', and give --robot my.yaml."
+        )
+    if settings.emulate and wiring_of(settings.hexapod.robot).calibrated:
+        raise BadInput(
+            f"{path} holds a real calibration; rehearse on a copy with 'calibrated: false'."
         )
     legs = [args.leg] if args.leg else LEGS
     with _bench(settings) as (bench, owner):

@@ -99,6 +99,8 @@ class ServoBody(Body):
 
     def disarm(self) -> str:
         self.guard.disarm(self.fault or DISARMED)
+        if not self.is_powered:
+            return "The robot is disarmed already. If its servos still hold, arm it, then disarm."
         if self._waking is not None and self._bus:
             self._let_go(self._bus)
         return "The robot sits down, and then its torque goes off."
@@ -111,7 +113,8 @@ class ServoBody(Body):
             return
         try:
             # Asking first lets the goals cross the wire while the caller does its other work.
-            self._watch(bus)
+            if self._watch(bus):
+                return  # the guard gave these angles before the fault
             if self._waking is not None:
                 self._wake(bus, self._waking)
             elif self._powered and self.guard.seated:
@@ -188,19 +191,31 @@ class ServoBody(Body):
                 return f"is {astray:.1f} rad from its goal; free the leg"
         return ""
 
-    def _watch(self, bus: Bus) -> None:
-        """Check the next servo; one that seems amiss is asked again until that is certain."""
+    def _watch(self, bus: Bus) -> bool:
+        """Check the next servo, again and again if it seems amiss; true once that is certain."""
         joint = self._watched
         if self.fault and self.is_powered:
-            return  # waiting for a lost servo would only slow the sitting down
+            return False  # waiting for a lost servo would only slow the sitting down
         look = bus.read if self._strikes or not self._powered else bus.glance
-        problem = self._judge(joint, look(self._ids[joint]))
+        problem = self._judge(joint, reply := look(self._ids[joint]))
         self._strikes = self._strikes + 1 if problem and self.is_powered else 0
         if self._strikes == TRIES:
             self.fault = f"{self._name(joint)} {problem}, then arm the robot again."
+            if reply and reply.holding is False and not reply.alarm:
+                self._take_hold_again(bus)
             self.disarm()
         elif not self._strikes:
             self._watched = (joint + 1) % len(JOINTS)
+        return self._strikes == TRIES
+
+    def _take_hold_again(self, bus: Bus) -> None:
+        """Servos that refuse goals would not sit, and would then be let go at full height."""
+        for joint, servo in enumerate(self._ids):
+            if (reply := bus.ask(servo, tries=2)) and reply.angle is not None:
+                self._angles.flat[joint] = self._joint_angle(joint, reply.angle)
+        bus.engage(self._goals(self._angles))
+        self.guard.disarm()
+        self.guard.arm(self._angles)  # so that it sits from the measured pose
 
     def _wake(self, bus: Bus, ticks: int) -> None:
         leg, self._waking = ticks // TICKS_PER_LEG, ticks + 1

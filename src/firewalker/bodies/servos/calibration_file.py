@@ -1,5 +1,6 @@
 """Writes a calibration into a robot's file. Only the changed values are touched."""
 
+import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -29,7 +30,10 @@ def save_calibration(path: Path, wires: Mapping[str, Wire], complete: bool) -> N
         text = text[:start] + value + text[end:]
     path = path.resolve()
     draft = path.with_name(f".{path.name}.new")  # so that a power cut leaves the old file
-    draft.write_bytes(text.encode(loader.encoding))
+    with draft.open("wb") as file:
+        file.write(text.encode(loader.encoding))
+        file.flush()
+        os.fsync(file.fileno())
     shutil.copymode(path, draft)
     draft.replace(path)
 

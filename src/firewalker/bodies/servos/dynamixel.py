@@ -44,6 +44,7 @@ class Dynamixel(Bus):
         self._send(self.goal, dict(zip(goals, clipped, strict=True)))
 
     def release(self, servos: Collection[int]) -> None:
+        self._port.is_using = False  # after Ctrl-C in mid-packet the SDK would send nothing more
         self._send(self.torque, dict.fromkeys(servos, 0))
 
     def close(self) -> None:
