@@ -30,6 +30,12 @@ def test_flags_override_the_file_and_all_is_stored(train, tmp_path):
     assert (header.settings["epsilon"], header.costmap_options["inflation_radius"]) == (0.1, 1)
 
 
+def test_the_policy_is_not_written_over_an_input(train, tmp_path):
+    (settings := tmp_path / "s.yaml").write_text("planner: q_learning\n")
+    assert train("--settings", settings, "--out", settings)[0] == 2
+    assert settings.read_text() == "planner: q_learning\n"
+
+
 def test_resume_goes_on_from_a_policy_that_is_not_yet_optimal(train):
     assert train("--planner", "q_learning", "--episodes", 20)[1]["optimal"] is False
     assert "seed 0, which --resume must keep" in train("--resume", "--seed", 1)[1]["error"]

@@ -49,8 +49,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
-    if args.out.is_dir() or not os.access(args.out.parent, os.W_OK):
+    if (args.out.exists() and not args.out.is_file()) or not os.access(args.out.parent, os.W_OK):
         raise BadInput(f"Cannot write {args.out}; name a file in a folder that you can write to.")
+    if args.out.resolve() in (Path(name).resolve() for name in (args.map, args.settings) if name):
+        raise BadInput(f"{args.out} is an input of this training; give --out another file.")
     training, costmap_options = _prepare(args)
     learner = training.learner
     began = saved = time.monotonic()
