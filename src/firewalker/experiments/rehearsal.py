@@ -149,15 +149,3 @@ def rehearse(
             return Debrief(figures(status, blaze.summary()), trail, blaze.picture())
         aim = command.aim
         robot.obey(command)
-
-
-def figures(status: MissionStatus, truth: dict[str, Any]) -> dict[str, Any]:
-    """The virtual fire's verdict beside the mission's last word, for `--json`."""
-    return truth | {
-        "phase": str(status.state),
-        "verdict": status.verdict,
-        "reason": status.reason,
-        "seconds": status.seconds,
-        "retreats": status.retreats,
-        "refills": status.refills,
-    }
