@@ -25,7 +25,7 @@ from firewalker.ros.topics import Topic
 S = TypeVar("S", bound=Options)
 
 HEARTBEAT_PERIOD = 0.2
-CATCH_UP_PERIOD = 0.008
+CATCH_UP_PERIOD = 0.015
 """Seconds between turns of the executor in a node that has a loop of its own."""
 COMPLAINT_LASTS = 3.0
 """Seconds for which a bad message stays in the diagnostics."""
