@@ -83,7 +83,9 @@ class Probe:
 
     def __init__(self, namespace=""):
         self.context = rclpy.Context()
-        rclpy.init(args=[], context=self.context, signal_handler_options=rclpy.SignalHandlerOptions.NO)
+        rclpy.init(
+            args=[], context=self.context, signal_handler_options=rclpy.SignalHandlerOptions.NO
+        )
         self.node = rclpy.create_node("probe", namespace=namespace, context=self.context)
         self.seen, self.diagnostics, self._publishers = defaultdict(list), {}, {}
         self.node.create_subscription(DiagnosticArray, "diagnostics", self._on_diagnostics, 50)

@@ -173,7 +173,9 @@ def test_the_costmap_on_the_topic_is_the_one_in_python(probe):
     values = np.zeros((60, 50), np.int8)
     values[30, 20], values[:5] = 100, -1
     show(probe, values, 0.05)
-    assert probe.set("grid_state", robot_radius=1, inflation_radius=1.2).successful  # a whole number
+    assert probe.set(
+        "grid_state", robot_radius=1, inflation_radius=1.2
+    ).successful  # a whole number
     expected = fw.Costmap.from_map(fw.GridMap(values, 0.05), robot_radius=1, inflation_radius=1.2)
     probe.until(lambda: np.array_equal(cells(probe.last("costmap")), expected.levels))
     assert not probe.set("grid_state", robot_radius=-1).successful
@@ -254,5 +256,7 @@ def test_initialpose_places_the_robot_even_for_a_restarted_planner(probe):
     probe.nodes.running["planner"].wait()
     probe.nodes.start("planner")
     probe.until(lambda: probe.status["goal"] == "0")
-    probe.until(lambda: place(probe, 3, 4, 1.0) or probe.diagnostics["planner"] == "Waiting for a goal.")
+    probe.until(
+        lambda: place(probe, 3, 4, 1.0) or probe.diagnostics["planner"] == "Waiting for a goal."
+    )
     assert probe.plan_to(2.5, 9.5) == [(0.5, 9.5), (2.5, 9.5)]

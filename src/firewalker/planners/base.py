@@ -4,11 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from operator import index
 from threading import Event
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field, field_validator
 
 from firewalker.errors import (
     BadInput,
@@ -23,7 +22,6 @@ from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import Cell
 from firewalker.grid.levels import MARGIN
 from firewalker.job import Job, Progress
-from firewalker.options import Options
 from firewalker.planners.check import check_path
 from firewalker.planners.margin import ways_out
 from firewalker.planners.options import PlannerOptions
