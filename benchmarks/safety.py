@@ -81,8 +81,8 @@ class Truth:
         return self._latest
 
     def wait(self, seconds):
-        until = self()[0] + seconds
-        assert self._client.wait(lambda: self()[0] > until, 60)
+        began = self()[0]  # a restarted simulator turns the clock back
+        assert self._client.wait(lambda: abs(self()[0] - began) > seconds, 60)
 
 
 def obstacles_gazebo(seeds, _):

@@ -75,7 +75,8 @@ class BodyNode(Node[BodySettings]):
         state, reason = self._guard.state
         if self._hardware and (fault := self._hardware.servos.fault):
             return ERROR, BodyStatus(state, fault, self._body.name)
-        return _LEVELS.get(state, WARN), BodyStatus(state, reason, self._body.name)
+        level = WARN if reason == SHUT_DOWN else _LEVELS.get(state, WARN)
+        return level, BodyStatus(state, reason, self._body.name)
 
     def run(self, executor: Executor) -> None:
         try:
