@@ -1,6 +1,7 @@
 """MuJoCo, in this process."""
 
 import math
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -63,7 +64,9 @@ class MuJoCo(Simulator):
         self.data.qpos[:7] = *spawn.position, spawn.rotation[3], *spawn.rotation[:3]
         self.data.qpos[7:] = self.data.ctrl[:] = scene.hexapod.angles_at_rest().ravel()
         mujoco.mj_forward(self.model, self.data)
+        others = set(threading.enumerate())
         self._viewer = self._open_window() if scene.window else None
+        self._drawing = set(threading.enumerate()) - others if scene.window else set()
 
     def read(self) -> Readings:
         x, y, z, qw, qx, qy, qz = self.data.qpos[:7].tolist()
@@ -105,6 +108,8 @@ class MuJoCo(Simulator):
     def close(self) -> None:
         if self._viewer is not None:
             self._viewer.close()
+        for thread in self._drawing:  # left drawing while Python ends, it crashes the process
+            thread.join(3)
 
     def _scan(self, lidar: Lidar, pose: Transform, time: float) -> Scan:
         sensor = pose @ lidar.mount
