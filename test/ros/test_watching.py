@@ -93,6 +93,9 @@ def test_rosbags_reads_a_recording_by_its_own_schemas_and_the_report_matches_the
 def test_a_killed_recorder_loses_less_than_a_second(stack):
     restart_recorder(stack)
     walk(stack, *HOME)
+    # Enough must lie before the end that is damaged below.
+    stack.until(lambda: stack.record.stat().st_size > 30_000)
+    time.sleep(2)
     recorder, killed_at = stack.nodes.running["recorder"], time.time()
     recorder.send_signal(signal.SIGKILL)
     recorder.wait()

@@ -59,8 +59,8 @@ class Chain(Emulator):
         return servo in self.motors and not self.motors[servo].lost
 
     def tick(self) -> None:
-        if self._plugged:
-            self._serve()
+        while self._plugged and self._serve():
+            pass  # a pseudo-terminal may hand over what was written in several pieces
 
     def plug(self) -> None:
         self._ours, self._theirs = os.openpty()
@@ -88,12 +88,13 @@ class Chain(Emulator):
             select.select([self._ours], [], [], 0.01)
             self._serve()
 
-    def _serve(self) -> None:
+    def _serve(self) -> bool:
+        """Whether anything had come."""
         with self._lock:
             while self._delayed and self._delayed[0][0] < time.monotonic():
                 os.write(self._ours, self._delayed.pop(0)[1])
             if not (self._plugged and select.select([self._ours], [], [], 0)[0]):
-                return
+                return False
             self._free_at = max(self._free_at, time.monotonic())
             self._heard += os.read(self._ours, 4096)
             if termios.tcgetattr(self._theirs)[5] != getattr(termios, f"B{self.wiring.baud}", None):
@@ -105,6 +106,7 @@ class Chain(Emulator):
                 self._heard = rest[size:]
                 self._occupy(start + size)
                 self.obey(rest[:size])
+            return True
 
     def _occupy(self, size: int) -> None:
         """A byte is ten bits, with its start and its stop."""
