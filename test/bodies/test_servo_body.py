@@ -125,7 +125,8 @@ def test_a_few_bad_replies_are_noise_and_many_are_a_fault(kind):
                 walk.tick(FORWARD)
             assert (getattr(motor, trouble), walk.body.fault) == (0, "")
         motor.corrupt = 1000
-        walk.until(lambda: JOINT in walk.body.fault, FORWARD, ticks=30)
+        # Late replies come by the wall clock, and each may cost another servo's check a retry.
+        walk.until(lambda: JOINT in walk.body.fault, FORWARD, ticks=60)
 
 
 def test_a_blocked_leg_is_a_fault(monkeypatch):

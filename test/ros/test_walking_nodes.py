@@ -70,7 +70,7 @@ def set_off(probe):
 
 def assert_stands(probe):
     """Still, with all six feet on the ground."""
-    pass_time(probe, 0.8)
+    pass_time(probe, 1.5)  # a cmd_vel holds for 0.5 s, and braking takes 0.4 s more
     start = here(probe)
     pass_time(probe, 0.7)
     assert abs(here(probe) - start) < 0.003
