@@ -68,9 +68,9 @@ def set_off(probe):
     probe.until(lambda: abs(here(probe) - start) > 0.2)
 
 
-def assert_stands(probe):
+def assert_stands(probe, settling=0.8):
     """Still, with all six feet on the ground."""
-    pass_time(probe, 1.5)  # a cmd_vel holds for 0.5 s, and braking takes 0.4 s more
+    pass_time(probe, settling)
     start = here(probe)
     pass_time(probe, 0.7)
     assert abs(here(probe) - start) < 0.003
@@ -112,7 +112,7 @@ def test_the_e_stop_latches_and_its_release_starts_nothing(probe):
     assert_stands(probe)
     status, found = firewalker("doctor")
     assert status == 1
-    assert any(line.startswith("body: The e-stop is on") for line in found["problems"])
+    assert any(line.startswith("body: The e-stop is on") for line in found["problems"]), found
 
     assert firewalker("stop", "--reset")[0] == 0
     assert_stands(probe)
@@ -126,10 +126,10 @@ def test_one_cmd_vel_cancels_the_goal_and_holds_for_half_a_second(probe):
     probe.publish("cmd_vel", twist)
     probe.until_state("cancelled")
     probe.until_said("gait_controller", "scaled down")
-    assert_stands(probe)
+    assert_stands(probe, settling=1.5)  # it holds for 0.5 s, and braking takes 0.4 s more
     start = here(probe)
     probe.publish("cmd_vel", twist)
-    assert_stands(probe)
+    assert_stands(probe, settling=1.5)
     assert 0.08 < abs(here(probe) - start) < 0.17
 
 
