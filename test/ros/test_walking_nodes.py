@@ -110,10 +110,13 @@ def test_the_e_stop_latches_and_its_release_starts_nothing(probe):
     probe.send_goal(0, 5)
     assert "e-stop" in probe.until_state("failed")["reason"]
     assert_stands(probe)
-    status, found = firewalker("doctor")
-    assert status == 1
-    assert any(line.startswith("body: The e-stop is on") for line in found["problems"]), found
 
+    def doctor_names_it():  # it listens for three seconds, and can miss a node
+        status, found = firewalker("doctor")
+        problems = found["problems"]
+        return status == 1 and any(line.startswith("body: The e-stop is on") for line in problems)
+
+    probe.until(doctor_names_it)
     assert firewalker("stop", "--reset")[0] == 0
     assert_stands(probe)
     set_off(probe)
