@@ -17,6 +17,10 @@
         <useBuiltinTransports>false</useBuiltinTransports>
         <userTransports><transport_id>loopback</transport_id></userTransports>
         <builtin>
+          <!-- A newcomer that misses the first greeting waits for the next: 3 s by default. -->
+          <discovery_config>
+            <leaseAnnouncement><sec>0</sec><nanosec>500000000</nanosec></leaseAnnouncement>
+          </discovery_config>
           <metatrafficUnicastLocatorList>
             <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
           </metatrafficUnicastLocatorList>
@@ -26,5 +30,9 @@
         </builtin>
       </rtps>
     </participant>
+    <!-- Likewise for a message that came before its reader knew the writer. -->
+    <data_writer profile_name="prompt" is_default_profile="true">
+      <times><heartbeatPeriod><sec>0</sec><nanosec>200000000</nanosec></heartbeatPeriod></times>
+    </data_writer>
   </profiles>
 </dds>

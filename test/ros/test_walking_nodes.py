@@ -2,6 +2,8 @@
 
 import json
 import math
+import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -35,6 +37,7 @@ def probe(stack):
     await_readiness(stack)
     yield stack
     stack.call("cancel", Trigger)
+    stack.call("reset_e_stop", Trigger)
     score = json.loads(stack.call("score", Trigger).message)
     assert (score["collisions"], score["falls"]) == (0, 0)
 
@@ -110,13 +113,9 @@ def test_the_e_stop_latches_and_its_release_starts_nothing(probe):
     probe.send_goal(0, 5)
     assert "e-stop" in probe.until_state("failed")["reason"]
     assert_stands(probe)
-
-    def doctor_names_it():  # it listens for three seconds, and can miss a node
-        status, found = firewalker("doctor")
-        problems = found["problems"]
-        return status == 1 and any(line.startswith("body: The e-stop is on") for line in problems)
-
-    probe.until(doctor_names_it)
+    status, found = firewalker("doctor")
+    assert status == 1
+    assert any(line.startswith("body: The e-stop is on") for line in found["problems"])
     assert firewalker("stop", "--reset")[0] == 0
     assert_stands(probe)
     set_off(probe)
@@ -212,6 +211,17 @@ def test_the_e_stop_outlives_the_body(probe):
 def test_a_second_stack_under_the_same_names_is_refused(probe):
     status, result = firewalker("sim", "--goal", "1,0", "--headless")
     assert (status, "already running" in result["error"]) == (2, True)
+    again = subprocess.run(
+        [sys.executable, "-m", *shlex.split(probe.nodes.command_line("planner"))],
+        capture_output=True, text=True, check=False,
+    )  # fmt: skip
+    assert (again.returncode, "planner is already running" in again.stderr) == (2, True)
+
+
+def test_the_doctor_points_to_a_stack_in_another_namespace(probe):
+    command = [sys.executable, "-m", "firewalker", "doctor"]
+    said = subprocess.run(command, capture_output=True, text=True, check=False).stdout
+    assert f"ROS_DOMAIN_ID={os.environ['ROS_DOMAIN_ID']} and --namespace /ant." in said
 
 
 def test_a_restarted_simulator_turns_the_clock_back_and_drops_the_goal(probe):

@@ -16,17 +16,18 @@ from firewalker.bodies.guard import BodyState, BodyStatus
 from firewalker.errors import BadInput, FirewalkerError
 from firewalker.navigation.outcome import Outcome
 from firewalker.navigation.status import GoalState, NavStatus, Report
-from firewalker.ros import topics
+from firewalker.ros import roll, topics
 from firewalker.ros.mailbox import Mailbox
 from firewalker.ros.main import ros
 from firewalker.ros.messages import header, pose_message, read_costmap, read_plan, read_status
+from firewalker.ros.network import is_private
 from firewalker.ros.node import Peer
 from firewalker.transform import Transform
 
 PATIENCE = 10.0
 """Seconds to wait for a node to be found, or to answer."""
-LOOK_AROUND = 0.7
-"""Seconds in which a running stack is found, and heard."""
+LOOK_AROUND = 5.0
+"""Seconds in which a node that is not on the roll is found and heard, at Fast DDS's own pace."""
 
 
 class Client(Peer):
@@ -48,6 +49,15 @@ class Client(Peer):
             self.check()
             self._executor.spin_once(0.05)
         return True
+
+    def neighbours(self) -> set[str]:
+        """The nodes of our domain and namespace that run on this machine."""
+        return {entry.node for entry in roll.call() if entry[:2] == self.entry[:2]}
+
+    @property
+    def look_around(self) -> float:
+        """Seconds to listen for nodes besides the `neighbours`."""
+        return 0.0 if roll.IS_KEPT and is_private() else LOOK_AROUND
 
     def call(self, kind: Any, name: str, patience: float = PATIENCE, **request: Any) -> Any:
         """A service's response."""
@@ -129,11 +139,8 @@ def refuse_a_second_stack(namespace: str) -> None:
     """Two stacks on the same names would drive each other's robot, which may be a real one."""
     with connect(namespace) as client:
         heartbeat = Mailbox(client, topics.GAIT_STATUS)
-        if heartbeat.wait(LOOK_AROUND):
-            raise BadInput(
-                "A stack is already running here; stop it, or give this one another "
-                "--namespace or ROS_DOMAIN_ID."
-            )
+        if "gait_controller" in client.neighbours() or heartbeat.wait(client.look_around):
+            raise BadInput(f"A stack is already running here; {roll.ELSEWHERE}")
 
 
 class Errand:

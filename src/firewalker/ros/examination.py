@@ -5,32 +5,26 @@ from typing import Any
 
 from rclpy.qos import QoSCompatibility, qos_check_compatible
 
-from firewalker.ros import topics
-from firewalker.ros.client import Client
+from firewalker.ros import roll, topics
+from firewalker.ros.client import PATIENCE, Client
 from firewalker.ros.messages import OK
 from firewalker.ros.settings import NODES
 
-LISTEN_FOR = 3.0
-"""Seconds; every node gives its diagnostics once a second."""
 ESSENTIAL = ("grid_state", "planner", "gait_controller")
 """The map may come from SLAM, and the robot may have its own drivers."""
 
 
 def examine(client: Client) -> tuple[dict[str, str], list[str]]:
     """Each node's state in words, and the problems, in the order in which data flows."""
-    heard: dict[str, Any] = {}
-    client.listen(topics.DIAGNOSTICS, lambda m: heard.update({s.name: s for s in m.status}))
-    client.wait(lambda: False, LISTEN_FOR)
-    prefix = client.get_namespace().rstrip("/")
-    statuses = {name: heard[key] for name in NODES if (key := f"{prefix}/{name}") in heard}
+    statuses = _listen(client)
     if not statuses:
-        others = {space for name, space in client.get_node_names_and_namespaces() if name in NODES}
-        others.discard(client.get_namespace())
-        return {}, [f"A stack runs in the namespace {space}; give --namespace." for space in others]
+        return {}, [f"A stack runs with {place}." for place in sorted(_other_stacks(client))]
 
     problems = list(_mismatches(client))
     for name in NODES:
-        if name not in statuses and name in ESSENTIAL:
+        if name not in statuses and name in client.neighbours():
+            problems.append(f"{name} runs but is silent; it may still be starting.")
+        elif name not in statuses and name in ESSENTIAL:
             problems.append(f"{name} is not running; start it with 'firewalker node {name}'.")
         elif name in statuses and statuses[name].level != OK:
             problems.append(f"{name}: {statuses[name].message}")
@@ -39,6 +33,25 @@ def examine(client: Client) -> tuple[dict[str, str], list[str]]:
         if (lacks := values.get("lacks")) and not any(lacks in each for each in problems):
             problems.append(f"gait_controller: {lacks}")
     return {name: status.message for name, status in statuses.items()}, problems
+
+
+def _listen(client: Client) -> dict[str, Any]:
+    """Each node's latest diagnostics, which come once a second."""
+    heard: dict[str, Any] = {}
+    client.listen(topics.DIAGNOSTICS, lambda m: heard.update({s.name: s for s in m.status}))
+    prefix = client.get_namespace().rstrip("/")
+    client.wait(lambda: False, client.look_around)
+    client.wait(lambda: all(f"{prefix}/{name}" in heard for name in client.neighbours()), PATIENCE)
+    return {name: heard[key] for name in NODES if (key := f"{prefix}/{name}") in heard}
+
+
+def _other_stacks(client: Client) -> set[str]:
+    ours, found = client.entry, client.get_node_names_and_namespaces()
+    places = {entry[:2] for entry in roll.call()}
+    places |= {(ours.domain, namespace) for name, namespace in found if name in NODES}
+    return {
+        f"ROS_DOMAIN_ID={domain} and --namespace {space}" for domain, space in places - {ours[:2]}
+    }
 
 
 def _mismatches(client: Client) -> Iterator[str]:

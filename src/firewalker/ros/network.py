@@ -11,10 +11,11 @@ from firewalker.resources import share
 OPEN = "FIREWALKER_NETWORK"
 """Set to `open`, it leaves discovery as ROS has it."""
 _RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+_PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE"
 _DISCOVERY = (
     "ROS_STATIC_PEERS",
     "ROS_DISCOVERY_SERVER",
-    "FASTRTPS_DEFAULT_PROFILES_FILE",
+    _PROFILE,
     "FASTDDS_DEFAULT_PROFILES_FILE",
     "CYCLONEDDS_URI",
 )
@@ -28,6 +29,15 @@ def user_configured_discovery() -> bool:
     return chosen or os.environ.get(OPEN) == "open" or any(map(os.environ.get, _DISCOVERY))
 
 
+def is_private() -> bool:
+    """Whether `keep_to_loopback` has shut other hosts out."""
+    return os.environ.get(_PROFILE) == _loopback_profile() or os.environ.get(_RANGE) == "LOCALHOST"
+
+
+def _loopback_profile() -> str:
+    return str(share() / "config" / "loopback.xml")
+
+
 def keep_to_loopback() -> None:
     """Call before ROS starts; child processes inherit it."""
     if user_configured_discovery():
@@ -35,7 +45,7 @@ def keep_to_loopback() -> None:
     if "fastrtps" in (os.environ.get("RMW_IMPLEMENTATION") or "fastrtps"):
         # LOCALHOST would stop multicast, but still listen on every address.
         os.environ[_RANGE] = "SYSTEM_DEFAULT"
-        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(share() / "config" / "loopback.xml")
+        os.environ[_PROFILE] = _loopback_profile()
     else:
         os.environ[_RANGE] = "LOCALHOST"
 

@@ -16,7 +16,7 @@ from std_srvs.srv import Trigger
 
 from firewalker.errors import FirewalkerError
 from firewalker.options import Options
-from firewalker.ros import topics
+from firewalker.ros import roll, topics
 from firewalker.ros.mailbox import subscribe
 from firewalker.ros.messages import ERROR, OK, WARN, header, status_message
 from firewalker.ros.settings import FIXED_AT_START, NODES
@@ -47,6 +47,10 @@ class Peer(rclpy.node.Node):
         super().__init__(name, **options)
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._complaint, self._complained_at = "", -COMPLAINT_LASTS
+
+    @property
+    def entry(self) -> roll.Entry:
+        return roll.Entry(self.context.get_domain_id(), self.get_namespace(), self.get_name())
 
     def advertise(self, topic: Topic) -> Any:
         events = PublisherEventCallbacks(use_default_callbacks=False)
@@ -100,6 +104,7 @@ class Node(Peer, Generic[S]):
 
     def __init__(self) -> None:
         super().__init__(self.name)
+        roll.sign(self.entry)
         self.closing = False
         """Set by SIGINT and SIGTERM."""
         self.settings: S = self._declare_settings()

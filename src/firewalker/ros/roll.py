@@ -1,0 +1,43 @@
+"""Which of our nodes run on this machine. DDS takes seconds to tell, and never says "none".
+
+A node holds an abstract socket under its name, which Linux takes back however the node ends.
+"""
+
+import errno
+import re
+import socket
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from firewalker.errors import BadInput
+
+IS_KEPT = sys.platform == "linux"
+ELSEWHERE = "stop it, or give this one another namespace or ROS_DOMAIN_ID."
+_held: list[socket.socket] = []
+
+
+class Entry(NamedTuple):
+    domain: int
+    namespace: str
+    """As ROS gives it: `/`, or `/ant`."""
+    node: str
+
+
+def sign(entry: Entry) -> None:
+    """For as long as we live. Two nodes under one name would both drive the same robot."""
+    if IS_KEPT:
+        _held.append(held := socket.socket(socket.AF_UNIX))
+        try:
+            held.bind("\0firewalker {} {} {}".format(*entry))
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise BadInput(f"The namespace {entry.namespace} is too long.") from None
+            raise BadInput(f"A node {entry.node} is already running here; {ELSEWHERE}") from None
+
+
+def call() -> set[Entry]:
+    """Every node that has signed, in any domain."""
+    sockets = Path("/proc/net/unix").read_text(errors="replace") if IS_KEPT else ""
+    found = re.findall(r"@firewalker (\d+) (\S+) (\S+)$", sockets, re.MULTILINE)
+    return {Entry(int(domain), namespace, node) for domain, namespace, node in found}
