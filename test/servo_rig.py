@@ -1,6 +1,9 @@
 """A servo body on an emulated bus, without ROS."""
 
 from contextlib import contextmanager
+from unittest import mock
+
+from serial import Serial
 
 from firewalker.bodies.emulators.rig import Rig
 from firewalker.bodies.servos.body import ServoBody
@@ -18,11 +21,29 @@ def changed(wiring, joint, **values):
     return wiring.model_copy(update={"joints": joints})
 
 
+class PromptRig(Rig):
+    """The servos answer before each read, so a busy machine cannot make a reply late."""
+
+    def __enter__(self):
+        def read(port, size=1, read=Serial.read):
+            if port.port == self.bus.device:
+                self.bus.catch_up()
+            return read(port, size)
+
+        self._patch = mock.patch.object(Serial, "read", read)
+        self._patch.start()
+        return self
+
+    def __exit__(self, *_):
+        self._patch.stop()
+        self.close()
+
+
 def make_rig(kind, built=lambda wiring: wiring, **bus):
     """The settings, the wiring that the file gives, and a rig that is `built` from it."""
     settings = BodySettings(robot=ROBOTS[kind], emulate=True, headless=True, lidar=False)
     wiring = settings.wiring().model_copy(update=bus)
-    return settings, wiring, Rig(settings.scene(settings.load_world()), built(wiring))
+    return settings, wiring, PromptRig(settings.scene(settings.load_world()), built(wiring))
 
 
 class Walk:

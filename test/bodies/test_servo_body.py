@@ -5,6 +5,7 @@ import pytest
 from servo_rig import ROBOTS, SERIAL, Walk, changed, emulated
 
 from firewalker.bodies.guard import SIT_AFTER
+from firewalker.bodies.servos.bus import TRIES
 from firewalker.errors import FirewalkerError
 from firewalker.hexapod.walker import STILL, Velocity
 
@@ -125,8 +126,7 @@ def test_a_few_bad_replies_are_noise_and_many_are_a_fault(kind):
                 walk.tick(FORWARD)
             assert (getattr(motor, trouble), walk.body.fault) == (0, "")
         motor.corrupt = 1000
-        # Late replies come by the wall clock, and each may cost another servo's check a retry.
-        walk.until(lambda: JOINT in walk.body.fault, FORWARD, ticks=60)
+        walk.until(lambda: JOINT in walk.body.fault, FORWARD, ticks=30)
 
 
 def test_a_blocked_leg_is_a_fault(monkeypatch):
@@ -166,6 +166,20 @@ def test_after_a_hang_in_mid_stride_it_sits_from_where_the_legs_stopped():
         history = []
         walk.until(lambda: history.append(goals(walk)) or not walk.body.is_powered, FORWARD)
         assert np.abs(np.diff(history, axis=0)).max() < 0.05
+        assert_sits_and_then_lets_go(walk)
+
+
+def test_a_lost_reply_does_not_hide_that_the_servos_have_let_go():
+    with emulated("dynamixel2") as walk:
+        walk.stand_up()
+        for _ in range(30):
+            walk.rig.step()
+        for _ in range(TRIES - 1):
+            walk.tick(STILL)
+        for motor in walk.rig.motors.values():
+            motor.corrupt = 1
+        walk.tick(STILL)
+        assert "watchdog" in walk.body.fault
         assert_sits_and_then_lets_go(walk)
 
 

@@ -4,8 +4,11 @@ import math
 import os
 import time
 from contextlib import closing
+from unittest import mock
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from servo_rig import ROBOTS, SERIAL, make_rig
 
 from firewalker.bodies.servos.bus import open_bus
@@ -73,6 +76,33 @@ def test_readings_come_in_our_units_and_a_bad_reply_is_no_reading(kind, pair):
     emulator.motors[6].lost = True
     assert bus.read(6) is None  # the late reply comes now, and is not taken for this servo's
     assert bus.ask(5) == reply
+
+
+@pytest.mark.parametrize("kind", SERIAL)
+def test_a_damaged_reply_is_never_a_wrong_reading_and_spoils_no_later_one(kind, pair):
+    bus, emulator = pair
+    motor, answer = emulator.motors[5], emulator.answer
+
+    @given(st.floats(-110, 110), st.integers(20, 60), st.binary(max_size=6), st.data())
+    def check(angle, celsius, noise, choices):
+        motor.angle, motor.celsius = angle, celsius
+        sound = bus.ask(5)
+        assert (math.degrees(sound.angle), sound.celsius) == pytest.approx(
+            (angle, celsius), abs=0.2
+        )
+        where, bit = choices.draw(st.floats(0, 0.999)), 1 << choices.draw(st.integers(0, 7))
+        how = choices.draw(st.integers(0, 3))
+
+        def damaged(servo, whole):
+            head, tail = whole[: (at := int(where * len(whole)))], whole[at + 1 :]
+            flipped = head + bytes([whole[at] ^ bit]) + tail
+            answer(servo, (flipped, head, head + tail, noise + whole)[how])
+
+        with mock.patch.object(emulator, "answer", damaged):
+            assert bus.read(5) in (None, sound)
+        assert bus.ask(5) == sound
+
+    check()
 
 
 @pytest.mark.parametrize("kind", ROBOTS)

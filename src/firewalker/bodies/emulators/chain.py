@@ -16,8 +16,6 @@ from firewalker.hexapod.robot import Wiring
 
 RETURN_DELAY = 0.0005
 """Seconds before a reply, as Dynamixels leave the factory."""
-LATENESS = 0.05
-"""Seconds by which a late reply is late."""
 
 
 class Chain(Emulator):
@@ -31,7 +29,7 @@ class Chain(Emulator):
         self.device = f"{self._folder.name}/servos"
         self._lock = threading.Lock()
         self._heard, self._free_at = b"", 0.0
-        self._delayed: list[tuple[float, bytes]] = []
+        self._overdue = b""
         self.plug()
 
     @abstractmethod
@@ -49,7 +47,7 @@ class Chain(Emulator):
             packet = packet[:-3] + bytes([packet[-3] ^ 0x40]) + packet[-2:]
         if motor.late:
             motor.late -= 1
-            self._delayed.append((time.monotonic() + LATENESS, packet))
+            self._overdue += packet
             return
         self._free_at += RETURN_DELAY
         self._occupy(len(packet))
@@ -59,6 +57,10 @@ class Chain(Emulator):
         return servo in self.motors and not self.motors[servo].lost
 
     def tick(self) -> None:
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Finish with what has been sent."""
         while self._plugged and self._serve():
             pass  # a pseudo-terminal may hand over what was written in several pieces
 
@@ -91,8 +93,6 @@ class Chain(Emulator):
     def _serve(self) -> bool:
         """Whether anything had come."""
         with self._lock:
-            while self._delayed and self._delayed[0][0] < time.monotonic():
-                os.write(self._ours, self._delayed.pop(0)[1])
             if not (self._plugged and select.select([self._ours], [], [], 0)[0]):
                 return False
             self._free_at = max(self._free_at, time.monotonic())
@@ -105,6 +105,9 @@ class Chain(Emulator):
                     break
                 self._heard = rest[size:]
                 self._occupy(start + size)
+                if self._overdue:  # at the worst moment, when another reply may be awaited
+                    os.write(self._ours, self._overdue)
+                    self._overdue = b""
                 self.obey(rest[:size])
             return True
 

@@ -56,6 +56,7 @@ class ServoBody(Body):
         self._powered = False
         self._waking: int | None = None
         self._watched = self._strikes = 0
+        self._symptom: tuple[str, Reply | None] = "", None
 
     @property
     def is_powered(self) -> bool:
@@ -198,8 +199,11 @@ class ServoBody(Body):
             return False  # waiting for a lost servo would only slow the sitting down
         look = bus.read if self._strikes or not self._powered else bus.glance
         problem = self._judge(joint, reply := look(self._ids[joint]))
+        if reply or not self._strikes:  # one lost reply does not undo what the others have said
+            self._symptom = problem, reply
         self._strikes = self._strikes + 1 if problem and self.is_powered else 0
         if self._strikes == TRIES:
+            problem, reply = self._symptom
             self.fault = f"{self._name(joint)} {problem}, then arm the robot again."
             if reply and reply.holding is False and not reply.alarm:
                 self._take_hold_again(bus)

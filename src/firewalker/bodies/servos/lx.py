@@ -84,9 +84,10 @@ class LX(Bus):
         self._port.reset_input_buffer()
         self._send(packet(servo, command))
         while True:
+            too_late = time.monotonic() > self._sent_by + PATIENCE  # we may be the one who is late
             heard += self._port.read(max(self._port.in_waiting, 6 + size - len(heard), 1))
             data = heard.partition(head)[2][:size]
             if len(data) == size and packet(servo, command, data) in heard:
                 return int(struct.unpack(_FORMATS[command], data)[0])
-            if time.monotonic() > self._sent_by + PATIENCE:
+            if too_late:
                 return None
