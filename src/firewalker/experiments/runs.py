@@ -13,10 +13,10 @@ from pathlib import Path
 
 from pydantic import Field
 
+from firewalker.atomic import write_atomically
 from firewalker.errors import BadInput, FirewalkerError
 from firewalker.experiments.trials import Outcome, Trial
 from firewalker.job import Job, Progress
-from firewalker.learning.policy_file import write_atomically
 from firewalker.options import Options
 
 MAX_RUNS = 100_000

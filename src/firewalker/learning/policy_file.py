@@ -1,7 +1,6 @@
 """Policy files: safetensors, with a JSON header. Reading one runs no code and needs no torch."""
 
 import json
-import os
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from firewalker.atomic import write_atomically
 from firewalker.errors import BadInput
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import Cell
@@ -115,19 +115,3 @@ def _checksum(tensors: Mapping[str, NDArray]) -> int:
     for name in sorted(tensors):
         checksum = zlib.crc32(tensors[name].tobytes(), checksum)
     return checksum
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """After a crash or a full disk, `path` holds either its old content or all of the new."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise BadInput(f"Cannot write {path}: {error.strerror}.") from error
-    finally:
-        if draft.exists():
-            draft.unlink()

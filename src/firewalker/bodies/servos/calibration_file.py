@@ -1,13 +1,12 @@
 """Writes a calibration into a robot's file. Only the changed values are touched."""
 
-import os
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from firewalker.atomic import write_atomically
 from firewalker.errors import BadInput
 from firewalker.hexapod.robot import Wire
 
@@ -28,14 +27,7 @@ def save_calibration(path: Path, wires: Mapping[str, Wire], complete: bool) -> N
         spans[node.start_mark.index, node.end_mark.index] = value
     for (start, end), value in sorted(spans.items(), reverse=True):
         text = text[:start] + value + text[end:]
-    path = path.resolve()
-    draft = path.with_name(f".{path.name}.new")  # so that a power cut leaves the old file
-    with draft.open("wb") as file:
-        file.write(text.encode(loader.encoding))
-        file.flush()
-        os.fsync(file.fileno())
-    shutil.copymode(path, draft)
-    draft.replace(path)
+    write_atomically(path, text.encode(loader.encoding))
 
 
 def _find(node: Any, keys: tuple[str, ...]) -> Any:
