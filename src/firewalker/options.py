@@ -15,13 +15,29 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from firewalker.errors import BadInput
 
 
+class _Loader(yaml.SafeLoader):
+    """PyYAML would let the second of two values for one key win in silence."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        lines: dict[str, int] = {}
+        for key, _ in node.value:
+            name, line = str(key.value), key.start_mark.line + 1
+            if name in lines:
+                raise BadInput(f"'{name}' is given on line {lines[name]} and again on line {line}")
+            lines[name] = line
+        return node
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     """The mapping in a YAML file."""
     try:
-        content = yaml.safe_load(path.read_bytes())
+        content = yaml.load(path.read_bytes(), _Loader)
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
-    except yaml.YAMLError as error:
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}; remove one.") from None
+    except (yaml.YAMLError, ValueError) as error:  # the latter for a date such as 2026-13-01
         raise BadInput(f"{path} is not valid YAML: {' '.join(str(error).split())}.") from error
     if not isinstance(content, dict):
         raise BadInput(f"{path} must hold lines of the form 'name: value'.")
@@ -33,10 +49,12 @@ def parse_position(value: Any) -> tuple[float, ...]:
     parts = value.strip("[]() ").split(",") if isinstance(value, str) else value
     try:
         numbers = tuple(map(float, parts))
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         numbers = ()
     if len(numbers) not in (2, 3) or not all(map(math.isfinite, numbers)):
         raise ValueError(f"{value!r} is not X,Y or X,Y,YAW in finite numbers")
+    if numbers[2:] and abs(numbers[2]) > math.tau + 0.01:
+        raise ValueError(f"the yaw of {value!r} is more than a whole turn; give it in radians")
     return numbers
 
 
@@ -82,4 +100,6 @@ def _describe(problem: Mapping[str, Any]) -> str:
     if problem["type"] == "value_error":
         reason = str(problem["ctx"]["error"])
         return f"'{field}': {reason}" if field else reason
+    if problem["type"] == "string_pattern_mismatch":
+        return f"'{field}' is {problem['input']!r:.60}, but it must be a plain name, as in my_name2"
     return f"'{field}' is {problem['input']!r:.60}, but {problem['msg'].replace('Input', 'it', 1)}"

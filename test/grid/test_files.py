@@ -1,5 +1,8 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import ndimage
 
 from firewalker import load_map
@@ -10,13 +13,20 @@ from firewalker.resources import share
 
 OCCUPANCY = [[0, 0, 100], [0, 100, 0]]
 HEADER = "type octile\nheight 2\nwidth 3\nmap\n"
+PICTURES = arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=6))
+NEWLINES = st.sampled_from(["\n", "\r\n", "\n\n"])
 
 
-@pytest.fixture
-def write(tmp_path):
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("maps")
+
+
+@pytest.fixture(scope="module")
+def write(folder):
     def write(text, name="grid.txt"):
-        (tmp_path / name).write_bytes(text.encode())
-        return tmp_path / name
+        (folder / name).write_bytes(text.encode())
+        return folder / name
 
     return write
 
@@ -66,6 +76,35 @@ def test_an_error_names_the_file_and_the_line(write, name, text, reason):
         load_map(write(text, name))
 
 
+@given(
+    PICTURES,
+    st.sampled_from(["01", ".#", ("0.0", "1.0"), ('"0"', '"1"')]),
+    st.sampled_from([" ", "  ", ",", ", ", ";", "\t"]),
+    NEWLINES,
+)
+def test_any_text_grid_reads_back(write, picture, symbols, separator, newline):
+    text = newline.join(separator.join(symbols[cell] for cell in row) for row in picture.tolist())
+    assert np.array_equal(load_map(write(text)).occupancy, 100 * picture[::-1])
+
+
+@given(PICTURES, NEWLINES, st.data())
+def test_any_movingai_map_reads_back_and_a_cut_off_one_is_refused(write, picture, newline, choices):
+    rows = ["".join(".@"[cell] for cell in row) for row in picture.tolist()]
+    header = "type octile", f"height {len(rows)}", f"width {len(rows[0])}", "map"
+    text = newline.join([*header, *rows])
+    assert np.array_equal(load_map(write(text, "a.map")).occupancy, 100 * picture[::-1])
+    with pytest.raises(BadInput, match=r"a\.map"):
+        load_map(write(text[: choices.draw(st.integers(0, len(text) - 1))], "a.map"))
+
+
+@given(st.text('01.#,; \t\n"[]e-x\0é', max_size=20), st.sampled_from(["a.txt", "a.map", "a.yaml"]))
+def test_any_text_is_a_map_or_a_refusal(write, text, name):
+    try:
+        assert set(load_map(write(text, name)).occupancy.ravel()) <= {0, 100}
+    except BadInput as error:
+        assert name in str(error)
+
+
 def test_a_huge_text_grid_is_refused_from_its_first_row(write, monkeypatch):
     monkeypatch.setattr(limits, "MAX_CELLS", 5)
     with pytest.raises(BadInput, match="limit"):
@@ -92,9 +131,9 @@ def test_a_movingai_map(write, newline):
         "0\tmaps\\a b.map\t3\t2\t0\t0\t1\t1\t2",
     ],
 )
-def test_scenarios(write, tmp_path, text):
+def test_scenarios(write, folder, text):
     assert load_scenarios(write(text, "a.scen")) == [
-        Scenario(tmp_path / "a b.map", (1, 0), (0, 1), 2)
+        Scenario(folder / "a b.map", (1, 0), (0, 1), 2)
     ]
 
 

@@ -28,13 +28,31 @@ def test_options_override_the_parameter_file():
     assert (nodes["planner"]["planner"], nodes["gait_controller"]["gait"]) == ("astar", "tripod")
 
 
+def test_a_nodes_own_section_overrides_the_wildcard_and_other_nodes_are_passed_over(tmp_path):
+    (file := tmp_path / "all.yaml").write_text(
+        "/ant/planner: {ros__parameters: {planner: dqn}}\n"
+        "/**: {ros__parameters: {planner: astar, gait: wave}}\n"
+        "planner_server: {ros__parameters: {planner_plugins: [GridBased]}}\n"
+    )
+    nodes = parameters(params_file=str(file))
+    assert (nodes["planner"]["planner"], nodes["gait_controller"]["gait"]) == ("dqn", "wave")
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
         ("planner: {ros__parameters: {planer: dqn}}", "'planer' is not a known option"),
         ("/**: {ros__parameters: {robot_radius: .nan}}", "'robot_radius'"),
         ("planner: {planner: dqn}", "must lie under a node's 'ros__parameters'"),
-        ("planer: {ros__parameters: {planner: dqn}}", "check their names"),
+        ("planer: {ros__parameters: {planner: dqn}}", "did you mean 'planner'"),
+        ("amcl: {ros__parameters: {alpha1: 0.2}}", "check their names"),
+        ("planner: {ros__parameters: {}, planner: dqn}", "must lie under"),
+        ("planner: {ros__parameters: dqn}", "must be lines"),
+        ("gait_controller: {ros__parameters: {pose_timeout: 300}}", "'pose_timeout' is 300"),
+        ("gait_controller: {ros__parameters: {yaw_goal_tolerance: 10}}", "'yaw_goal_tolerance'"),
+        ("body: {ros__parameters: {start: [1, 2, 90]}}", "'start'.* radians"),
+        ("body: {ros__parameters: {speed: 1,\n speed: 2}}", "line 1 and again on line 2"),
+        ("{body: {ros__parameters: {robot: a}}, planner: {ros__parameters: {robot: b}}}", "share"),
     ],
 )
 def test_a_mistake_in_a_parameter_file_is_named(tmp_path, text, words):

@@ -1,14 +1,17 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from firewalker.errors import BadInput
 from firewalker.world.survey import read_survey
 
 
-@pytest.fixture
-def read(tmp_path):
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("survey") / "stems.csv"
+
     def read(content):
-        path = tmp_path / "stems.csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return read_survey(path)
 
@@ -35,6 +38,30 @@ def read(tmp_path):
 )
 def test_a_survey_reads_the_same_however_it_was_saved(read, content):
     assert read(content) == pytest.approx(np.array([(1.5, -2, 0.254), (3, 4.25, 0)]))
+
+
+@given(
+    seed=st.integers(0, 2**32),
+    order=st.permutations(range(4)),
+    marks=st.sampled_from([",.", ";,", ";.", "\t,", "\t."]),
+    title=st.sampled_from(["", "Plot 7\n", "\ufeffMeasured in 2019, by tape\n\n"]),
+    spoilt=st.sampled_from(["", "nan", "NA", "#N/A", "inf", "1..2", "-"]),
+)
+def test_any_survey_reads_back_and_a_spoilt_number_names_its_line(
+    read, seed, order, marks, title, spoilt
+):
+    rng = np.random.default_rng(seed)
+    stems = rng.uniform((-50, 6e6, 5), (50, 6e6 + 50, 80), (rng.integers(3, 9), 3)).round(2)
+    rows = [["X", "northing_m", "DBH (cm)", "species"]]
+    rows += [[*(str(n).replace(".", marks[1]) for n in stem), "pine"] for stem in stems.tolist()]
+
+    def text():
+        return title + "\r\n".join(marks[0].join(row[at] for at in order) for row in rows)
+
+    assert read(text()) == pytest.approx(stems * (1, 1, 0.01), abs=1e-9)
+    rows[row := rng.integers(1, len(rows))][rng.integers(3)] = spoilt
+    with pytest.raises(BadInput, match=f"stems.csv.* line {row + 1 + title.count(chr(10))} "):
+        read(text())
 
 
 @pytest.mark.parametrize("northing", ["6712345,5", "6 712 345,5", "6.712.345,5", "6,712,345.5"])

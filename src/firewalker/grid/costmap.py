@@ -38,7 +38,7 @@ class CostmapOptions(Options):
     """Plan on cells this large, in metres; 0 keeps the map's."""
     allow_unknown: bool = False
     """Treat unknown cells as free."""
-    max_slope: float = Field(25.0, gt=0, le=90)
+    max_slope: float = Field(25.0, ge=1, le=90)
     """Steeper ground is an obstacle, in degrees."""
     max_roughness: float = Field(0.02, gt=0)
     """Rougher ground is an obstacle, in metres."""

@@ -14,7 +14,7 @@ from pydantic import Field, field_validator, model_validator
 from firewalker.errors import BadInput
 from firewalker.grid.geometry import FREE, OCCUPIED, UNKNOWN, GridMap, Pose
 from firewalker.grid.limits import MAX_CELLS, check_size
-from firewalker.options import Options, read_yaml
+from firewalker.options import Options, parse_position, read_yaml
 
 SAVED_AS_UNKNOWN = 205
 """The grey that map savers write for unknown cells, whatever thresholds they write beside it."""
@@ -41,6 +41,12 @@ class MapFile(Options):
         # Savers write -nan when the map's quaternion was all zeros.
         if isinstance(origin, list) and len(origin) == 3 and "nan" in str(origin[2]).lower():
             return [*origin[:2], 0.0]
+        return origin
+
+    @field_validator("origin")
+    @classmethod
+    def _yaw_in_radians(cls, origin: Pose) -> Pose:
+        parse_position(origin)
         return origin
 
     @field_validator("mode", mode="before")

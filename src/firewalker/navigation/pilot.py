@@ -29,19 +29,19 @@ RECHECK_EVERY = 0.2
 class PilotOptions(Options):
     """When the robot has arrived, and when it must stop."""
 
-    xy_goal_tolerance: float = Field(0.03, ge=0.005)
+    xy_goal_tolerance: float = Field(0.03, ge=0.005, le=2)
     """Metres from the goal that count as there."""
-    yaw_goal_tolerance: float = Field(0.05, ge=0.005)
+    yaw_goal_tolerance: float = Field(0.05, ge=0.005, le=math.tau)
     """Radians from the goal's heading that count as facing it."""
     max_tilt: float = Field(0.6, gt=0, le=1.5)
     """Radians of roll and pitch beyond which the robot stops."""
-    pose_timeout: float = Field(0.3, ge=0.05)
+    pose_timeout: float = Field(0.3, ge=0.05, le=30)
     """Seconds without a pose after which the robot stops."""
-    scan_timeout: float = Field(0.6, ge=0.05)
+    scan_timeout: float = Field(0.6, ge=0.05, le=30)
     """Seconds without a scan after which the robot stops, once there has been one."""
     require_scan: bool = False
     """Walk toward no goal until a scan has come."""
-    cmd_vel_timeout: float = Field(0.5, ge=0.05)
+    cmd_vel_timeout: float = Field(0.5, ge=0.05, le=30)
     """Seconds for which one `cmd_vel` holds."""
 
 

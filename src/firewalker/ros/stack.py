@@ -8,8 +8,9 @@ from pydantic import Field, model_validator
 
 from firewalker.bodies.simulator import choose_simulator
 from firewalker.errors import BadInput
-from firewalker.options import Position, read_yaml
+from firewalker.options import Position
 from firewalker.resources import share
+from firewalker.ros.parameter_file import read_parameters
 from firewalker.ros.settings import (
     NODES,
     BodySettings,
@@ -83,7 +84,8 @@ class Stack(
     @classmethod
     def gather(cls, given: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Self:
         """`given` over the parameter file that it names, over `defaults`."""
-        from_file = _read_parameters(Path(given["params_file"])) if given.get("params_file") else {}
+        file = given.get("params_file")
+        from_file = read_parameters(Path(file).expanduser(), cls) if file else {}
         stack = cls.parse({**(defaults or {}), **from_file, **given})
         return stack.replace(yaml_filename=stack.map) if stack.map else stack
 
@@ -160,29 +162,3 @@ class RobotStack(Stack):
 
 REMAPPINGS = (("/clock", "clock"),)
 """Each simulated robot has a clock of its own, in its namespace."""
-
-
-def _read_parameters(path: Path) -> dict[str, Any]:
-    """The values for our nodes in a ROS parameter file; other nodes' sections are passed over."""
-    values: dict[str, Any] = {}
-
-    def visit(name: str, section: Any) -> None:
-        if not isinstance(section, dict):
-            raise BadInput(f"{path}: '{name}' must lie under a node's 'ros__parameters'.")
-        if "ros__parameters" not in section:
-            for inner, content in section.items():
-                visit(str(inner), content)
-            return
-        node, found = name.rpartition("/")[2], dict(section["ros__parameters"] or {})
-        if node in NODES:
-            NODES[node].parse({k: v for k, v in found.items() if k != "use_sim_time"}, path)
-        elif node in ("*", "**"):
-            Stack.parse(found, path)
-        else:
-            return
-        values.update(found)
-
-    visit("", read_yaml(path))
-    if not values:
-        raise BadInput(f"{path} sets nothing for the nodes {', '.join(NODES)}; check their names.")
-    return values
