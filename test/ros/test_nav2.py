@@ -37,7 +37,8 @@ def link(parent, child, x=0.0, y=0.0, yaw=0.0):
 
 class TestActions:
     @pytest.fixture(scope="class")
-    def probe(self, interfaces):
+    @classmethod
+    def probe(cls, interfaces):
         with private_domain(**interfaces), running(speed=4, **SIMULATION) as probe:
             probe.until_said("body", "Following the joint commands")
             yield probe

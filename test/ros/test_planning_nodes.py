@@ -118,15 +118,17 @@ def test_a_goal_in_another_frame_is_transformed_or_refused(probe):
 
 
 def test_training_never_blocks_the_node_and_a_new_goal_cancels_it(probe):
-    show(probe, fw.load_map("random:60:0.2:1").occupancy)
-    place(probe, 0.5, 59.5)
+    winding = np.zeros((255, 255), np.int8)  # one corridor of 32 km, far too long to learn here
+    winding[1::4, 1:] = winding[3::4, :-1] = 100
+    show(probe, winding)
+    place(probe, 0.5, 0.5)
     probe.set("planner", planner="dqn")
-    probe.send_goal(59.5, 0.5)
+    probe.send_goal(0.5, 254.5)
     probe.until(lambda: int(probe.status["episodes"]) > 0)
-    answer = probe.call("get_plan", GetPlan, start=pose(0.5, 59.5), goal=pose(0.5, 59.5))
-    assert points(answer.plan) == [(0.5, 59.5)]
+    answer = probe.call("get_plan", GetPlan, start=pose(0.5, 0.5), goal=pose(0.5, 0.5))
+    assert points(answer.plan) == [(0.5, 0.5)]
     assert probe.status["state"] == "planning"
-    assert probe.plan_to(0.55, 59.5) == [(0.5, 59.5), (0.55, 59.5)]
+    assert probe.plan_to(0.55, 0.5) == [(0.5, 0.5), (0.55, 0.5)]
 
 
 def test_a_saved_policy_is_followed_and_one_for_another_goal_is_refused(probe, tmp_path):
