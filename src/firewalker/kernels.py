@@ -1,22 +1,43 @@
-"""The two ways in which the map and search code is compiled.
-
-Neither may allocate: callers pass in every array. numba then counts no references, which makes a
-call from Python cheaper and compiles sooner.
-"""
+"""How numba compiles our inner loops: on first use, and from then on they load from disk."""
 
 import sys
+from collections.abc import Callable
 from contextlib import AbstractContextManager
+from typing import Any
 
 from numba import njit
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
-_SHARED = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
-kernel = njit(cache=True, nogil=True, **_SHARED)
-"""For a function that Python calls: compiled on first use, then loaded from disk."""
+class _QuickCache(FunctionCache):
+    """numba's own imports its whole compiler before it loads a kernel: half a second."""
 
-inlined = njit(forceinline=True, no_cpython_wrapper=True, **_SHARED)
-"""For a part of a kernel. Python must not call it."""
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
+
+
+def _cached(**options: Any) -> Callable[[Callable], Any]:
+    def decorate(function: Callable) -> Any:
+        compiled: Any = njit(cache=True, nogil=True, **options)(function)
+        compiled._cache = _QuickCache(function)
+        return compiled
+
+    return decorate
+
+
+_BARE: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+kernel = _cached(**_BARE)
+"""Callers pass in every array. numba then counts no references, so it compiles and calls sooner."""
+
+inlined = njit(forceinline=True, no_cpython_wrapper=True, **_BARE)
+"""For a part of a `kernel`. Python must not call it."""
+
+allocating = _cached(error_model="numpy", no_cfunc_wrapper=True)
+"""For a kernel that makes arrays of its own."""
 
 
 class _Notice(event.Listener):

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from threading import Event
 
 import numpy as np
@@ -91,3 +93,14 @@ def test_a_robot_wedged_far_inside_a_gap_stays():
 def test_the_way_out_does_not_end_in_a_pocket():
     costmap = Costmap([[0, 99, 99, 0, 0]])
     assert make_planner("q_sweep").plan(costmap, (0, 1), (0, 4)).moves == [2, 2, 2]
+
+
+def test_compiled_kernels_load_without_numbas_compiler():
+    script = (
+        "import sys, firewalker as fw\n"
+        "costmap = fw.Costmap.from_map(fw.load_map('maps/paper.txt'))\n"
+        "path = fw.make_planner().plan(costmap, (9, 0), (0, 9))\n"
+        "print(path.cost, 'numba.np.linalg' in sys.modules)"
+    )
+    outputs = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2)]
+    assert outputs[1] == "18.0 False\n"

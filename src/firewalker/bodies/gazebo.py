@@ -44,6 +44,8 @@ class Gazebo(Simulator):
         self._math = import_module(
             {"gz.sim8": "gz.math7", "gz.sim9": "gz.math8"}.get(sim, "gz.math")
         )
+        # The first node starts two seconds of discovery, for which the server would wait.
+        self._node = import_module(transport).Node()
         self._sim = import_module(sim)
 
         self._folder = TemporaryDirectory(prefix="firewalker-")
@@ -66,7 +68,6 @@ class Gazebo(Simulator):
         for number, handler in handlers.items():  # Gazebo takes them, then stops stepping
             signal.signal(number, handler)
 
-        self._node = import_module(transport).Node()
         self._command = import_module(f"{msgs}.actuators_pb2").Actuators()
         self._actuators = self._node.advertise(f"{topics}/actuators", type(self._command))
         contacts = import_module(f"{msgs}.contacts_pb2").Contacts

@@ -5,11 +5,14 @@ more such pairs, each for a second word.
 """
 
 import argparse
+import atexit
+import gc
 import json
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from typing import NoReturn, TextIO
 
@@ -74,15 +77,27 @@ def _reserve_stdout() -> TextIO:
     return reserved
 
 
+@contextmanager
+def _sparing_imports() -> Iterator[None]:
+    """Looking for garbage among the modules, then and at exit, is a third of a short command."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()
+    atexit.register(gc.freeze)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit status: 0 done, 1 the job failed, 2 bad input, 130 interrupted."""
+    is_whole_program = argv is None
     argv = sys.argv[1:] if argv is None else argv
     # Our matrices are small, and idle BLAS threads spin on the cores that the other nodes need.
     for threads in ("MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(threads, "1")
     json_out = _reserve_stdout() if "--json" in argv else None
     try:
-        args = parse(argv)
+        with _sparing_imports() if is_whole_program else nullcontext():
+            args = parse(argv)
         result: Result = args.run(args)
     except FirewalkerError as error:
         result = Result(error=str(error), exit_status=error.exit_status)

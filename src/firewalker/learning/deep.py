@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 import torch
-from numba import njit
 from numpy.typing import NDArray
 
 from firewalker.errors import BadInput
+from firewalker.kernels import kernel
 from firewalker.learning.episodes import UNTRIED, Explorer, best_action
 from firewalker.learning.learner import Learner
 from firewalker.learning.network import Network
@@ -18,32 +18,39 @@ from firewalker.learning.world import GridWorld
 MAX_BYTES = 2e9
 
 
-@njit(cache=True, nogil=True)
 def _mse_slope(
-    q: NDArray,
-    target_q: NDArray,
-    chooser: NDArray,
-    successor: NDArray,
-    reward: NDArray,
-    ends: NDArray,
-    discount: float,
+    q: NDArray, target_q: NDArray, chooser: NDArray, steps: tuple, discount: float
 ) -> NDArray:
     """The derivative by `q` of the squared error against r + γ max Q(s', ·).
 
-    It is summed and halved, not averaged: to Adam, that only changes the scale of its epsilon.
+    `steps` holds the successors, the rewards and the ends. The error is summed and halved, not
+    averaged: to Adam, that only changes the scale of its epsilon.
     """
-    worth = np.zeros(len(q))
+    worth, slope = np.zeros(len(q)), np.zeros_like(q)
+    _fill_slope(q, target_q, chooser, steps, discount, worth, slope)
+    return slope
+
+
+@kernel
+def _fill_slope(
+    q: NDArray,
+    target_q: NDArray,
+    chooser: NDArray,
+    steps: tuple,
+    discount: float,
+    worth: NDArray,
+    slope: NDArray,
+) -> None:
+    successor, reward, ends = steps
     for state in range(len(q)):
         if not ends[state]:
             worth[state] = target_q[state, best_action(chooser, state)[0]]
-    slope = np.zeros_like(q)
     for state in range(len(q)):
         for action in range(q.shape[1]):
             after = successor[state, action]
             if after != UNTRIED:
                 target = reward[state, action] + discount * worth[after]
                 slope[state, action] = q[state, action] - target
-    return slope
 
 
 def _check_memory(world: GridWorld, settings: DQNSettings) -> None:
@@ -103,7 +110,7 @@ class DeepLearner(Learner):
                 self._target.parameters.copy_(self.network.parameters)
             target_q = self._target.forward(batch.inputs)
         chooser = q if s.double_q else target_q
-        self.network.backward(_mse_slope(q, target_q, chooser, *batch[1:], s.discount))
+        self.network.backward(_mse_slope(q, target_q, chooser, batch[1:], s.discount))
         self.updates += 1
         self.network.adam_step(self.updates, s.learning_rate, s.adam_beta1, s.adam_epsilon)
         self._refresh()

@@ -1,9 +1,9 @@
 """What acting greedily on a table of Q-values comes to."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from firewalker.kernels import kernel
 from firewalker.learning.episodes import UNTRIED, best_action
 from firewalker.learning.world import Rules
 
@@ -11,33 +11,36 @@ TIE = 1e-9
 """Returns closer than this differ by rounding alone."""
 
 
-@njit(cache=True, nogil=True)
 def _greedy_returns(q: NDArray, successor: NDArray, reward: NDArray, ends: NDArray) -> NDArray:
     """The return of greedy play from each state; −inf where it loops or tries something new."""
-    returns = np.where(ends, 0.0, -np.inf)
-    known = ends.copy()
-    trail = np.empty((len(q), 2), np.int64)
+    returns, trail = np.where(ends, 0.0, -np.inf), np.empty((len(q), 2), np.int64)
+    _play(q, successor, reward, ends.copy(), trail, returns)
+    return returns
+
+
+@kernel
+def _play(
+    q: NDArray, after: NDArray, reward: NDArray, known: NDArray, trail: NDArray, returns: NDArray
+) -> None:
     for first in range(len(q)):
         state, length = first, 0
         while state != UNTRIED and not known[state]:
             known[state] = True
             action = best_action(q, state)[0]
             trail[length, 0], trail[length, 1] = state, action
-            state, length = successor[state, action], length + 1
+            state, length = after[state, action], length + 1
         total = -np.inf if state == UNTRIED else returns[state]
         for back in range(length - 1, -1, -1):
             total += reward[trail[back, 0], trail[back, 1]]
             returns[trail[back, 0]] = total
-    return returns
 
 
-@njit(cache=True, nogil=True)
-def _count_settled(q: NDArray, seen: NDArray, paid: NDArray, ends: NDArray) -> int:
-    returns = _greedy_returns(q, seen, paid, ends)
+@kernel
+def _count_settled(returns: NDArray, seen: NDArray, paid: NDArray, ends: NDArray) -> int:
     count = 0
-    for state in range(len(q)):
+    for state in range(len(seen)):
         settled = returns[state] > -np.inf
-        for action in range(q.shape[1]):
+        for action in range(seen.shape[1]):
             after = seen[state, action]
             if after == UNTRIED or paid[state, action] + returns[after] > returns[state] + TIE:
                 settled = False
@@ -51,27 +54,25 @@ def settled_share(q: NDArray, seen: NDArray, paid: NDArray, ends: NDArray) -> fl
     At 1 the policy is optimal everywhere, by the policy improvement theorem. The test reads only
     what the learner has seen, and nothing of it flows back into learning.
     """
-    return _count_settled(q, seen, paid, ends) / len(q)
+    return _count_settled(_greedy_returns(q, seen, paid, ends), seen, paid, ends) / len(q)
 
 
-@njit(cache=True, nogil=True)
-def _straightest_walk(
-    q: NDArray, successor: NDArray, reward: NDArray, ends: NDArray, state: int
-) -> NDArray:
-    returns = _greedy_returns(q, successor, reward, ends)
-    walk = np.empty(len(q), np.int64)
+@kernel
+def _straightest_walk(q: NDArray, rules: tuple, returns: NDArray, state: int, walk: NDArray) -> int:
+    """Fill `walk`, and give its length."""
+    successor, reward, ends = rules
     if returns[state] == -np.inf:
-        return walk[:0]
+        return 0
     walk[0], length, action = state, 1, best_action(q, state)[0]
     while not ends[state]:
         if length == len(walk):  # where moves are free, ties can lead in a circle
-            return walk[:0]
+            return 0
         after = successor[state, action]
         if after == state or abs(reward[state, action] + returns[after] - returns[state]) > TIE:
             action = best_action(q, state)[0]
         state = successor[state, action]
         walk[length], length = state, length + 1
-    return walk[:length]
+    return length
 
 
 def greedy_walk(q: NDArray, rules: Rules, start: int) -> NDArray[np.int64]:
@@ -80,4 +81,5 @@ def greedy_walk(q: NDArray, rules: Rules, start: int) -> NDArray[np.int64]:
     The walk goes straight on wherever the policy earns exactly as much that way, so its return is
     that of plain greedy play, neither better nor worse.
     """
-    return _straightest_walk(q, rules.successor, rules.reward, rules.ends, start)
+    tables, walk = (rules.successor, rules.reward, rules.ends), np.empty(len(q), np.int64)
+    return walk[: _straightest_walk(q, tables, _greedy_returns(q, *tables), start, walk)]

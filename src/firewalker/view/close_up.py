@@ -4,12 +4,12 @@ import math
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from firewalker.grid.geometry import OCCUPIED, GridMap
 from firewalker.hexapod.robot import Robot
 from firewalker.hexapod.urdf import joint_name, segments
+from firewalker.kernels import allocating
 from firewalker.transform import Transform
 from firewalker.view.canvas import Canvas, rgb
 from firewalker.view.figures import BLOCKED_COLOURS, GOAL_COLOUR, PLANNED_COLOUR, ROBOT_COLOUR
@@ -118,7 +118,7 @@ class CloseUp:
         _nearest_colours(corners[facing], shaded[facing], pixels)
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _nearest_colours(triangles: NDArray, colours: NDArray, pixels: NDArray) -> None:
     """Give each pixel the colour of the nearest triangle over it; corners are (x, y, nearness)."""
     height, width, _ = pixels.shape

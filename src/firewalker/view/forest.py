@@ -1,5 +1,6 @@
 """A plot seen from above."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from firewalker.world.world import World
 
 COVER_COLOURS = ((0.80, 0.84, 0.68), (0.90, 0.78, 0.52), (0.48, 0.72, 0.66))
 BLOCKED_COLOUR = (0.8, 0.2, 0.15, 0.25)
+MAX_PIXELS = 800
 
 
 def draw_forest(
@@ -31,12 +33,14 @@ def draw_forest(
     figure = Figure((8, 1.2 + 7 * min((top - bottom) / (right - left), 1.2)), layout="constrained")
     axes = figure.subplots(subplot_kw={"xlabel": "x (m)", "ylabel": "y (m)"})
 
-    elevation, cover = grid.layers["elevation"], grid.layers["cover"].astype(np.uint8)
-    light = LightSource().hillshade(elevation, dx=grid.resolution, dy=-grid.resolution)
+    every = math.ceil(max(grid.shape) / MAX_PIXELS)
+    sample, step = np.s_[::every, ::every], every * grid.resolution
+    elevation, cover = grid.layers["elevation"][sample], grid.layers["cover"][sample].astype(int)
+    light = LightSource().hillshade(elevation, dx=step, dy=-step)
     colours = np.array(COVER_COLOURS)[cover] * (1 - 0.25 * (light.max() - light))[..., None]
     axes.imshow(colours, origin="lower", extent=extent)
     blocked = ListedColormap([(0, 0, 0, 0), BLOCKED_COLOUR])
-    axes.imshow(costmap.blocked, blocked, vmin=0, vmax=1, origin="lower", extent=extent)
+    axes.imshow(costmap.blocked[sample], blocked, vmin=0, vmax=1, origin="lower", extent=extent)
     if np.ptp(elevation) > 0.5:
         lines = axes.contour(elevation, 6, colors="0.3", linewidths=0.4, extent=extent)
         axes.clabel(lines, fmt="%g m", fontsize=8)
