@@ -18,8 +18,8 @@ from firewalker.bodies.servos.odometry import LegOdometry
 from firewalker.bodies.simulator import make_simulator
 from firewalker.grid.costmap import Costmap
 from firewalker.hexapod.gaits import CONTROL_PERIOD, GAITS, Pace
-from firewalker.hexapod.robot import robot_file
 from firewalker.hexapod.walker import Velocity, Walker
+from firewalker.resources import find
 from firewalker.ros import topics
 from firewalker.ros.client import Errand, connect
 from firewalker.ros.messages import header, scan_message, write_vector
@@ -101,7 +101,7 @@ def footprint(seeds, _):
     with TemporaryDirectory() as folder:
         chart, file = Path(folder) / "plot.yaml", Path(folder) / "robot.yaml"
         save_world(world, chart)
-        file.write_bytes(robot_file("firewalker").read_bytes())
+        file.write_bytes(find("robot", "firewalker").read_bytes())
         save_calibration(file, {}, complete=True)
         start, goal = crossing(Costmap.from_map(world.grid, robot_radius=0.35))
         stack = RobotStack.gather({"robot": str(file), "map": str(chart), "start": start})

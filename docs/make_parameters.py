@@ -2,10 +2,14 @@
 
 import json
 
+from firewalker.fire.brief import Brief
 from firewalker.hexapod.robot import Robot
+from firewalker.learning.settings import Settings
 from firewalker.options import Options
+from firewalker.planners.dqn import DQNOptions
 from firewalker.ros.settings import FIXED_AT_START, NODES
 from firewalker.ros.stack import RobotStack, Stack
+from firewalker.world.forest import ForestOptions
 
 INTRODUCTION = """# Parameters
 
@@ -19,7 +23,7 @@ refused. Unless it is given, `robot_radius` is the robot's own.
 
 
 def default(field):
-    if field.default_factory or field.default in ("", None):
+    if field.default_factory or field.default in ("", None, ()):
         return ""
     if field.is_required():
         return "required"
@@ -45,7 +49,8 @@ def nested(options, prefix="", shown=None):
             fields[prefix + name] = field
         else:
             shown.add(section)
-            fields |= nested(section, f"{prefix}{name}.", shown)
+            each = {dict: ".NAME", tuple: "[]"}.get(getattr(field.annotation, "__origin__", 0), "")
+            fields |= nested(section, f"{prefix}{name}{each}.", shown)
     return {name: field for name, field in fields.items() if field.description}
 
 
@@ -63,8 +68,26 @@ def page():
     stack = {name: field for name, field in RobotStack.model_fields.items() if name not in listed}
     stack |= {"use_sim_time": Stack.model_fields["use_sim_time"]}
     sections += ["## Commands and launch files only\n", table(stack) + "\n"]
-    sections += ["## A robot's file\n", "The other links and mounts are like the first.\n"]
-    return "\n".join([*sections, table(nested(Robot)) + "\n"])
+    learner = DQNOptions.model_fields
+    only_dqn = {name: learner[name] for name in learner if name not in Settings.model_fields}
+    only_dqn = {name: field for name, field in only_dqn.items() if name not in listed}
+    for title, remark, fields in (
+        ("A robot's file", "The other links and mounts are like the first.", nested(Robot)),
+        (
+            "A mission's file",
+            "`forest` takes the options of [a forest](#a-forest).",
+            nested(Brief, shown={ForestOptions}),
+        ),
+        ("A forest", "These are flags of `firewalker forest`.", ForestOptions.model_fields),
+        (
+            "A learner's settings",
+            "[Learning](learning.md#settings) shows how to give them.",
+            Settings.model_fields,
+        ),
+        ("The DQN's own settings", "These come besides a learner's.", only_dqn),
+    ):
+        sections += [f"## {title}\n", f"{remark}\n", table(fields) + "\n"]
+    return "\n".join(sections)
 
 
 if __name__ == "__main__":

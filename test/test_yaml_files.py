@@ -17,8 +17,7 @@ from firewalker import load_map
 from firewalker.errors import BadInput
 from firewalker.fire.brief import Brief, mission_file
 from firewalker.hexapod.model import Hexapod
-from firewalker.hexapod.robot import robot_file
-from firewalker.resources import share
+from firewalker.resources import find, share
 from firewalker.ros.stack import Stack
 
 MAP = """
@@ -35,7 +34,10 @@ def read_map(path):
 
 KINDS = {
     "map": (MAP, read_map),
-    "robot": (robot_file("firewalker").read_text("utf-8"), lambda path: Hexapod.load(path).robot),
+    "robot": (
+        find("robot", "firewalker").read_text("utf-8"),
+        lambda path: Hexapod.load(path).robot,
+    ),
     "mission": (mission_file("spot_fires").read_text("utf-8"), Brief.load),
     "parameters": (
         (share() / "config" / "params.yaml").read_text("utf-8"),

@@ -3,7 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-from firewalker.errors import FirewalkerError
+from firewalker.errors import BadInput, FirewalkerError
 
 
 @cache
@@ -14,3 +14,16 @@ def share() -> Path:
             if (folder / "package.xml").is_file() and (folder / "config" / "robots").is_dir():
                 return folder
     raise FirewalkerError("The installation lacks share/firewalker; install the package again.")
+
+
+def shipped(kind: str) -> dict[str, Path]:
+    """The files in `config/` of a kind, such as robot, by name."""
+    return {path.stem: path for path in sorted((share() / "config" / f"{kind}s").glob("*.yaml"))}
+
+
+def find(kind: str, name: str | Path) -> Path:
+    """The shipped file of this name, or else the path itself."""
+    path = (ours := shipped(kind)).get(str(name), Path(name).expanduser())
+    if not path.is_file():
+        raise BadInput(f"There is no {kind} '{name}'; give a file or one of {', '.join(ours)}.")
+    return path

@@ -11,8 +11,6 @@ import pytest
 from PIL import Image
 
 from firewalker.cli.main import main
-from firewalker.planners.dqn import DQNOptions
-from firewalker.planners.q_learning import QLearningOptions
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -57,7 +55,7 @@ def test_a_short_reproduction_writes_everything(command, tmp_path):
     ]
     assert result["paper_dqn"]["10x10"]["steps_settle"] is None
     assert len(rows(tmp_path / "curves.csv")) == 3 * 2 * 4
-    assert "| NO" in (tmp_path / "claims.md").read_text()
+    assert "judged only after" in (tmp_path / "claims.md").read_text()
     for name in ("maps", "curves_5x5", "curves_10x10", "paths_5x5", "paths_10x10"):
         assert is_a_picture(tmp_path / f"{name}.png")
 
@@ -80,7 +78,7 @@ def test_compare_counts_failures_and_keeps_its_runs(command, tmp_path):
     [
         (("--planners", "dqm"), "no planner called 'dqm'"),
         (("--planners", "astar,astar"), "named twice"),
-        (("--planners", "gone.yaml"), "Cannot read gone.yaml"),
+        (("--planners", "gone.yaml"), "no learner 'gone.yaml'"),
         (("--goal", "40,1"), "random:5:0:1: "),
         (("--seeds", "0"), "'seeds'"),
     ],
@@ -88,12 +86,6 @@ def test_compare_counts_failures_and_keeps_its_runs(command, tmp_path):
 def test_compare_refuses_bad_input(command, words, reason):
     status, result = command("compare", "random:5:0:1", *words)
     assert status == 2 and reason in result["error"]
-
-
-def test_the_docs_list_every_setting():
-    page = (DOCS / "learning.md").read_text()
-    for name in DQNOptions.model_fields | QLearningOptions.model_fields:
-        assert f"`{name}`" in page
 
 
 def test_the_docs_planner_installs_and_runs(tmp_path):

@@ -11,6 +11,7 @@ from PIL import Image
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
+from firewalker.bodies.guard import BodyState, BodyStatus
 from firewalker.cli.main import main
 from firewalker.navigation.status import GoalState, NavStatus, Report, WalkState
 
@@ -69,6 +70,7 @@ def walk():
     yield 2, "gait_status", status(Report(WalkState.BLOCKED, "Blocked."))
     yield 2.1, "nav_status", nav("planning", "Blocked. Planning again.")
     yield 3, "nav_status", nav("following", replans=1)
+    yield 7, "body_status", status(BodyStatus(BodyState.E_STOP, "Pressed while it stood."))
     yield 6, "gait_status", status(Report(WalkState.STOPPED, HOSTILE))
     yield 6.1, "nav_status", nav("failed", f"{HOSTILE} Send the goal again.", 1)
 
@@ -113,6 +115,7 @@ def test_the_figures_are_the_true_ones_and_text_stays_text(report, recording):
     assert stops == [(2, "Blocked."), (6, HOSTILE)]
 
     page = recording.with_suffix(".html").read_text("utf-8")
+    assert "Pressed while it stood." in page
     assert "<script" not in page and "<b>" not in page
     assert "&lt;b&gt;run é.mcap" in page and "&lt;script&gt;" in page
     assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:", "data:"]

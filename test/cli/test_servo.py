@@ -12,7 +12,8 @@ from servo_rig import ROBOTS, changed, make_rig
 
 from firewalker.cli.main import main
 from firewalker.errors import BadInput
-from firewalker.hexapod.robot import JOINTS, Robot, robot_file
+from firewalker.hexapod.robot import JOINTS, Robot
+from firewalker.resources import find
 
 
 @pytest.fixture
@@ -136,6 +137,6 @@ def test_a_shipped_robot_is_not_overwritten(servo):
 )
 def test_a_wrong_bus_section_is_refused_by_field(tmp_path, old, new, words):
     path = tmp_path / "robot.yaml"
-    path.write_text(robot_file("firewalker").read_text().replace(old, new))
+    path.write_text(find("robot", "firewalker").read_text().replace(old, new))
     with pytest.raises(BadInput, match=words):
         Robot.load(path)

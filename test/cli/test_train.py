@@ -78,5 +78,6 @@ def test_ctrl_c_saves(train, tmp_path):
         finally:
             process.kill()
     assert process.returncode == 130
+    assert "add --resume" in train()[1]["error"]
     status, result = train("--resume", "--episodes", 1)
     assert status == 0 and result["optimal"] and result["episodes"] > 1000

@@ -5,9 +5,9 @@ import pytest
 from firewalker.errors import BadInput
 from firewalker.grid.costmap import CostmapOptions
 from firewalker.hexapod.model import Hexapod
-from firewalker.hexapod.robot import robot_file
+from firewalker.resources import find
 
-TEXT = robot_file("firewalker").read_text(encoding="utf-8")
+TEXT = find("robot", "firewalker").read_text(encoding="utf-8")
 
 
 def test_the_default_costmap_fits_the_default_robot():

@@ -26,8 +26,7 @@ from std_srvs.srv import Trigger
 from firewalker import processes
 from firewalker.errors import BadInput
 from firewalker.hexapod.model import Hexapod
-from firewalker.hexapod.robot import robot_file
-from firewalker.resources import share
+from firewalker.resources import find, share
 from firewalker.ros.stack import RobotStack
 from firewalker.ros.supervisor import Supervisor
 
@@ -93,7 +92,7 @@ def test_the_whole_stack_walks_to_a_goal_through_the_bus(kind):
 def test_on_a_real_port_diagnostics_name_a_faulty_joint_and_exit_sits_first(tmp_path):
     settings, _, rig = make_rig("dynamixel2")
     file, heights = tmp_path / "mine.yaml", []
-    file.write_text(robot_file("firewalker").read_text().replace("ed: false", "ed: true"))
+    file.write_text(find("robot", "firewalker").read_text().replace("ed: false", "ed: true"))
     standing = settings.hexapod.angles_at_rest().ravel().tolist()
 
     def step():
@@ -127,7 +126,7 @@ def test_ros2_control_gets_guarded_commands_in_the_order_of_its_configuration(tm
     config = yaml.safe_load((share() / "config" / "ros2_control.yaml").read_text())
     joints = config["forward_position_controller"]["ros__parameters"]["joints"]
     file, hexapod = tmp_path / "mine.yaml", Hexapod.load()
-    shipped = robot_file("firewalker").read_text()
+    shipped = find("robot", "firewalker").read_text()
     file.write_text(shipped.partition("\nbus:")[0] + "\nbus: {kind: ros2_control}\n")
     commands, rest = "forward_position_controller/commands", hexapod.angles_at_rest(0.08).ravel()
 

@@ -47,6 +47,11 @@ class BodyStatus:
     """Tells a restarted body from one that has been reset."""
 
     @property
+    def is_pressed(self) -> bool:
+        """Whether someone has pressed the e-stop, which a shutdown also uses."""
+        return self.state is BodyState.E_STOP and self.reason != SHUT_DOWN
+
+    @property
     def obeys(self) -> bool:
         return self.state in (BodyState.HOLDING, BodyState.ACTIVE)
 

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 from firewalker.bodies.simulator import gazebo_release
 from firewalker.cli.connection import add_namespace, connect
+from firewalker.cli.progress import busy
 from firewalker.cli.result import Result
 
 _PARTS = {
@@ -33,7 +34,7 @@ def run(args: argparse.Namespace) -> Result:
     nodes: dict[str, str] = {}
     problems: list[str] = []
     if installed["rclpy"]:
-        with connect(args) as client:
+        with connect(args) as client, busy("listening"):
             from firewalker.ros.examination import examine
 
             nodes, problems = examine(client)

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from firewalker.cli.arguments import add_options, given
-from firewalker.cli.progress import progress_bar
+from firewalker.cli.progress import busy, progress_bar
 from firewalker.cli.result import Result
 from firewalker.grid.costmap import Costmap
 from firewalker.job import Job
@@ -34,15 +34,16 @@ def run(args: argparse.Namespace) -> Result:
     offset = [0.0, 0.0] if stems is None else survey_offset(stems).tolist()
     moved = f"Map (0, 0) is ({offset[0]:.3f}, {offset[1]:.3f}) in the survey." * any(offset)
     path = args.out.expanduser().absolute() / "forest.yaml"
-    with progress_bar("Planting") as progress:
+    with progress_bar("planting") as progress:
         world = make_forest(options, stems, Job(progress=progress))
+    with busy("saving"):
         save_world(world, path, f"Made by firewalker forest with {options}\n{moved}")
         costmap = Costmap.from_map(world.grid, **CAUTIOUS)
         ends = crossing(costmap)
-    if args.plot:
-        from firewalker.view.forest import draw_forest
+        if args.plot:
+            from firewalker.view.forest import draw_forest
 
-        draw_forest(world, costmap, ends or (), path.with_suffix(".png"))
+            draw_forest(world, costmap, ends or (), path.with_suffix(".png"))
 
     kinds = Counter(shape.kind for shape in world.obstacles)
     counts = {"trees": kinds["trunk"], "logs": kinds["log"], "rocks": kinds["rock"]}

@@ -5,6 +5,7 @@ import argparse
 from firewalker.cli.arguments import position
 from firewalker.cli.connection import add_namespace, connect
 from firewalker.cli.errand import check_picture, conclude, show_progress
+from firewalker.cli.progress import busy
 from firewalker.cli.result import Result
 from firewalker.processes import interrupt_on_signals
 
@@ -28,8 +29,10 @@ def run(args: argparse.Namespace) -> Result:
 
         errand = Errand(client, show)
         if args.start_up:
-            errand.await_robot(args.start_up)
-        errand.send(args.goal, args.frame, rescore=True)
+            with busy("waiting for the robot"):
+                errand.await_robot(args.start_up)
+        with busy("looking for the planner"):
+            errand.send(args.goal, args.frame, rescore=True)
         if args.no_wait:
             return Result("The planner has the goal.")
         try:

@@ -5,6 +5,7 @@ import argparse
 import yaml
 
 from firewalker.cli.connection import add_namespace, connect
+from firewalker.cli.progress import busy
 from firewalker.cli.result import Result
 from firewalker.errors import UnknownName
 from firewalker.ros.settings import NODES
@@ -23,7 +24,7 @@ def run(args: argparse.Namespace) -> Result:
         raise UnknownName(f"parameter of {args.node}", args.name, settings.model_fields)
     change = {} if args.value is None else {args.name: args.value}
     change = settings.parse(change).model_dump(mode="json", include=set(change))
-    with connect(args) as client:
+    with connect(args) as client, busy(f"looking for {args.node}"):
         for name, value in change.items():
             client.set_remote(args.node, name, value)
         values = client.parameters(args.node)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from firewalker.cli.arguments import add_options, given, policy_settings, position
-from firewalker.cli.progress import progress_bar
+from firewalker.cli.progress import busy, progress_bar
 from firewalker.cli.result import Result
 from firewalker.grid.costmap import Costmap, CostmapOptions
 from firewalker.grid.files import load_map
@@ -51,7 +51,8 @@ def run(args: argparse.Namespace) -> Result:
 
         check_picture_file(args.plot)
     with compile_notice():
-        costmap = Costmap.from_map(load_map(args.map), **costmap_options)
+        with busy("reading the map"):
+            costmap = Costmap.from_map(load_map(args.map), **costmap_options)
         start, goal = costmap.end_cells(args.start, args.goal)
         began = time.perf_counter()
         with progress_bar("planning") as show:
@@ -106,4 +107,5 @@ def _plot(
     if wanted and isinstance(planner, QSweep) and not costmap.blocked[goal]:
         with progress_bar("sweeping") as show:
             table = planner.q_table(costmap, goal, job=Job(progress=show))
-    draw_paths(costmap, line, None, args.plot, title, table)
+    with busy("drawing"):
+        draw_paths(costmap, line, None, args.plot, title, table)

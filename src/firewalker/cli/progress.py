@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from threading import Event, Thread
+from typing import Any
 
 from tqdm import tqdm
 
@@ -11,10 +13,7 @@ from firewalker.job import Progress
 @contextmanager
 def progress_bar(label: str, delay: float = 0.5) -> Iterator[Callable[[Progress], None]]:
     """A `progress=` callback. Work that ends within `delay` seconds shows no bar."""
-    layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
-    with tqdm(desc=label, total=1.0, delay=delay, miniters=0, bar_format=layout) as bar:
-        if not bar.fp.isatty():
-            bar.mininterval = 5.0  # a log file keeps every redraw
+    with _ticking(label, delay, "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}") as bar:
 
         def show(progress: Progress) -> None:
             notes = [f"{progress.episodes:,} episodes"] if progress.episodes else []
@@ -22,6 +21,30 @@ def progress_bar(label: str, delay: float = 0.5) -> Iterator[Callable[[Progress]
                 notes.append(f"return {progress.mean_return:.2f}")
             bar.set_postfix_str(", ".join(notes), refresh=False)
             bar.n = min(max(progress.fraction, 0.0), 1.0)
-            bar.update(0)
 
         yield show
+
+
+@contextmanager
+def busy(label: str) -> Iterator[None]:
+    """A running clock, for work that cannot tell how far it is."""
+    with _ticking(label, 1.0, "{desc}... {elapsed}"):
+        yield
+
+
+@contextmanager
+def _ticking(label: str, delay: float, layout: str) -> Iterator[Any]:
+    with tqdm(desc=label, total=1.0, delay=delay, miniters=0, bar_format=layout) as bar:
+        done = Event()
+
+        def tick() -> None:
+            while not done.wait(0.15):
+                if bar.update(0) and not bar.fp.isatty():
+                    bar.mininterval = 5.0  # a log file keeps every redraw
+
+        (thread := Thread(target=tick, daemon=True)).start()
+        try:
+            yield bar
+        finally:
+            done.set()
+            thread.join()

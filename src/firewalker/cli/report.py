@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from firewalker.cli.progress import progress_bar
+from firewalker.cli.progress import busy, progress_bar
 from firewalker.cli.result import Result
 from firewalker.errors import BadInput
 from firewalker.job import Job
@@ -40,7 +40,8 @@ def run(args: argparse.Namespace) -> Result:
         journey = Journey.of(Recording(source, Job(progress=show)), Job(progress=show))
         findings = Findings.of(journey)
     if page:
-        outputs["report"].write_text(report_html(findings), "utf-8", "replace")
+        with busy("drawing"):
+            outputs["report"].write_text(report_html(findings), "utf-8", "replace")
     if gif:
         from firewalker.view.animation import write_gif
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from firewalker.cli.arguments import add_options, given
 from firewalker.cli.compare import where
-from firewalker.cli.progress import progress_bar
+from firewalker.cli.progress import busy, progress_bar
 from firewalker.cli.result import Result
 from firewalker.cli.tables import table
 from firewalker.errors import FirewalkerError
@@ -101,7 +101,8 @@ def _paper(args: argparse.Namespace) -> Result:
     for _, outcome in comparison.runs:
         if not outcome.curve:
             raise FirewalkerError(outcome.error)
-    paper.draw(comparison, args.out)
+    with busy("drawing"):
+        paper.draw(comparison, args.out)
 
     readings = {p.name: paper.readings_on(comparison, p) for p in comparison.problems}
     measured = table(
@@ -119,6 +120,8 @@ def _paper(args: argparse.Namespace) -> Result:
         ("The paper", "Method", "Ours, 10x10", "Holds"),
         ((*claim[:3], "yes" if claim.holds else "NO") for claim in paper.claims(readings["10x10"])),
     )
-    text = f"Medians over {options.seeds} seeds.\n\n{measured}\n\n{judged}\n"
+    if (args.episodes or paper.EPISODES) < paper.EPISODES:
+        judged = f"The paper's claims are judged only after its {paper.EPISODES:,} episodes."
+    text = f"Medians over the seeds ({options.seeds}).\n\n{measured}\n\n{judged}\n"
     (args.out / "claims.md").write_text(text, "utf-8")
     return Result(f"{text}\n{where(comparison, args.out)}", paper.entries(comparison))

@@ -6,14 +6,15 @@ from pathlib import Path
 
 from firewalker.cli.arguments import given
 from firewalker.cli.connection import add_namespace, connect, prepare_ros
+from firewalker.cli.progress import busy
 from firewalker.cli.result import Result
 from firewalker.errors import BadInput
 from firewalker.hexapod.gaits import GAITS, Pace
 from firewalker.hexapod.model import Hexapod
-from firewalker.hexapod.robot import robot_file
 from firewalker.hexapod.urdf import urdf_tree
 from firewalker.markup import to_text
 from firewalker.processes import interrupt_on_signals
+from firewalker.resources import find
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -59,12 +60,12 @@ def _add_arm(parser: argparse.ArgumentParser) -> None:
 
 
 def _arm(args: argparse.Namespace) -> Result:
-    with connect(args) as client:
+    with connect(args) as client, busy("waiting for the body"):
         return Result(client.arm(args.at_rest))
 
 
 def _disarm(args: argparse.Namespace) -> Result:
-    with connect(args) as client:
+    with connect(args) as client, busy("waiting for the body"):
         return Result(client.trigger("disarm"))
 
 
@@ -94,7 +95,7 @@ def run(args: argparse.Namespace) -> Result:
     if args.copy:
         if args.copy.exists():
             raise BadInput(f"{args.copy} exists already; remove it, or copy to another file.")
-        args.copy.write_bytes(robot_file(args.robot).read_bytes())
+        args.copy.write_bytes(find("robot", args.robot).read_bytes())
         lines.append(f"  copy        {args.copy}")
     data = {
         "name": robot.name,

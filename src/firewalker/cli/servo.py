@@ -19,9 +19,9 @@ from firewalker.cli.progress import progress_bar
 from firewalker.cli.result import Result
 from firewalker.errors import BadInput, FirewalkerError
 from firewalker.hexapod.gaits import CONTROL_PERIOD
-from firewalker.hexapod.robot import JOINTS, LEGS, LINKS, Wire, robot_file
+from firewalker.hexapod.robot import JOINTS, LEGS, LINKS, Wire
 from firewalker.job import Progress
-from firewalker.resources import share
+from firewalker.resources import find, share
 from firewalker.ros.settings import BodySettings, BusSettings
 
 
@@ -120,7 +120,7 @@ def _describe(reply: Reply | None) -> str:
 
 
 def _calibrate(args: argparse.Namespace, settings: BodySettings) -> Result:
-    path = robot_file(settings.robot)
+    path = find("robot", settings.robot)
     wires: dict[str, Wire] = {}
     if path.resolve().is_relative_to((share() / "config").resolve()):
         raise BadInput(

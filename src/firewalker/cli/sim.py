@@ -13,6 +13,7 @@ from typing import Any
 from firewalker.bodies.simulator import choose_simulator
 from firewalker.cli.arguments import given, policy_settings
 from firewalker.cli.errand import check_picture, conclude, show_progress
+from firewalker.cli.progress import busy
 from firewalker.cli.result import Result
 from firewalker.cli.serving import add_stack_options, check_audience, serve
 from firewalker.errors import BadInput
@@ -109,7 +110,8 @@ def _walk_with_ros(stack: Stack, goal: tuple[float, ...]) -> Outcome:
     ):
         client.check = nodes.check
         errand = Errand(client, bars.enter_context(show_progress()))
-        errand.await_robot(START_UP_PATIENCE)
+        with busy("starting"):
+            errand.await_robot(START_UP_PATIENCE)
         if attended := stack.view and sys.stdin.isatty():
             _say("The robot sets off when the page is open.")
         await_audience(client, stack, browser=attended)

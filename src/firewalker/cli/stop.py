@@ -3,6 +3,7 @@
 import argparse
 
 from firewalker.cli.connection import add_namespace, connect
+from firewalker.cli.progress import busy
 from firewalker.cli.result import Result
 
 
@@ -14,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
-    with connect(args) as client:
+    with connect(args) as client, busy("waiting for an answer"):
         if args.reset or args.cancel:
             return Result(client.trigger("reset_e_stop" if args.reset else "cancel"))
         client.e_stop()

@@ -11,7 +11,7 @@ from threading import Event
 from typing import Any
 
 from firewalker.cli.arguments import add_options, given, position
-from firewalker.cli.progress import progress_bar
+from firewalker.cli.progress import busy, progress_bar
 from firewalker.cli.result import Result
 from firewalker.errors import BadInput, Cancelled, UnknownName
 from firewalker.grid.costmap import Costmap, CostmapOptions
@@ -19,11 +19,11 @@ from firewalker.grid.files import load_map
 from firewalker.job import Job, Progress
 from firewalker.kernels import compile_notice
 from firewalker.learning.policy_file import Policy
-from firewalker.learning.settings import settings_file
 from firewalker.options import read_yaml
 from firewalker.planners.dqn import DQN, DQNOptions
 from firewalker.planners.learned import Training
 from firewalker.planners.q_learning import QLearning
+from firewalker.resources import find
 
 LEARNERS = {learner.name: learner for learner in (QLearning, DQN)}
 FREE_ON_RESUME = ("episodes", "max_steps", "learning_rate", "device")
@@ -53,7 +53,10 @@ def run(args: argparse.Namespace) -> Result:
         raise BadInput(f"Cannot write {args.out}; name a file in a folder that you can write to.")
     if args.out.resolve() in (Path(name).resolve() for name in (args.map, args.settings) if name):
         raise BadInput(f"{args.out} is an input of this training; give --out another file.")
-    training, costmap_options = _prepare(args)
+    with busy("preparing"):
+        training, costmap_options = _prepare(args)
+    if not args.resume:
+        _keep_unfinished(args.out)
     learner = training.learner
     began = saved = time.monotonic()
 
@@ -89,8 +92,17 @@ def run(args: argparse.Namespace) -> Result:
     return Result(f"{name}: {episodes:,} episodes in {seconds:.2f} s, {verdict}; {args.out}", data)
 
 
+def _keep_unfinished(file: Path) -> None:
+    try:
+        finished = Policy.load(file).header.finished
+    except BadInput:
+        return
+    if not finished:
+        raise BadInput(f"{file} holds an interrupted training; add --resume, or remove it.")
+
+
 def _prepare(args: argparse.Namespace) -> tuple[Training, dict[str, Any]]:
-    source = settings_file(args.settings) if args.settings else None
+    source = find("learner", args.settings) if args.settings else None
     values = read_yaml(source) if source else {}
     values |= given(args, CostmapOptions) | given(args, DQNOptions)
     policy = Policy.load(args.out) if args.resume else None

@@ -18,6 +18,7 @@ from firewalker.resources import share
 from firewalker.view import curves, policies
 
 METHODS = ("paper_q_learning", "paper_q_learning_slow", "paper_dqn")
+EPISODES = 2000
 WINDOW = 50
 """The episodes over which a curve is averaged before it is read."""
 SETTLED = 1.25
@@ -143,6 +144,7 @@ def draw(comparison: Comparison, folder: Path) -> None:
         if network.cells:
             actions = policies.actions_figure(*maps[name], network.cells, network.path_q)
             actions.savefig(folder / f"actions_{name}.png")
-        title = f"{name} map, {len(comparison.of(comparison.methods[0], problem))} seeds"
+        seeds = len(comparison.of(comparison.methods[0], problem))
+        title = f"{name} map, {seeds} seed{'s' * (seeds > 1)}"
         figure = curves.curves_figure(comparison.curves(problem), title, network.best_cost)
         figure.savefig(folder / f"curves_{name}.png")

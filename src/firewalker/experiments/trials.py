@@ -17,11 +17,11 @@ from firewalker import learning
 from firewalker.errors import BadInput, FirewalkerError
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import Cell
-from firewalker.learning.settings import settings_file, shipped_settings
 from firewalker.options import read_yaml
 from firewalker.planners.check import check_path
 from firewalker.planners.learned import LearningPlanner, Training
 from firewalker.planners.registry import make_planner, planner_class
+from firewalker.resources import find, shipped
 
 CONVERGENCE_RULE = (
     "A learner has converged at the first check from which its greedy path is a cheapest one at "
@@ -45,8 +45,8 @@ class Method:
     def named(cls, name: str, **overrides: Any) -> "Method":
         """From a planner's name, the name of shipped settings, or a YAML file of settings."""
         label, planner, options, source = name, name, {}, None
-        if name in shipped_settings() or Path(name).suffix in (".yaml", ".yml"):
-            source = settings_file(name)
+        if name in shipped("learner") or Path(name).suffix in (".yaml", ".yml"):
+            source = find("learner", name)
             label, options = source.stem, read_yaml(source)
             if "planner" not in options:
                 raise BadInput(f"{source}: 'planner' is missing; add a line such as planner: dqn.")

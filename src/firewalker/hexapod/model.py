@@ -11,7 +11,8 @@ from firewalker.errors import BadInput
 from firewalker.hexapod.gaits import CONTROL_PERIOD, FOOTWORK, GAITS, Pace
 from firewalker.hexapod.kinematics import Floats, Legs
 from firewalker.hexapod.posture import Posture
-from firewalker.hexapod.robot import LEGS, Robot, robot_file
+from firewalker.hexapod.robot import LEGS, Robot
+from firewalker.resources import find
 
 GRAVITY = 9.81
 STRIDE_SLACK = 1.15
@@ -45,7 +46,7 @@ class Hexapod:
     @classmethod
     def load(cls, name: str | Path = "firewalker") -> "Hexapod":
         """A shipped robot by its name, or any robot by its file."""
-        path = robot_file(name)
+        path = find("robot", name)
         return cls(Robot.load(path), path)
 
     def angles_at_rest(self, height: float | None = None) -> Floats:

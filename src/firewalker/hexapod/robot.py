@@ -1,14 +1,11 @@
 """A robot's YAML file, the one source of its URDF, kinematics, footprint and servo map."""
 
 import math
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from firewalker.errors import BadInput
 from firewalker.options import Options
-from firewalker.resources import share
 from firewalker.transform import Transform, Vector
 
 LEGS = ("left_front", "left_middle", "left_rear", "right_front", "right_middle", "right_rear")
@@ -150,11 +147,12 @@ class Lidar(Options):
 
 
 class Wire(Options):
-    """A joint's servo. Its angle from its own centre is `offset + direction × joint angle`."""
+    """A joint's servo."""
 
     id: int = Field(ge=0, le=252)
     """Its ID; on PWM boards, 16 × the board's place in `boards` + the channel."""
     direction: Literal[-1, 1]
+    """1 or −1: the servo's angle from its centre is `offset + direction × joint angle`."""
     offset: Angle
     """Radians."""
 
@@ -177,7 +175,7 @@ class Wiring(Options):
     """The servo bus."""
 
     kind: Literal["dynamixel1", "dynamixel2", "lx", "pca9685", "ros2_control"]
-    """ros2_control needs no other field: its own drivers know the servos."""
+    """dynamixel1, dynamixel2, lx or pca9685; or ros2_control, which needs no other field."""
     port: str = "/dev/ttyUSB0"
     """The serial adapter. PWM boards are on the computer's own I²C pins."""
     baud: int = Field(ge=9600, le=4_500_000)
@@ -227,6 +225,7 @@ class Robot(Options):
     version: Literal[1] = 1
     """The version of this file format."""
     name: str = Field(pattern=r"^[A-Za-z][\w-]*$")
+    """Letters, digits, _ and -."""
     chassis: Chassis
     leg: Leg
     mounts: Mounts
@@ -245,12 +244,3 @@ class Robot(Options):
         """Kilograms, with a full tank."""
         water = self.tank.litres if self.tank else 0.0
         return self.chassis.mass + water + len(LEGS) * sum(link.mass for link in self.links)
-
-
-def robot_file(name: str | Path) -> Path:
-    """The file of a shipped robot, or else the path itself."""
-    shipped = {path.stem: path for path in sorted((share() / "config" / "robots").glob("*.yaml"))}
-    path = shipped.get(str(name), Path(name).expanduser())
-    if not path.is_file():
-        raise BadInput(f"There is no robot '{name}'; give a file or one of {', '.join(shipped)}.")
-    return path

@@ -1,12 +1,10 @@
 """Everything that can be set about learning. The defaults are those of the planners."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from firewalker.options import Options
-from firewalker.resources import share
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1, le=10**15)]
@@ -22,16 +20,6 @@ TEXTBOOK = {
     "steps_per_update": 4,
 }
 """The defaults that suit a DQN that learns from small, sampled batches."""
-
-
-def shipped_settings() -> dict[str, Path]:
-    """The settings files that come with the package, by name."""
-    return {path.stem: path for path in sorted((share() / "config" / "learners").glob("*.yaml"))}
-
-
-def settings_file(name: str) -> Path:
-    """The shipped settings of this name, or else the file of this name."""
-    return shipped_settings().get(name, Path(name))
 
 
 class Rewards(Options):

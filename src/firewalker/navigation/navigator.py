@@ -82,7 +82,8 @@ class Navigator:
         self.plan = Plan()
         self.status = NavStatus(planner=options.planner)
         self._options, self._worker, self._wake, self._forget = options, worker, wake, forget
-        self._router = Router()
+        self.router = Router()
+        """Makes every route; one with rules of its own may take its place."""
         self._errand: _Errand | None = None
         self._search: _Search | None = None
         self._progress = Progress(0.0)
@@ -94,10 +95,6 @@ class Navigator:
     @property
     def is_searching(self) -> bool:
         return self._search is not None
-
-    @property
-    def router(self) -> Router:
-        return self._router
 
     def set_goal(self, goal: Goal, now: float) -> None:
         """Drop the current goal for a new one."""
@@ -138,7 +135,7 @@ class Navigator:
 
     def set_router(self, router: Router) -> None:
         """Have a router with rules of its own make every route from now on."""
-        self._router = router
+        self.router = router
 
     def hear(self, report: Report, now: float) -> None:
         """Take the pilot's report."""
@@ -242,7 +239,7 @@ class Navigator:
 
         def search() -> Route:
             job = Job(cancel, note)
-            return self._router.route(options, avoiding(around, snags), pose, errand.goal, job)
+            return self.router.route(options, avoiding(around, snags), pose, errand.goal, job)
 
         self._planned_on = around
         self._search = _Search(self._worker.submit(search), cancel, around, now)

@@ -14,12 +14,13 @@ from std_srvs.srv import Trigger
 
 from firewalker.bodies.guard import BodyState, BodyStatus
 from firewalker.errors import BadInput, FirewalkerError
+from firewalker.navigation.decoding import read_costmap, read_plan, read_status
 from firewalker.navigation.outcome import Outcome
 from firewalker.navigation.status import GoalState, NavStatus, Report
 from firewalker.ros import roll, topics
 from firewalker.ros.mailbox import Mailbox
 from firewalker.ros.main import ros
-from firewalker.ros.messages import header, pose_message, read_costmap, read_plan, read_status
+from firewalker.ros.messages import header, pose_message
 from firewalker.ros.network import is_private
 from firewalker.ros.node import Peer
 from firewalker.transform import Transform

@@ -11,10 +11,10 @@ from firewalker.bodies.servos.body import ServoBody
 from firewalker.bodies.servos.bus import Bus, open_bus
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.kinematics import Floats
+from firewalker.navigation.decoding import has_rotation, read_rotation
 from firewalker.ros import topics
 from firewalker.ros.forward_controller import ForwardController
 from firewalker.ros.mailbox import Mailbox
-from firewalker.ros.messages import has_rotation, read_rotation
 from firewalker.ros.node import Peer
 from firewalker.ros.settings import BodySettings
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from firewalker.errors import BadInput, FrameError
 from firewalker.hexapod.robot import Lidar
+from firewalker.navigation.decoding import has_rotation, read_pose, read_rotation, to_nanoseconds
 from firewalker.navigation.interlock import Doubt
 from firewalker.navigation.status import Goal
 from firewalker.ros import topics
 from firewalker.ros.mailbox import Mailbox
-from firewalker.ros.messages import has_rotation, read_pose, read_rotation, to_nanoseconds
 from firewalker.ros.node import Peer
 from firewalker.ros.settings import PoseSettings
 from firewalker.ros.tf import HAS_TF, Link, Tree, read_link, transform_message

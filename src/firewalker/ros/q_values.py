@@ -1,6 +1,5 @@
 """The planner's Q-values: as numbers on `q_values`, and drawn for RViz on `q_markers`."""
 
-import array
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event
@@ -9,7 +8,6 @@ from typing import Any
 import numpy as np
 from geometry_msgs.msg import Point
 from numpy.typing import NDArray
-from sensor_msgs.msg import Image
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
@@ -20,7 +18,7 @@ from firewalker.navigation.navigator import Navigator
 from firewalker.navigation.router import Router
 from firewalker.navigation.status import GoalState, NavStatus
 from firewalker.ros import topics
-from firewalker.ros.messages import header, write_pose, write_vector
+from firewalker.ros.messages import header, image_message, write_pose, write_vector
 from firewalker.ros.node import Peer
 from firewalker.transform import Transform
 from firewalker.view.sight import q_stride, sample_q
@@ -74,7 +72,7 @@ class QPublisher:
             if not isinstance(error, FirewalkerError):
                 self._log.warning(f"The Q-values of {status.planner} cannot be shown: {error!r}.")
             q = np.empty((0, 0, 4), np.float32)
-        self._values.publish(q_message(q, head))
+        self._values.publish(image_message(q, head))
         if drawn:
             self._markers.publish(q_markers(q, costmap, head))
         self._due = time.monotonic() + min((time.thread_time() - began) / DUTY, 30.0)
@@ -88,24 +86,13 @@ class QPublisher:
             twin: Any = self._router.planner(made[0])  # what it caches is for one thread
             return twin.q_table(costmap, goal, job=Job(self._closed))
         training = getattr(planner, "kept", None)
-        if training is None or (training.world.goal, training.costmap.shape) != (
-            goal,
-            costmap.shape,
-        ):
+        if not training or training.world.goal != goal or training.costmap.shape != costmap.shape:
             raise BadInput(f"{status.planner} has no Q-values for this goal.")
         q = training.learner.q
         table = np.full((*costmap.shape, q.shape[1]), np.nan, np.float32)
         table[*training.world.cells.T] = q
         table[goal] = 0.0
         return table
-
-
-def q_message(q: NDArray[np.float32], head: Header) -> Image:
-    """An image with a channel for each move, whose row 0 is the costmap's."""
-    height, width, moves = q.shape
-    message = Image(header=head, height=height, width=width, encoding=f"32FC{moves}")
-    message.step, message.data = 4 * moves * width, array.array("B", q.astype("<f4").tobytes())
-    return message
 
 
 def q_markers(q: NDArray[np.float32], costmap: Costmap, head: Header) -> MarkerArray:

@@ -13,8 +13,9 @@ from std_srvs.srv import Trigger
 from firewalker.bodies.simulator import POST_RADIUS
 from firewalker.errors import BadInput, FirewalkerError
 from firewalker.grid.geometry import OCCUPIED, GridMap
+from firewalker.navigation.decoding import read_grid
 from firewalker.ros import topics
-from firewalker.ros.messages import grid_message, header, pose_message, read_grid
+from firewalker.ros.messages import grid_message, header, pose_message
 from firewalker.ros.node import Peer
 from firewalker.transform import Transform
 from firewalker.view.sight import Sight

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from firewalker.bodies.guard import SHUT_DOWN, THIS_PROCESS, BodyState, BodyStatus
+from firewalker.bodies.guard import THIS_PROCESS, BodyStatus
+from firewalker.navigation.decoding import read_status
 from firewalker.ros import topics
-from firewalker.ros.messages import read_status
 from firewalker.ros.node import Peer
 
 
@@ -18,9 +18,8 @@ class StopKeeper:
 
     def _hear(self, message: Any) -> None:
         status = read_status(BodyStatus, message)
-        pressed = status.state is BodyState.E_STOP and status.reason != SHUT_DOWN
-        if pressed != (status.process == self._stopped):
-            self._stopped = status.process if pressed else ""
+        if status.is_pressed != (status.process == self._stopped):
+            self._stopped = status.process if status.is_pressed else ""
             self._kept.publish(topics.E_STOP_KEPT.type(data=self._stopped))
 
 

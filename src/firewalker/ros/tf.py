@@ -7,8 +7,9 @@ from typing import NamedTuple
 from geometry_msgs.msg import TransformStamped
 
 from firewalker.errors import FrameError
+from firewalker.navigation.decoding import read_pose, to_nanoseconds
 from firewalker.ros.mailbox import Mailbox
-from firewalker.ros.messages import header, read_pose, to_nanoseconds, write_pose
+from firewalker.ros.messages import header, write_pose
 from firewalker.ros.node import Peer
 from firewalker.ros.topics import Topic
 from firewalker.transform import Transform

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from firewalker.bodies.guard import BodyStatus
 from firewalker.bodies.score import TRAIL_STEP
 from firewalker.errors import BadInput
 from firewalker.job import Job, Progress
@@ -25,7 +26,7 @@ class Event(NamedTuple):
     seconds: float
     place: complex
     kind: str
-    """goal, replan or stop"""
+    """goal, replan, stop or e-stop"""
     reason: str
 
 
@@ -52,7 +53,7 @@ class Journey:
                 job.report(Progress(0.5 + 0.5 * count / len(timeline.arrivals)))
             while index + 1 < len(placed) and placed[index + 1][0] <= arrival:
                 index += 1
-            if np.isfinite(sum(pose.position)):
+            if pose is not None:
                 arrivals.append(arrival)
                 stamps.append(stamp)
                 poses.append(placed[index][1] @ pose)
@@ -108,12 +109,18 @@ class Journey:
         heard: list[tuple[int, Any]] = [
             *self.recording["nav_status"],
             *self.recording["gait_status"],
+            *self.recording["body_status"],
         ]
         events: list[Event] = []
         nav, gait, standing = NavStatus(), WalkState.IDLE, True
+        pressed = False
         for arrival, news in sorted(heard, key=lambda each: each[0]):
             found, stop = [], ""
-            if not isinstance(news, NavStatus):
+            if isinstance(news, BodyStatus):
+                if news.is_pressed and not pressed:
+                    found.append(("e-stop", news.reason))
+                pressed = news.is_pressed
+            elif not isinstance(news, NavStatus):
                 if news.state is not gait and news.state in _HALTS and not standing:
                     stop = news.reason
                 standing &= not (news.state is not gait and news.state is WalkState.BY_HAND)

@@ -3,11 +3,11 @@
 import struct
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-import numpy as np
 from mcap.exceptions import InvalidMagic, McapError
 from mcap.records import Channel, Message, Metadata, Schema
 from mcap.stream_reader import StreamReader
@@ -15,14 +15,21 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 from zstandard import ZstdError
 
+from firewalker.bodies.guard import BodyStatus
 from firewalker.errors import BadInput
 from firewalker.fire.status import MissionStatus
-from firewalker.grid.costmap import Costmap
 from firewalker.job import Job, Progress
-from firewalker.navigation.route import Route
+from firewalker.navigation.decoding import (
+    read_costmap,
+    read_layer,
+    read_plan,
+    read_pose,
+    read_q,
+    read_status,
+    to_nanoseconds,
+)
 from firewalker.navigation.status import NavStatus, Report
 from firewalker.transform import Transform
-from firewalker.view.sight import read_q
 
 T = TypeVar("T")
 GRIDS_KEPT = 40
@@ -57,72 +64,44 @@ class Timeline(Generic[T]):
     def _value(self, index: int) -> T:
         try:
             return self.decode(self._data[index])
-        except (*_DAMAGE, TypeError) as error:
+        except (*_DAMAGE, TypeError, BadInput) as error:
             raise BadInput(f"A recorded message is malformed ({error}); record again.") from error
 
 
-def _transform(position: Any, rotation: Any) -> Transform:
-    quaternion = np.array([rotation.x, rotation.y, rotation.z, rotation.w])
-    length = float(np.sqrt(quaternion @ quaternion))
-    x, y, z, w = (quaternion / length).tolist() if length > 1e-6 else (0.0, 0.0, 0.0, 1.0)
-    return Transform((position.x, position.y, position.z), (x, y, z, w))
+def _stamped(message: Any, pose: Any) -> tuple[float, Transform | None]:
+    """None for a pose that is not finite."""
+    seconds = to_nanoseconds(message.header.stamp) / 1e9
+    try:
+        return seconds, read_pose(pose.position, pose.orientation)
+    except BadInput:
+        return seconds, None
 
 
-def _stamped(message: Any, position: Any, rotation: Any) -> tuple[float, Transform]:
-    stamp = message.header.stamp
-    return stamp.sec + stamp.nanosec / 1e9, _transform(position, rotation)
-
-
-def _costmap(message: Any) -> Costmap:
-    info = message.info
-    origin = _transform(info.origin.position, info.origin.orientation)
-    levels = message.data.reshape(info.height, info.width)
-    return Costmap(levels, info.resolution, (*origin.position[:2], origin.yaw))
-
-
-def _layer(message: Any) -> np.ndarray:
-    values = message.data.view(">f4" if message.is_bigendian else "<f4")
-    return values.reshape(message.height, message.width).astype(np.float32)
-
-
-def _route(message: Any) -> Route | None:
-    poses = [_transform(each.pose.position, each.pose.orientation) for each in message.poses]
-    return Route((pose.xy for pose in poses), poses[-1].yaw) if poses else None
-
-
-def _status(kind: Any) -> Callable[[Any], Any]:
-    types: dict[str, Any] = {each.name: each.type for each in fields(kind)}
-    return lambda m: kind(**{v.key: types[v.key](v.value) for v in m.values if v.key in types})
-
-
+_GRID = "nav_msgs/msg/OccupancyGrid", read_costmap
+_IMAGE, _STATUS = "sensor_msgs/msg/Image", "diagnostic_msgs/msg/DiagnosticStatus"
 TOPICS: dict[str, tuple[str, Callable[[Any], Any]]] = {
-    "odom": (
-        "nav_msgs/msg/Odometry",
-        lambda m: _stamped(m, m.pose.pose.position, m.pose.pose.orientation),
-    ),
-    "pose": (
-        "geometry_msgs/msg/PoseStamped",
-        lambda m: _stamped(m, m.pose.position, m.pose.orientation),
-    ),
+    "odom": ("nav_msgs/msg/Odometry", lambda m: _stamped(m, m.pose.pose)),
+    "pose": ("geometry_msgs/msg/PoseStamped", lambda m: _stamped(m, m.pose)),
     "odom_origin": (
         "geometry_msgs/msg/TransformStamped",
-        lambda m: _transform(m.transform.translation, m.transform.rotation),
+        lambda m: read_pose(m.transform.translation, m.transform.rotation),
     ),
     "joint_states": (
         "sensor_msgs/msg/JointState",
         lambda m: dict(zip(m.name, m.position.tolist(), strict=False)),
     ),
-    "plan": ("nav_msgs/msg/Path", _route),
-    "costmap": ("nav_msgs/msg/OccupancyGrid", _costmap),
-    "map": ("nav_msgs/msg/OccupancyGrid", _costmap),
-    "virtual_fire": ("nav_msgs/msg/OccupancyGrid", _costmap),
-    "fire_seen": ("nav_msgs/msg/OccupancyGrid", _costmap),
-    "mission_status": ("diagnostic_msgs/msg/DiagnosticStatus", _status(MissionStatus)),
-    "elevation": ("sensor_msgs/msg/Image", _layer),
-    "cover": ("sensor_msgs/msg/Image", _layer),
-    "q_values": ("sensor_msgs/msg/Image", read_q),
-    "nav_status": ("diagnostic_msgs/msg/DiagnosticStatus", _status(NavStatus)),
-    "gait_status": ("diagnostic_msgs/msg/DiagnosticStatus", _status(Report)),
+    "plan": ("nav_msgs/msg/Path", lambda m: read_plan(m).route),
+    "costmap": _GRID,
+    "map": _GRID,
+    "virtual_fire": _GRID,
+    "fire_seen": _GRID,
+    "elevation": (_IMAGE, read_layer),
+    "cover": (_IMAGE, read_layer),
+    "q_values": (_IMAGE, read_q),
+    "nav_status": (_STATUS, partial(read_status, NavStatus)),
+    "gait_status": (_STATUS, partial(read_status, Report)),
+    "body_status": (_STATUS, partial(read_status, BodyStatus)),
+    "mission_status": (_STATUS, partial(read_status, MissionStatus)),
 }
 """The topics that are read, each with its type and what to make of a message."""
 

@@ -30,7 +30,7 @@ dl div { background: #f3f3f1; border-radius: .4rem; padding: .6rem .8rem }
 dt { font-size: .8rem; color: #555 } dd { margin: 0; font-size: 1.3rem; font-weight: 600 }
 table { border-collapse: collapse; width: 100% } th { text-align: left }
 td, th { padding: .3rem .6rem; border-bottom: 1px solid #ddd; vertical-align: top }
-td:not(:last-child), th { white-space: nowrap } .stop td:nth-child(3) { color: #b3261e }
+td:not(:last-child), th { white-space: nowrap } [class$=stop] td:nth-child(3) { color: #b3261e }
 .note { background: #fff3cd; border-radius: .4rem; padding: .6rem .8rem }
 """
 

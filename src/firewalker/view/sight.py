@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -81,11 +81,3 @@ def sample_q(table: NDArray[np.floating]) -> NDArray[np.float32]:
     """Q[row, col, move] at every `q_stride`th cell, from the first."""
     every = q_stride(table.shape)
     return table[::every, ::every].astype(np.float32)
-
-
-def read_q(image: Any) -> NDArray[np.float32] | None:
-    """The table in a message of `q_values`; None if it holds none."""
-    moves = {"32FC4": 4, "32FC8": 8}.get(image.encoding, 0)
-    if not len(image.data) == 4 * moves * image.height * image.width > 0:
-        return None
-    return np.frombuffer(image.data, "<f4").reshape(image.height, image.width, moves)

@@ -11,11 +11,12 @@ from firewalker.bodies.guard import SHUT_DOWN, BodyState, BodyStatus, Guard
 from firewalker.bodies.score import Score
 from firewalker.bodies.simulator import Simulator, make_simulator
 from firewalker.hexapod.gaits import CONTROL_PERIOD
+from firewalker.navigation.decoding import read_plan, read_pose
 from firewalker.ros import topics
 from firewalker.ros.fire_gear import FireGear
 from firewalker.ros.hardware import Hardware
 from firewalker.ros.mailbox import Mailbox
-from firewalker.ros.messages import ERROR, OK, WARN, read_plan, read_pose
+from firewalker.ros.messages import ERROR, OK, WARN
 from firewalker.ros.node import Node
 from firewalker.ros.sensors import Sensors
 from firewalker.ros.settings import BodySettings

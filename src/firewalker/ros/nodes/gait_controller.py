@@ -17,6 +17,14 @@ from firewalker.hexapod.robot import JOINTS
 from firewalker.hexapod.urdf import joint_name
 from firewalker.hexapod.walker import Velocity
 from firewalker.navigation.controller import Controller
+from firewalker.navigation.decoding import (
+    has_rotation,
+    read_costmap,
+    read_plan,
+    read_scan,
+    read_status,
+    to_nanoseconds,
+)
 from firewalker.navigation.interlock import Doubt, Pulse
 from firewalker.navigation.own_gait import OwnGait
 from firewalker.navigation.pilot import HEARTBEAT_TIMEOUT, Clocks
@@ -25,17 +33,7 @@ from firewalker.ros import topics
 from firewalker.ros.base import Base
 from firewalker.ros.localiser import Localiser
 from firewalker.ros.mailbox import Mailbox
-from firewalker.ros.messages import (
-    ERROR,
-    OK,
-    WARN,
-    has_rotation,
-    read_costmap,
-    read_plan,
-    read_scan,
-    read_status,
-    to_nanoseconds,
-)
+from firewalker.ros.messages import ERROR, OK, WARN
 from firewalker.ros.node import CATCH_UP_PERIOD, Node
 from firewalker.ros.settings import GaitControllerSettings
 

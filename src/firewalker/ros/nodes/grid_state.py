@@ -12,21 +12,19 @@ from numpy.typing import NDArray
 from firewalker.errors import FirewalkerError, FrameError
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import GridMap
+from firewalker.navigation.decoding import (
+    read_grid,
+    read_layer,
+    read_scan,
+    read_status,
+    to_nanoseconds,
+)
 from firewalker.navigation.footsteps import Footsteps
 from firewalker.navigation.mapper import Mapper
 from firewalker.navigation.status import NavStatus
 from firewalker.ros import topics
 from firewalker.ros.localiser import Localiser
-from firewalker.ros.messages import (
-    grid_message,
-    header,
-    image_message,
-    read_grid,
-    read_image,
-    read_scan,
-    read_status,
-    to_nanoseconds,
-)
+from firewalker.ros.messages import grid_message, header, image_message
 from firewalker.ros.node import Node, failed, ready, waiting
 from firewalker.ros.settings import GridStateSettings
 from firewalker.ros.stop_keeper import StopKeeper
@@ -128,7 +126,7 @@ class GridStateNode(Node[GridStateSettings]):
             self.reconfigure(self.settings)
 
     def _on_layer(self, topic: Topic, message: Any) -> None:
-        name, layer = topic.name.rpartition("/")[2], read_image(message)
+        name, layer = topic.name.rpartition("/")[2], read_layer(message)
         if layer.size or name in self._layers:
             self._layers[name] = layer
             self.reconfigure(self.settings)

@@ -20,6 +20,7 @@ from std_srvs.srv import Trigger
 from firewalker.errors import BadInput, FirewalkerError, PlannerFailed
 from firewalker.fire.router import SafeRouter
 from firewalker.job import Job
+from firewalker.navigation.decoding import read_costmap, read_layer, read_status
 from firewalker.navigation.navigator import Navigator
 from firewalker.navigation.route import Route
 from firewalker.navigation.router import RouterOptions, Surroundings, warm_up
@@ -27,15 +28,7 @@ from firewalker.navigation.status import Goal, GoalState, Plan, Report
 from firewalker.ros import topics
 from firewalker.ros.fire_messages import read_deadlines
 from firewalker.ros.localiser import Localiser
-from firewalker.ros.messages import (
-    ERROR,
-    OK,
-    WARN,
-    plan_message,
-    read_costmap,
-    read_image,
-    read_status,
-)
+from firewalker.ros.messages import ERROR, OK, WARN, plan_message
 from firewalker.ros.node import Node
 from firewalker.ros.q_values import QPublisher
 from firewalker.ros.settings import PlannerSettings
@@ -63,7 +56,7 @@ class PlannerNode(Node[PlannerSettings]):
         self.navigator = Navigator(
             self.settings, self._worker, self.wake, lambda: clearing.call_async(Trigger.Request())
         )
-        self.navigator.set_router(self._router)
+        self.navigator.router = self._router
         self._around: dict[str, Any] = {"robot": self.settings.hexapod.robot}
         self._layers: dict[str, Any] = {}
         self._sent: Plan | None = None
@@ -197,7 +190,7 @@ class PlannerNode(Node[PlannerSettings]):
         self.update()
 
     def _on_layer(self, name: str, message: Any) -> None:
-        layer, last = read_image(message), self._layers.get(name, np.empty((0, 0)))
+        layer, last = read_layer(message), self._layers.get(name, np.empty((0, 0)))
         if not np.array_equal(layer, last, equal_nan=True):
             self._layers = {k: v for k, v in (self._layers | {name: layer}).items() if v.size}
             self._learn()

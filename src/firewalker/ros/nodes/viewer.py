@@ -12,20 +12,21 @@ import numpy as np
 from rclpy.executors import Executor
 
 from firewalker.grid.geometry import OCCUPIED, GridMap
-from firewalker.navigation.status import NavStatus
-from firewalker.ros import topics
-from firewalker.ros.localiser import Localiser
-from firewalker.ros.mailbox import Mailbox
-from firewalker.ros.messages import (
-    OK,
+from firewalker.navigation.decoding import (
     read_costmap,
     read_grid,
-    read_image,
+    read_layer,
     read_plan,
+    read_q,
     read_scan,
     read_status,
     to_nanoseconds,
 )
+from firewalker.navigation.status import NavStatus
+from firewalker.ros import topics
+from firewalker.ros.localiser import Localiser
+from firewalker.ros.mailbox import Mailbox
+from firewalker.ros.messages import OK
 from firewalker.ros.node import Status
 from firewalker.ros.onlooker import Onlooker
 from firewalker.ros.remote import Remote
@@ -33,7 +34,7 @@ from firewalker.ros.settings import ViewerSettings
 from firewalker.view.layers import MAX_SHAPES
 from firewalker.view.page import Page
 from firewalker.view.server import Server
-from firewalker.view.sight import NodeState, Sight, read_q
+from firewalker.view.sight import NodeState, Sight
 from firewalker.world.ground import Ground
 from firewalker.world.world import World
 
@@ -164,7 +165,7 @@ class ViewerNode(Onlooker[ViewerSettings]):
             self._build_world()
 
     def _on_elevation(self, message: Any) -> None:
-        self._elevation = read_image(message)
+        self._elevation = read_layer(message)
         self._build_world()
 
     def _build_world(self) -> None:
