@@ -1,6 +1,5 @@
 """Grids as people type them or spreadsheets export them, top row first, with 1 m cells."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ _BLANKS = " \t\n,;\"'[]\u00a0"
 _DROP_BLANKS = str.maketrans("", "", _BLANKS)
 _AS_DIGITS = str.maketrans(".#", "01")
 _AS_COMMAS = str.maketrans(";\t", ",,", ' "')
-_SEPARATORS = re.compile(f"[{re.escape(_BLANKS)}]+")
+_AS_SPACES = str.maketrans(_BLANKS, " " * len(_BLANKS))
 
 
 def read_text_grid(path: Path) -> GridMap:
@@ -53,7 +52,9 @@ def _digits(line: str, where: str) -> str:
     line = line.strip(_BLANKS)
     if not cells.strip("01") and (line == cells or "00" not in line.replace("1", "0")):
         return cells  # written without separators, or with one after every digit
-    return "".join(_digit(word, where) for word in _SEPARATORS.split(line))
+    words = line.translate(_AS_SPACES).split()
+    digits = {word: _digit(word, where) for word in dict.fromkeys(words)}
+    return "".join(map(digits.__getitem__, words))
 
 
 def _digit(word: str, where: str) -> str:
