@@ -155,9 +155,6 @@ class KeepOut(Lookout):
         if len(grown):
             self._hurry(grown, here, now)
 
-    def _approach(self, _, flames):
-        return super()._approach(0.0, flames)
-
     def _too_close_at(self, now, _):
         zone = np.where(self.belief.hot, np.float32(-1e6), np.float32(np.inf))
         return Forecast(zone, self.belief.spread.flame_height).too_close_at()

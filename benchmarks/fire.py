@@ -8,6 +8,8 @@ import argparse
 import json
 import os
 import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
@@ -49,7 +51,14 @@ def as_a_point(case, make_lookout):
     return fly(case, make_lookout, PointRobot(case.brief, case.plot, case.costmap, HEXAPOD))
 
 
-def on_legs(case):
+def as_points(seed, water):
+    case = scenario(seed, water)
+    row = {name: as_a_point(case, make) for name, make in MISSIONS.items()}
+    return row | {"seed": seed, "kind": case.kind}
+
+
+def on_legs(seed, water):
+    case = scenario(seed, water)
     with Simulation(
         Stack(simulator="mujoco", start=case.brief.base, headless=True, motion=MOTION), case.world
     ) as sim:
@@ -110,20 +119,24 @@ def forecast_and_route_ms():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=seed_range, default=range(200), metavar="A-B")
+    parser.add_argument("--seeds", type=seed_range, default=range(1000, 1200), metavar="A-B")
     parser.add_argument("--physics", type=int, default=10, help="how many also run in MuJoCo")
     parser.add_argument("--water", type=float, help="litres on a m² that put a fire out")
+    parser.add_argument("--jobs", type=int, help="processes; by default one for each core")
     parser.add_argument("--json", action="store_true")
     args = parser.parse_args()
     cv2.setNumThreads(1)
 
-    rows = []
-    for seed in tqdm(args.seeds, unit=" scenarios", mininterval=5):
-        case = scenario(seed, args.water)
-        row = {name: as_a_point(case, make) for name, make in MISSIONS.items()}
-        if row["mission"]["phase"] != "no_go" and sum("legs" in r for r in rows) < args.physics:
-            row["legs"] = on_legs(case)
-        rows.append(row | {"seed": seed, "kind": case.kind})
+    with ProcessPoolExecutor(args.jobs, initializer=cv2.setNumThreads, initargs=(1,)) as pool:
+
+        def each(run, seeds):
+            results = pool.map(partial(run, water=args.water), seeds)
+            return list(tqdm(results, run.__name__, len(seeds), unit=" scenarios", mininterval=5))
+
+        rows = each(as_points, args.seeds)
+        legged = [row for row in rows if row["mission"]["phase"] != "no_go"][: args.physics]
+        for row, legs in zip(legged, each(on_legs, [row["seed"] for row in legged]), strict=True):
+            row["legs"] = legs
 
     kinds = {kind: summarise([row for row in rows if row["kind"] == kind]) for kind in KINDS}
     result = summarise(rows)
@@ -131,7 +144,6 @@ def main():
     gaps = [row["mission"]["least_gap_m"] for row in rows]
     result["least_gap_m"] = min(filter(None, gaps), default=None)
     result["forecast_and_route_ms"] = forecast_and_route_ms()
-    legged = [row for row in rows if "legs" in row]
     legs = [row["legs"] for row in legged]
     keys = "burnovers", "extinguished", "remaining", "returned", "collisions", "falls", "seconds"
     physics = {"scenarios": len(legs)} | {key: total(legs, key) for key in keys}

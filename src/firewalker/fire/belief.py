@@ -25,6 +25,8 @@ class Belief:
         """The cells that may be burning."""
         self.hot = np.zeros(plot.shape, bool)
         """Those that were burning when last seen or reported."""
+        self.sure = np.zeros(plot.shape, bool)
+        """Those of them that were not merely in line with a burning cell: the ones to aim at."""
         self.cold_at = np.full(plot.shape, -np.inf, np.float32)
         """When each cell was last seen cold."""
         self._lit_at = np.full(plot.shape, np.inf, np.float32)
@@ -37,7 +39,7 @@ class Belief:
     def report(self, cells: Indices) -> Indices:
         """Take cells that are burning, and give those that had not been foreseen."""
         cells = cells[~self.plot.solid.flat[cells]]
-        self.hot.flat[cells] = True
+        self.hot.flat[cells] = self.sure.flat[cells] = True
         new = cells[np.isinf(self._lit_at.flat[cells])]
         if len(new):
             self._lit_at.flat[new] = self.time
@@ -54,7 +56,13 @@ class Belief:
         cleared = (witnessed | (cold_at[suspects] == now)) & ~hot[suspects]
         cold_at[suspects[cleared]], self._lit_at.flat[suspects[cleared]] = now, np.inf
         self.suspects = suspects[~cleared]
-        return self.report(sighting.hot)
+        news = self.report(sighting.hot)
+        sure, lit_at, fringe = self.sure.ravel(), self._lit_at.ravel(), sighting.fringe
+        sure[sighting.cold] = sure[sighting.doubtful] = False
+        # The fringe stays suspect, but has caught no sooner than now; nor does it clear any other.
+        cold_at[fringe] = np.nextafter(now, -np.inf)
+        lit_at[fringe] = np.maximum(lit_at[fringe], now)
+        return news
 
     def advance(self, now: float) -> None:
         """Let the suspect cells spread until `now`."""

@@ -6,6 +6,7 @@ from typing import Self
 
 import cv2
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 from pydantic import Field
 
@@ -97,19 +98,39 @@ class Forecast:
         left, bottom, width, height = cv2.boundingRect(burns.view(np.uint8))
         if not width:
             return result
-        cells = np.ceil(standoff(self.flame_height) / CELL - 1e-4)
-        least, most = int(cells[burns].min()), min(int(cells[burns].max()), sum(burns.shape))
+        # The robot may be anywhere in its cell.
+        radii = np.minimum(standoff(self.flame_height) / CELL + math.sqrt(0.5), sum(burns.shape))
+        least, most = float(radii[burns].min()), float(radii[burns].max())
+        pad, extra = int(most), math.ceil(most - least)
         window = np.s_[
-            max(bottom - most, 0) : bottom + height + most,
-            max(left - most, 0) : left + width + most,
+            max(bottom - pad, 0) : bottom + height + pad, max(left - pad, 0) : left + width + pad
         ]
-        arrival, cells, near = self.arrival_time[window], cells[window], result[window].copy()
+        arrival, radii, near = self.arrival_time[window], radii[window], result[window].copy()
         # Each pass takes the earliest time of a cell's neighbours. The last n passes together
-        # reach over an octagon that holds the circle of n cells, so a flame joins for its last n.
-        for n in range(most, 0, -1):
-            if n >= least:
-                np.minimum(near, arrival, out=near, where=cells >= n)
+        # reach over an octagon that holds the circle of n cells, so a higher flame joins sooner.
+        for n in range(extra, 0, -1):
+            np.minimum(near, arrival, out=near, where=radii > most - extra + n - 1)
             corners = math.ceil(n * (math.sqrt(2) - 1)) > math.ceil((n - 1) * (math.sqrt(2) - 1))
             near = cv2.erode(near, _SQUARE if corners else _CROSS, borderType=cv2.BORDER_REPLICATE)
-        result[window] = near
+        result[window] = _least_within(np.minimum(near, arrival), most - extra)
         return result
+
+
+@njit(cache=True, nogil=True)
+def _least_within(values: NDArray, radius: float) -> NDArray:
+    """The least value within `radius` cells of each, as the least over the circle's chords."""
+    (rows, cols), reach = values.shape, int(radius)
+    result = np.full_like(values, np.inf)
+    chords = np.full((reach + 1, cols + 2 * reach), np.inf, values.dtype)
+    for row in range(rows):
+        chords[0, reach : reach + cols] = values[row]
+        for half in range(1, reach + 1):
+            shorter, longer, ends = chords[half - 1, 1:], chords[half], chords[0, 2 * half :]
+            for col in range(len(ends)):
+                longer[col] = min(chords[0, col], shorter[col], ends[col])
+        for other in range(max(row - reach, 0), min(row + reach + 1, rows)):
+            half = int(math.sqrt(radius**2 - (other - row) ** 2))
+            chord, least = chords[half, reach - half :], result[other]
+            for col in range(cols):
+                least[col] = min(least[col], chord[col])
+    return result

@@ -49,7 +49,7 @@ class Lookout:
         self._deadlines: Deadlines | None = None
         self.time_limit, self._due = brief.time_limit, math.inf
         self._outside: tuple[Forecast, float] | None = None
-        self._outside_close: NDArray[np.float32] | float = math.inf
+        self._outside_close = np.full(plot.shape, np.inf, np.float32)
         if brief.forecast:
             self.hear_forecast(brief.forecast.read(plot), 0.0)
 
@@ -87,6 +87,12 @@ class Lookout:
             self._deadlines = Deadlines(self.plot, times, home, home_by, self.speed, now)
         return self._deadlines
 
+    def may_fight(self, cells: Indices, now: float) -> bool:
+        """Whether the jet outreaches these cells' flames, and no other model's fire is on them."""
+        flames = self.belief.spread.flame_height.flat[cells].min()
+        overrun = self._outside_close.flat[cells] <= now
+        return nearest_approach(flames) <= self.brief.sprayer.reach and not overrun.any()
+
     def objection(self) -> str:
         """Why the robot must not take on this fire; empty if it may."""
         brief, (rate, flames) = self.brief, self._at_worst()
@@ -95,9 +101,9 @@ class Lookout:
                 f"The fire could run at {rate:.2f} m/s, and the robot can be counted on for "
                 f"{self.speed:.2f} m/s, so it cannot outwalk it."
             )
-        if (distance := self._approach(rate, flames)) > brief.sprayer.reach:
+        if (distance := nearest_approach(flames)) > brief.sprayer.reach:
             return (
-                f"Flames of up to {flames:.2f} m at {rate:.3f} m/s keep the robot {distance:.2f} m "
+                f"Flames of up to {flames:.2f} m keep the robot {distance:.2f} m "
                 f"away, and its jet reaches {brief.sprayer.reach:g} m."
             )
         return ""
@@ -107,12 +113,8 @@ class Lookout:
         rate, flames = self._at_worst()
         return (
             f"At worst the fire runs at {rate:.3f} m/s against the robot's {self.speed:.2f}, and "
-            f"flames of {flames:.2f} m keep the robot {self._approach(rate, flames):.1f} m away."
+            f"flames of {flames:.2f} m keep the robot {nearest_approach(flames):.1f} m away."
         )
-
-    def _approach(self, rate: float, flames: float) -> float:
-        """Metres from the head of a fire at which the robot has its margin, and time to spray."""
-        return nearest_approach(flames) + 1.5 * rate * self.brief.safety.margin
 
     def _at_worst(self) -> tuple[float, float]:
         """The rate of the fastest fire, and the flames of the one that is easiest to get near."""

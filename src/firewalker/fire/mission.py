@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 
 import numpy as np
 
@@ -10,8 +10,9 @@ from firewalker.errors import BadInput
 from firewalker.fire.behaviour import turn_between
 from firewalker.fire.lookout import Lookout
 from firewalker.fire.scout import AT_EASE, LEAVE_WITH, Scout, Steps
+from firewalker.fire.stands import Purpose, Task
 from firewalker.fire.status import Command, MissionStatus, Phase, Readings
-from firewalker.fire.tactics import Purpose, Tactics, Task
+from firewalker.fire.tactics import Tactics
 from firewalker.fire.thermal import Image
 from firewalker.hexapod.model import Hexapod
 from firewalker.navigation.status import Goal, GoalState
@@ -25,6 +26,8 @@ AT_HOME = 0.15
 """Metres."""
 TRIES_FOR_HOME = 5
 TURNS_AT_A_STAND = 3
+AT_HAND = 10.0
+"""Seconds of walking to a next attack, within which the robot does not look around first."""
 FAR = 30.0
 """Seconds of walking for which a tank that is nearly empty is filled first."""
 
@@ -46,7 +49,7 @@ class Mission:
     def __init__(self, lookout: Lookout, tank: float) -> None:
         """`tank` is in litres."""
         self.lookout, self.brief = lookout, lookout.brief
-        self._scout, self._tactics = Scout(lookout), Tactics(self.brief, lookout.belief, tank)
+        self._scout, self._tactics = Scout(lookout), Tactics(lookout, tank)
         self._tank = self._litres = tank
         self._phase, self._reason, self._verdict = Phase.BRIEFING, MissionStatus.reason, ""
         self._retreats = self._refills = 0
@@ -142,12 +145,14 @@ class Mission:
 
     def _fight(self) -> Steps:
         squirt = min(self.brief.sprayer.squirt * self.brief.sprayer.flow, self._tank)
-        while task := self._choose():
+        task = self._choose()
+        while task:
             wanted = min(task.litres, self._tank / 2) if task.seconds > FAR else 0
             if self._litres < max(wanted, squirt / 2) and task.purpose is not Purpose.SEARCH:
                 yield from self._refill()
+                task = self._choose()
             else:
-                yield from self._visit(task)
+                task = yield from self._visit(task)
         left = len(self._tactics.fires())
         news = f"{left} of the fires may still burn." if left else "All that was found is cold."
         self._say(Phase.RETURNING, f"{news} Coming home.")
@@ -156,25 +161,32 @@ class Mission:
 
     def _choose(self) -> Task | None:
         scout = self._scout
-        return self._tactics.choose(scout.timetable(max_age=2.0), scout.here, scout.now)
+        return self._tactics.choose(scout.timetable(max_age=0.5), scout.here, scout.now)
 
-    def _visit(self, task: Task) -> Steps:
+    def _visit(self, task: Task) -> Generator[None, None, Task | None]:
+        """Gives the task that follows."""
         scout, focus = self._scout, task.focus
         self._say(Phase.WALKING, f"Going to {task.purpose} ({focus.real:.1f}, {focus.imag:.1f}).")
         state = yield from scout.walk(Goal(task.stand, cmath.phase(focus - task.stand)))
         if state is GoalState.ARRIVED:
             yield from scout.next_image()
-            yield from self._spray()
-            yield from scout.look_at(self._tactics.worth_a_look(scout.here))
-            yield from self._spray()
+            yield from self._spray(focus)
         if state is not GoalState.CANCELLED:
             self._tactics.note(task)
+        then = self._choose()
+        goes_on = then and then.purpose is Purpose.ATTACK and then.seconds < AT_HAND
+        if state is not GoalState.ARRIVED or goes_on:
+            return then
+        before = scout.now
+        yield from scout.look_at(self._tactics.worth_a_look(scout.here))
+        return self._choose() if scout.now > before else then
 
-    def _spray(self) -> Steps:
+    def _spray(self, focus: complex) -> Steps:
         """One squirt, then an image, until nothing within reach looks hot."""
-        scout, turns = self._scout, 0
+        scout, nozzle, turns = self._scout, self._tactics.nozzle, 0
         while self._litres > 1e-6 and scout.slack > LEAVE_WITH and turns < TURNS_AT_A_STAND:
-            if not len(cells := self._tactics.in_range(scout.here)):
+            edge = self._tactics.edge_near(focus)
+            if not len(cells := nozzle.in_range(scout.here, edge)):
                 return
             if not len(in_view := cells[np.isin(cells, scout.in_view)]):
                 turns += 1
@@ -183,7 +195,7 @@ class Mission:
                     return
                 continue
             aim, until = (
-                self._tactics.aim(scout.here, in_view),
+                nozzle.aim(scout.here, in_view[0], edge),
                 scout.now + self.brief.sprayer.squirt,
             )
             self._say(Phase.SPRAYING, f"Spraying ({aim.real:.1f}, {aim.imag:.1f}).")

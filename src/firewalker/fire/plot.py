@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import cv2
 import numpy as np
+from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from firewalker.errors import BadInput
@@ -76,9 +77,7 @@ class Plot(Grid):
     def points(self, cells: ArrayLike) -> NDArray[np.complex128]:
         """The centres of flat cells."""
         rows, cols = np.divmod(cells, self.shape[1])
-        return complex(*self.origin[:2]) + cmath.rect(CELL, self.origin[2]) * (
-            cols + 0.5 + 1j * (rows + 0.5)
-        )
+        return on_map(self, cols + 0.5 + 1j * (rows + 0.5))
 
     def disc(self, centre: complex, radius: float) -> Indices:
         """The cells whose centres lie within `radius` metres."""
@@ -97,10 +96,19 @@ class Plot(Grid):
         rows = np.minimum(np.maximum(rows + up - 1, 0), self.shape[0] - 1)
         return rows * self.shape[1] + np.minimum(np.maximum(cols + right - 1, 0), self.shape[1] - 1)
 
+    def clear_lines(self, starts: NDArray, ends: NDArray, reach: float) -> NDArray[np.bool_]:
+        """For each start and each end, whether they are within `reach` metres and in sight."""
+        return _clear_lines(self.solid, in_cells(self, starts), in_cells(self, ends), reach / CELL)
+
 
 def in_cells(grid: Grid, points: Any) -> Any:
     """Fractional col + i·row of one point or of an array."""
     return (points - complex(*grid.origin[:2])) / cmath.rect(grid.resolution, grid.origin[2])
+
+
+def on_map(grid: Grid, local: Any) -> Any:
+    """The inverse of `in_cells`."""
+    return complex(*grid.origin[:2]) + cmath.rect(grid.resolution, grid.origin[2]) * local
 
 
 def cells_at(grid: Grid, points: Any) -> Any:
@@ -124,3 +132,27 @@ def resample(values: NDArray[np.float32], source: Grid, target: Grid) -> NDArray
     matrix = np.column_stack([axes[1] - axes[0], axes[2] - axes[0], axes[0]])
     flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(values, matrix, target.shape[::-1], None, flags, cv2.BORDER_REPLICATE)
+
+
+def some(values: NDArray, most: int) -> NDArray:
+    """No more than `most`, evenly spaced."""
+    return values[:: math.ceil(len(values) / most) or 1]
+
+
+@njit(cache=True, nogil=True)
+def _clear_lines(solid: NDArray, starts: NDArray, ends: NDArray, reach: float) -> NDArray:
+    clear = np.zeros((len(starts), len(ends)), np.bool_)
+    for i, start in enumerate(starts):
+        for j, end in enumerate(ends):
+            line = end - start
+            length = math.sqrt(line.real**2 + line.imag**2)
+            if length <= reach:
+                steps = int(1.5 * length) + 1
+                clear[i, j], stride = True, line * (1 / steps)
+                for step in range(steps):
+                    point = start + stride * step
+                    row, col = int(point.imag), int(point.real)
+                    if 0 <= row < solid.shape[0] and 0 <= col < solid.shape[1] and solid[row, col]:
+                        clear[i, j] = False
+                        break
+    return clear

@@ -5,12 +5,12 @@ import math
 from collections.abc import Generator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from firewalker.fire.forecast import standoff
 from firewalker.fire.lookout import FRESH_FOR, Lookout
-from firewalker.fire.plot import Indices, cells_at
+from firewalker.fire.plot import Indices, cells_at, some
 from firewalker.fire.status import Readings
-from firewalker.fire.tactics import best_heading
 from firewalker.fire.thermal import Image, detect
 from firewalker.fire.timetable import Timetable
 from firewalker.navigation.route import Route
@@ -125,7 +125,7 @@ class Scout:
 
     def face(self, cells: Indices) -> Generator[None, None, float]:
         """Turn to where most of `cells` are in view, take an image, and give that heading."""
-        heading = best_heading(self.here, self._plot.points(cells), self._view)
+        heading = _best_heading(self.here, self._plot.points(cells), self._view)
         self._order(Goal(self.here, heading))
         self.is_turning = True
         while self.state.is_active:
@@ -158,8 +158,18 @@ class Scout:
             return nothing
         cells = self._out_of_view(cells[~plot.solid.flat[cells]], self.readings.pose.yaw)
         cells = cells[np.abs(plot.points(cells) - self.here) > LOOK_AHEAD / 2]
+        cells = cells[plot.clear_lines(np.array([self.here]), plot.points(cells), math.inf)[0]]
         return cells if len(cells) > BLIND_SPOT else nothing
 
     def _out_of_view(self, cells: Indices, heading: float) -> Indices:
         offsets = (self._plot.points(cells) - self.here) * cmath.rect(1, -heading)
         return cells[np.abs(np.angle(offsets)) > 0.47 * self._view]
+
+
+def _best_heading(here: complex, points: NDArray[np.complex128], view: float) -> float:
+    """The heading that has the most of `points` well inside a view of `view` radians."""
+    bearings = np.angle(some(points, 200) - here)
+    offsets = (bearings - bearings[:, None] + math.pi) % math.tau - math.pi
+    inside = (offsets >= 0) & (offsets <= 0.85 * view)
+    first = inside.sum(axis=1).argmax()
+    return cmath.phase(cmath.rect(1, bearings[first] + offsets[first, inside[first]].max() / 2))

@@ -54,6 +54,11 @@ class Spread:
         self.flame_height = fires.flame_length.max(axis=0).astype(np.float32)[self._kinds, 0]
         """Metres, in each cell: a head fire's, since a turn of the wind makes any edge the head."""
 
+    def rate(self, cell: int, directions: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Metres a second from a cell, in directions that are radians from the plot's own x."""
+        rates = CELL * np.abs(STEPS) / self._seconds[self._kinds.flat[cell]]
+        return np.interp(directions, np.angle(STEPS), rates, period=math.tau)
+
     def advance(
         self,
         arrival: NDArray[np.float32],

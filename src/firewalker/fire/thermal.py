@@ -69,6 +69,10 @@ class Sighting(NamedTuple):
 
     hot: Indices
     cold: Indices
+    doubtful: Indices = np.empty(0, np.intp)
+    """Those beside a hot pixel, and the hot ones whose bed does not glow from top to bottom."""
+    fringe: Indices = np.empty(0, np.intp)
+    """Those of the doubtful whose own ground does not glow."""
 
 
 def detect(image: Image, camera: Camera, plot: Plot, base: Transform) -> Sighting:
@@ -96,17 +100,19 @@ def _horizons(
     """For a fan of bearings and each cell's width of range, the steepest sight line so far."""
     steps = int(far / CELL)
     horizon = np.full((int(2 * math.tan(half) * steps) + 2, steps), np.inf, np.float32)
+    eye_col, eye_row, eye_z = eye[0] / CELL, eye[1] / CELL, eye[2]
+    nearness = 2 / CELL / np.arange(1, 2 * steps + 1)
     for ray in range(len(horizon)):
         bearing = facing + math.atan(ray / steps - math.tan(half))
         dx, dy, steepest = math.cos(bearing), math.sin(bearing), -np.inf
         for step in range(2 * steps):
-            reach = (step + 1) * CELL / 2
-            row = math.floor((eye[1] + dy * reach) / CELL)
-            col = math.floor((eye[0] + dx * reach) / CELL)
-            if not (0 <= row < solid.shape[0] and 0 <= col < solid.shape[1]) or solid[row, col]:
+            reach = (step + 1) / 2
+            y, x = eye_row + dy * reach, eye_col + dx * reach
+            row, col = np.uintp(y), np.uintp(x)
+            if not (0 <= y < solid.shape[0] and 0 <= x < solid.shape[1]) or solid[row, col]:
                 break
             horizon[ray, step // 2] = steepest
-            steepest = max(steepest, (elevation[row, col] - eye[2]) / reach)
+            steepest = max(steepest, (elevation[row, col] - eye_z) * nearness[step])
     return horizon
 
 
@@ -122,14 +128,17 @@ def _look_up(
     horizon: NDArray,
     facing: float,
     half: float,
-) -> tuple[NDArray, NDArray]:
+) -> tuple[NDArray, NDArray, NDArray, NDArray]:
     (rows, cols), (height, width), steps = solid.shape, hot.shape, horizon.shape[1]
-    burning, cold = np.empty((2, (2 * steps + 1) ** 2), np.intp)
-    n_burning = n_cold = 0
+    burning, cold, doubtful, fringe = np.empty((4, (2 * steps + 1) ** 2), np.intp)
+    n_burning = n_cold = n_doubtful = n_fringe = 0
     cos, sin, mid_row, mid_col = math.cos(facing), math.sin(facing), eye[1] / CELL, eye[0] / CELL
     widest = math.tan(half)
-    for row in range(max(int(mid_row) - steps, 0), min(int(mid_row) + steps + 1, rows)):
-        for col in range(max(int(mid_col) - steps, 0), min(int(mid_col) + steps + 1, cols)):
+    arc = steps * np.exp(1j * (facing + half * np.linspace(-1, 1, 17)))
+    low = int(mid_row + min(arc.imag.min(), 0)) - 1, int(mid_col + min(arc.real.min(), 0)) - 1
+    high = int(mid_row + max(arc.imag.max(), 0)) + 2, int(mid_col + max(arc.real.max(), 0)) + 2
+    for row in range(max(low[0], 0), min(high[0], rows)):
+        for col in range(max(low[1], 0), min(high[1], cols)):
             x, y = (col + 0.5 - mid_col) * CELL, (row + 0.5 - mid_row) * CELL
             ahead, aside = x * cos + y * sin, y * cos - x * sin
             if abs(aside) >= widest * ahead or solid[row, col]:
@@ -146,11 +155,18 @@ def _look_up(
                 continue
             u = width / 2 - focal * (x * axes[1, 0] + y * axes[1, 1] + z * axes[1, 2]) / depth
             v = height / 2 - focal * (x * axes[2, 0] + y * axes[2, 1] + z * axes[2, 2]) / depth
-            if 1 <= u < width - 1 and 1 <= v < height - 1:
-                if hot[int(v), int(u)]:
-                    burning[n_burning] = row * cols + col
-                    n_burning += 1
-                elif not warm[int(v), int(u)]:
-                    cold[n_cold] = row * cols + col
-                    n_cold += 1
-    return burning[:n_burning], cold[:n_cold]
+            if not (1 <= u < width - 1 and 1 <= v < height - 1):
+                continue
+            cell, pixel = row * cols + col, int(u)
+            if not warm[int(v), pixel]:
+                cold[n_cold] = cell
+                n_cold += 1
+                continue
+            burning[n_burning] = cell
+            n_burning += hot[int(v), pixel]
+            tall = focal * BED / 2 / depth
+            top, foot = int(max(v - tall, 0)), int(min(v + tall, height - 1))
+            doubtful[n_doubtful] = fringe[n_fringe] = cell
+            n_fringe += not hot[foot, pixel]
+            n_doubtful += not (hot[top, pixel] and hot[int(v), pixel] and hot[foot, pixel])
+    return burning[:n_burning], cold[:n_cold], doubtful[:n_doubtful], fringe[:n_fringe]
