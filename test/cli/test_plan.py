@@ -1,24 +1,13 @@
-import json
 import subprocess
 import sys
 
 import pytest
 from PIL import Image
 
-from firewalker.cli.main import main
 from firewalker.resources import share
 
 PAPER = str(share() / "maps" / "paper.txt")
 ACROSS = ("--start", "0.5,9.5", "--goal", "9.5,0.5")
-
-
-@pytest.fixture
-def run(capfd):
-    def run(*words):
-        status = main([*map(str, words), "--json"])
-        return status, json.loads(capfd.readouterr().out.splitlines()[-1])
-
-    return run
 
 
 def test_a_plan_in_metres(run, tmp_path):

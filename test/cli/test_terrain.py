@@ -7,19 +7,9 @@ import numpy as np
 import pytest
 
 import firewalker as fw
-from firewalker.cli.main import main
 from firewalker.experiments.experience_files import recorded_outing
 from firewalker.learning.terrain_network import TerrainNetwork, shipped_weights
 from firewalker.world.world import World, save_world
-
-
-@pytest.fixture
-def run(capfd):
-    def run(*words):
-        status = main([*map(str, words), "--json"])
-        return status, json.loads(capfd.readouterr().out.splitlines()[-1])
-
-    return run
 
 
 def test_an_owner_trains_for_another_robot_and_no_plot_is_walked_twice(run, tmp_path):
