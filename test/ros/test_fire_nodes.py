@@ -3,7 +3,6 @@
 import array
 import json
 import signal
-import time
 
 import numpy as np
 import pytest
@@ -40,6 +39,7 @@ def probe(folder):
     options |= {"mission": str(folder / "m.yaml"), "record": str(folder / "run.mcap")}
     with private_domain(), running(NODES, **options) as probe:
         probe.watch("pump_on", Bool)
+        probe.watch("body_status", DiagnosticStatus)
         probe.watch("mission_status", DiagnosticStatus)
         probe.watch("virtual_fire", OccupancyGrid, LATCHED)
         yield probe
@@ -53,13 +53,18 @@ def pumping(probe):
     return probe.last("pump_on").data
 
 
+def hear_more(probe, topic, count=3):
+    wanted = len(probe.seen[topic]) + count
+    probe.until(lambda: len(probe.seen[topic]) >= wanted)
+
+
 def start(probe):
     probe.until(lambda: probe.call("start_mission", Trigger).success, 120)
 
 
 def test_nothing_happens_until_the_mission_is_started(probe):
     probe.until(lambda: "Ready" in probe.last("mission_status").message, 120)
-    time.sleep(0.5)
+    hear_more(probe, "mission_status")
     assert probe.status["goal"] == "0"
 
 
@@ -68,9 +73,11 @@ def test_an_e_stop_turns_the_pump_off_and_ends_the_mission(probe):
     probe.until(lambda: pumping(probe), 120)
     probe.publish("e_stop", Bool(data=True))
     until_told(probe, "broken off. The e-stop is on")
+    probe.until(lambda: not pumping(probe))
+    switches = len(probe.seen["pump_on"])
     probe.publish("pump", Bool(data=True))
-    time.sleep(0.2)
-    assert not pumping(probe)
+    hear_more(probe, "body_status")
+    assert not any(switch.data for switch in probe.seen["pump_on"][switches:])
     probe.call("reset_e_stop", Trigger)
 
 
@@ -85,10 +92,13 @@ def test_a_second_start_puts_the_fire_out_and_the_report_shows_it(probe, folder,
     score = json.loads(probe.call("fire_score", Trigger).message)
     assert [score[key] for key in ("extinguished", "burnovers", "returned")] == [1, 0, True]
     probe.until(lambda: cells(probe.last("virtual_fire")).max() < 100)
-    time.sleep(0.7)
-    assert main(["report", str(folder / "run.mcap"), "--out", str(folder / "run.html")]) == 0
-    report = (folder / "run.html").read_text()
-    assert "<h2>Fire mission</h2><img" in report and "Go. At worst" in report
+
+    def report():
+        assert main(["report", str(folder / "run.mcap"), "--out", str(folder / "run.html")]) == 0
+        return (folder / "run.html").read_text()
+
+    page = probe.until(lambda: "Go. At worst" in (page := report()) and page, 120)
+    assert "<h2>Fire mission</h2><img" in page
 
 
 def test_a_forecast_on_the_topic_can_make_it_no_go(probe):
@@ -96,13 +106,17 @@ def test_a_forecast_on_the_topic_can_make_it_no_go(probe):
     values[190:210, 190:210, 0] = 30
     image = Image(height=400, width=400, encoding="32FC2", step=3200)
     image.data = array.array("B", values.tobytes())
-    probe.publish("fire_forecast", image)
-    time.sleep(0.5)
-    start(probe)
-    until_told(probe, "threatens the base")
+
+    def is_refused():  # a start may overtake the forecast
+        probe.publish("fire_forecast", image)
+        start(probe)
+        hear_more(probe, "mission_status")
+        return "threatens the base" in probe.last("mission_status").message
+
+    probe.until(is_refused, 120)
 
 
 def test_the_pump_stops_when_its_orders_do(probe):
     probe.nodes.running["fire_mission"].send_signal(signal.SIGKILL)
     probe.until(lambda: probe.publish("pump", Bool(data=True)) or pumping(probe))
-    probe.until(lambda: not pumping(probe), 5)
+    probe.until(lambda: not pumping(probe))

@@ -26,7 +26,7 @@ from firewalker.navigation.route import Route
 from firewalker.navigation.router import RouterOptions, Surroundings, warm_up
 from firewalker.navigation.status import Goal, GoalState, Plan, Report
 from firewalker.ros import topics
-from firewalker.ros.fire_messages import read_deadlines
+from firewalker.ros.fire_watch import FireWatch
 from firewalker.ros.localiser import Localiser
 from firewalker.ros.messages import ERROR, OK, WARN, plan_message
 from firewalker.ros.node import Node
@@ -70,7 +70,7 @@ class PlannerNode(Node[PlannerSettings]):
         )
         for name, topic in topics.COSTMAP_LAYERS.items():
             self.listen(topic, partial(self._on_layer, name))
-        self.listen(topics.FIRE_DEADLINES, self._on_deadlines)
+        self._fire = FireWatch(self, self.navigator, (self._router, self._query_router))
         self.listen(topics.FOOTPRINT, self._on_footprint)
         self.listen(topics.GAIT_STATUS, self._on_report)
         self.listen(topics.GOAL, self.set_goal)
@@ -194,11 +194,6 @@ class PlannerNode(Node[PlannerSettings]):
         if not np.array_equal(layer, last, equal_nan=True):
             self._layers = {k: v for k, v in (self._layers | {name: layer}).items() if v.size}
             self._learn()
-
-    def _on_deadlines(self, message: Any) -> None:
-        news = read_deadlines(message)
-        for router in (self._router, self._query_router):
-            router.deadlines, router.epoch = news
 
     def _on_footprint(self, message: Any) -> None:
         radii = (math.hypot(point.x, point.y) for point in message.polygon.points)
