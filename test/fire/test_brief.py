@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import yaml
 from fire_cases import HEXAPOD, floor
 
 from firewalker.errors import BadInput
@@ -60,7 +61,10 @@ def test_fuels_go_by_any_usual_name(load, name, model):
     [
         ("TL3", "peat", "'fuel': 'peat' is no fuel model"),
         ("toward: 90", "from: 90", "'wind.toward' is missing"),
-        ("speed: 1", "speed: .nan", "wind.speed"),
+        ("speed: 1", "speed: .nan", "mission.yaml: .*wind.speed"),
+        ("speed: 1", "speed: 5 km/h", "mission.yaml: .*wind.speed"),
+        ("fires:", "fries:", "mission.yaml: .*fries"),
+        ("minutes", "days", "mission.yaml: .*forecast.time_unit"),
         ("  time_unit: minutes\n", "", "'forecast.time_unit' is missing"),
         ("map: plot.txt", "map: a\nforest: {}", "not both"),
         ("[2, 3]", "[2, 30]", "'fires'.*not on the map"),
@@ -105,3 +109,54 @@ def test_a_damaged_grid_is_refused(tmp_path, text, message):
     (tmp_path / "a.asc").write_text(text)
     with pytest.raises(BadInput, match=message):
         read_raster(tmp_path / "a.asc")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_grid_comes_back_as_it_was_written(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    values = rng.uniform(0, 1e4, rng.integers(1, 9, 2)).astype(np.float32)
+    values[rng.random(values.shape) < 0.2] = np.nan
+    (x, y), size, none = rng.uniform(-5e6, 5e6, 2), rng.uniform(0.1, 30), rng.choice([-9999, -1])
+    header = {"ncols": values.shape[1], "nrows": len(values), "cellsize": size}
+    header |= {"xllcorner": x, "yllcorner": y, "NODATA_value": none}
+    lines = rng.permutation([f"{key} {value}" for key, value in header.items()])
+    body = [f"{value:.9g}" + rng.choice(list(" \t\n")) for value in values[::-1].flat]
+    (tmp_path / "a.asc").write_text("\n".join([*lines, "".join(body).replace("nan", str(none))]))
+    raster = read_raster(tmp_path / "a.asc")
+    assert (raster.origin, raster.resolution) == ((x, y, 0), size)
+    np.testing.assert_array_equal(raster.values, values)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_mission_comes_back_as_it_was_written(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    speed, toward, margin, *base = (rng.random(5) * 30).tolist()
+    fires = [{"at": [x, y], "radius": r} for x, y, r in rng.uniform(0.1, 9, (seed, 3)).tolist()]
+    told = {"base": base, "fuel": "TL3", "wind": {"speed": speed, "toward": toward}}
+    told |= {"fires": fires, "safety": {"margin": margin}}
+    (tmp_path / "m.yaml").write_text(yaml.safe_dump(told, default_flow_style=seed % 2 > 0))
+    brief = Brief.load(tmp_path / "m.yaml")
+    assert (brief.wind.speed, brief.wind.toward, brief.safety.margin) == (speed, toward, margin)
+    assert brief.home == complex(*base)
+    assert [{"at": list(spot.at), "radius": spot.radius} for spot in brief.fires] == fires
+
+
+@pytest.mark.parametrize("name", ["mission.yaml", "arrival.asc"])
+def test_a_mistyped_file_is_read_or_refused_by_name(load, tmp_path, name):
+    load()
+    rng, path, plot = np.random.default_rng(0), tmp_path / name, Plot.from_map(floor(4))
+    text, refused = path.read_text(), 0
+    slips = ["", "\n", "nan", ".inf", "1e99", *"-:,[ x9\0"]
+    for at in rng.integers(len(text), size=150):
+        path.write_text(text[:at] + rng.choice(slips) + text[at + rng.integers(3) :])
+        try:
+            forecast = (files := Brief.load(tmp_path / "mission.yaml").forecast) and files.read(
+                plot
+            )
+        except BadInput as error:
+            assert str(tmp_path) in str(error)
+            refused += 1
+        else:
+            assert not forecast or not np.isnan(forecast.arrival_time).any()
+            assert not forecast or np.isfinite(forecast.flame_height).all()
+    assert 0 < refused < 150
