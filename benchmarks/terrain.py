@@ -1,6 +1,6 @@
 """Does `terrain_q` pay? It is measured on plots that it has never seen, beside its baselines.
 
-Seeds below 500 are for training, and 500 to 999 were used in tuning. Times are CPU time.
+Seeds below 500 are for training, and 500 to 1999 were used in tuning. Times are CPU time.
 """
 
 import argparse
@@ -33,7 +33,10 @@ from firewalker.planners.sweep import Sweep
 
 EXPERIENCE = Path(__file__).with_name("terrain_experience.safetensors")
 PARTS = ("walks", "grid", "goals", "speed")
-FIRST_UNSEEN_SEED = 1000
+FIRST_UNSEEN_SEED = 2000
+OTHERS_EVERY = 5
+"""Walks take most of the time, so all but the headline's two planners cross only some plots."""
+GRID_MAPS = 40
 GRID_PLOTS, GRID_MOVES = 200, 1000
 GRID_TRAINING = {"updates": 12_000, "batch_size": 1024, "weight_decay": 0.01}
 QUERIES = 20
@@ -56,6 +59,7 @@ def saving(ours, theirs):
         "high": high,
         "median_saving": np.median(1 - ours / theirs),
         "quicker_on": int((ours < theirs).sum()),
+        "n": len(ours),
     }
 
 
@@ -85,16 +89,30 @@ def walks(args):
         "costmap": CostmapPlanner(plain, connectivity=moves),
         "shortest": fw.make_planner("astar", connectivity=moves),
     }
-    plots = [cross_plot(seed, planners, args.motion) for seed in tqdm(args.seeds, "walks")]
-    times = {name: np.array([plot[name]["seconds"] for plot in plots]) for name in planners}
-    rows = {
-        name: spread(seconds)
-        | {"falls": sum(plot[name]["falls"] for plot in plots)}
-        | {"unfinished": int((seconds >= TIME_LIMIT).sum())}
-        | {"metres": np.mean([plot[name]["metres"] for plot in plots])}
-        for name, seconds in times.items()
+    headline = {name: planners[name] for name in ("terrain_q", "costmap")}
+    plots = [
+        cross_plot(seed, headline if index % args.every else planners, args.motion)
+        for index, seed in enumerate(tqdm(args.seeds, "walks"))
+    ]
+
+    def figures(name, key, beside):
+        return np.array([plot[name][key] for plot in plots if beside in plot])
+
+    def summary(name, beside):
+        seconds, falls, metres = (figures(name, k, beside) for k in ("seconds", "falls", "metres"))
+        unfinished = (seconds >= TIME_LIMIT).sum()
+        return spread(seconds) | {
+            "falls": int(falls.sum()),
+            "unfinished": int(unfinished),
+            "metres": metres.mean(),
+        }
+
+    rows = {name: summary(name, name) for name in planners}
+    rows |= {f"{name}, on the same plots": summary(name, "shortest") for name in headline}
+    savings = {
+        name: saving(figures("terrain_q", "seconds", name), figures(name, "seconds", name))
+        for name in list(planners)[1:]
     }
-    savings = {name: saving(times["terrain_q"], times[name]) for name in list(times)[1:]}
     return {
         "saving_over_costmap": savings["costmap"]["saving"],
         "saving_over_shortest": savings["shortest"]["saving"],
@@ -121,7 +139,7 @@ def grid(args):
         "shortest": None,
     }
     excess = {}
-    for side, seeds in ((64, args.seeds), (512, args.seeds[::10])):
+    for side, seeds in ((64, args.seeds[:GRID_MAPS]), (512, args.seeds[:GRID_MAPS:10])):
         for seed in tqdm(seeds, f"{side}×{side}"):
             world = HiddenWorld(side, seed)
             costmap = world.costmap
@@ -226,7 +244,7 @@ def show(results):
         if isinstance(rows, dict):
             print(f"\n{title}")
             for name, row in rows.items():
-                print(f"  {name:26}", "  ".join(f"{k} {v:.4g}" for k, v in row.items()))
+                print(f"  {name:30}", "  ".join(f"{k} {v:.4g}" for k, v in row.items()))
         elif not isinstance(rows, list):
             print(f"\n{title}: {rows:.4g}")
 
@@ -234,7 +252,15 @@ def show(results):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("maps", nargs="*", type=Path, help="folders of MovingAI .map files")
-    parser.add_argument("--seeds", type=seed_range, default="1000-1039", metavar="A-B")
+    parser.add_argument("--seeds", type=seed_range, default="2000-2119", metavar="A-B")
+    parser.add_argument(
+        "--every",
+        type=int,
+        choices=range(1, 11),
+        default=OTHERS_EVERY,
+        metavar="N",
+        help="planners other than terrain_q and the costmap cross every Nth plot",
+    )
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--motion", choices=("smooth", "moves"), default="smooth")
     parser.add_argument("--json", action="store_true", help="print one JSON object")

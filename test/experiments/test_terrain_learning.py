@@ -53,6 +53,13 @@ def test_the_time_to_get_unstuck_goes_to_the_move_that_stuck():
     assert (last["length"], last["seconds"]) == pytest.approx((0.05, 12 - 3.75), abs=1e-4)
 
 
+def test_a_slide_off_the_route_is_not_forgotten():
+    place = northward(logbook := Logbook(), 4) - 0.2
+    logbook.note(6, place, Route([place, 5], 0), NavStatus(GoalState.FOLLOWING, replans=1))
+    last = logbook.moves()[-1]
+    assert (last["seconds"], last["slip"]) == pytest.approx((6 - 3.75, 0.205), abs=1e-4)
+
+
 def test_training_and_planning_run_the_same_network():
     patches = np.random.default_rng(0).normal(size=(50, INPUTS)).astype(np.float32)
     weights = {name: torch.tensor(values) for name, values in SHIPPED.weights.items()}
@@ -90,6 +97,26 @@ def test_it_learns_climbing_slip_and_the_price_of_falls_from_outcomes_alone(meth
     assert network.survey(Terrain(moss.grid), 4)[0][20, 20].mean() == pytest.approx(
         4 / 0.225, rel=0.15
     )
+
+
+def test_td_blames_the_ground_that_sets_off_a_slow_spell():
+    """Only litter begins one, but it lasts for ten moves on average, mostly over soil."""
+    rng, grid = np.random.default_rng(0), bank(0)
+    grid.layers["cover"][20:] = 1
+    moves, slow = outing(grid, 6000, rng).moves, False
+    on_litter = rng.random(len(moves)) < 0.1
+    moves["y"] = np.where(on_litter, 3, 1)
+    for index, draw in enumerate(rng.random(len(moves))):
+        slow = draw < (0.9 if slow else 0.3 * on_litter[index])
+        moves["seconds"][index] = 2 if slow else 1
+
+    def litter_over_soil(method):
+        network = train([Outing(grid, moves)], {}, TrainingOptions(method=method, updates=200))
+        pace = network.survey(Terrain(grid), 4)[0]
+        return pace[30, 20].mean() / pace[10, 20].mean()
+
+    assert litter_over_soil("supervised") < 1.3
+    assert litter_over_soil("td") > 2
 
 
 def test_going_on_learns_the_new_ground_and_remembers_the_rest():

@@ -32,7 +32,7 @@ GOING_ON = {"updates": 1000, "learning_rate": 0.003}
 class GatheringOptions(RobotSetting):
     """Who walks, and for how long."""
 
-    plots: int = Field(120, ge=1, le=1000)
+    plots: int = Field(240, ge=1, le=1000)
     """Forest plots to walk in MuJoCo, about four seconds of CPU each."""
     seconds: float = Field(OUTING_SECONDS, ge=5, le=3600)
     """Simulated time on each plot."""

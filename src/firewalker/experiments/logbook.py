@@ -40,26 +40,27 @@ class Logbook:
     def __init__(self) -> None:
         self._rows: list[tuple] = []
         self._stretch: _Stretch | None = None
-        self._recoveries = 0
+        self._setbacks = 0
 
     def note(self, time: float, place: complex, route: Route | None, status: NavStatus) -> None:
         """Take the robot's place on the map, and the route of the plan that `status` names."""
-        stretch = self._stretch
+        stretch, setbacks = self._stretch, status.recoveries + status.replans
         following = status.state is GoalState.FOLLOWING and route is not None and route.length > 0
         if stretch is not None:
             before = stretch.alongs[-1]
             stretch.times.append(time)
             stretch.places.append(place)
             stretch.alongs.append(stretch.route.locate(place, before, before + MOVE_LENGTH))
-            # Backing off, and standing for the next plan, belong to the move that went wrong.
-            stretch.troubled |= status.recoveries > self._recoveries or has_fallen(status)
+            # Sliding off the route, backing off and standing for the next plan all belong to the
+            # move that went wrong.
+            stretch.troubled |= setbacks > self._setbacks or has_fallen(status)
             if not status.state.is_active or (following and route is not stretch.route):
                 self._rows += _cut(stretch, has_fallen(status))
                 self._stretch = None
         if following and self._stretch is None:
             assert route is not None
             self._stretch = _Stretch(route, stretch is None, [time], [place], [route.locate(place)])
-            self._recoveries = status.recoveries
+            self._setbacks = setbacks
 
     def moves(self) -> NDArray[np.void]:
         """Every move so far, of the type `MOVE`."""

@@ -6,7 +6,8 @@ For a move meant to gain `length` metres, and any goal with the cost to go V:
     observed  = seconds, with 30 for a fall + V(where the move ended)
 
 V is the sweep's, over the network's own costs, and is made anew several times. Across one slip it
-is taken to be linear, so the error needs only its sideways gradient.
+is taken to be linear, so the error needs only its sideways gradient. V also depends on whether the
+move left the robot going slowly, which `later_seconds` accounts for.
 """
 
 import math
@@ -24,6 +25,7 @@ from firewalker.grid.costmap import Costmap
 from firewalker.job import Job, Progress
 from firewalker.learning.experience import MOVE, Outing, charged_seconds
 from firewalker.learning.patches import INPUTS, TAPS, Terrain
+from firewalker.learning.spells import later_seconds
 from firewalker.learning.terrain_network import (
     LOG_DELAY_RANGE,
     SHAPES,
@@ -77,7 +79,8 @@ def train(
     """A network for the robot with this description, from nothing or from `start`."""
     options, job = options or TrainingOptions(), job or Job()
     outings = [outing for outing in outings if len(outing.moves)]
-    count = sum(len(outing.moves) for outing in outings)
+    walks = [outing.moves for outing in outings]
+    count = sum(map(len, walks))
     if count < FEWEST_MOVES:
         raise BadInput(f"There are {count} moves to learn from; walk {FEWEST_MOVES} at least.")
     torch.set_num_threads(1)
@@ -95,6 +98,8 @@ def train(
     first = start.weights if start else _first_weights(rng, mean_pace)
     weights = {name: _tensor(values).requires_grad_() for name, values in first.items()}
     weights["fastest"] = 1 / torch.quantile(length / seconds, FASTEST_QUANTILE).view(1)
+    if options.method == "td":  # recalled moves have had their share already
+        seconds[:count] += _tensor(later_seconds(patches[:count], walks, float(weights["fastest"])))
     optimiser = torch.optim.AdamW(
         weights.values(), options.learning_rate, weight_decay=options.weight_decay, fused=True
     )

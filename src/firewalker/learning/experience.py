@@ -28,7 +28,7 @@ class Outing(NamedTuple):
 
     grid: GridMap
     moves: NDArray[np.void]
-    """Of the type `MOVE`."""
+    """Of the type `MOVE`, in the order in which they were made."""
 
 
 def charged_seconds(moves: NDArray[np.void]) -> NDArray[np.float32]:
