@@ -87,7 +87,8 @@ class Probe:
             args=[], context=self.context, signal_handler_options=rclpy.SignalHandlerOptions.NO
         )
         self.node = rclpy.create_node("probe", namespace=namespace, context=self.context)
-        self.seen, self.diagnostics, self._publishers = defaultdict(list), {}, {}
+        self.seen, self.diagnostics = defaultdict(list), {}
+        self._publishers, self._clients = {}, {}
         self.node.create_subscription(DiagnosticArray, "diagnostics", self._on_diagnostics, 50)
         self.watch("nav_status", DiagnosticStatus)
         self.watch("plan", Path, LATCHED)
@@ -141,21 +142,36 @@ class Probe:
         self._publishers[topic].publish(message)
 
     def call(self, name, kind, **request):
-        client = self.node.create_client(kind, name)
-        assert client.wait_for_service(30), f"no service {name}"
-        answer = client.call_async(kind.Request(**request))
+        if name not in self._clients:
+            self._clients[name] = self.node.create_client(kind, name)
+        assert self._clients[name].wait_for_service(30), f"no service {name}"
+        answer = self._clients[name].call_async(kind.Request(**request))
         self.until(answer.done, 60)
         return answer.result()
+
+    def ask(self, request, *arguments):
+        """An action's answer. Asked from this thread, rclpy could drop one that came too soon."""
+        task = self._executor.create_task(request, *arguments)
+        self.until(task.done)
+        self.until(task.result().done, 60)
+        return task.result().result()
 
     def set(self, node, **values):
         parameters = [Parameter(k, value=v).to_parameter_msg() for k, v in values.items()]
         return self.call(f"{node}/set_parameters", SetParameters, parameters=parameters).results[0]
 
     def send_goal(self, *place, **frame):
-        """Returns when the planner has it."""
-        before = self.status["goal_id"]
-        self.publish("goal_pose", pose(*place, **frame))
-        self.until(lambda: self.status["goal_id"] != before)
+        """Returns when the planner has it. A restarted one may not have found us at first."""
+        before, again_at = self.status["goal_id"], 0.0
+
+        def is_taken():
+            nonlocal again_at
+            if time.monotonic() > again_at:
+                self.publish("goal_pose", pose(*place, **frame))
+                again_at = time.monotonic() + 5
+            return self.status["goal_id"] not in (before, "")
+
+        self.until(is_taken)
 
     def until_state(self, *states, seconds=60):
         self.until(lambda: self.status["state"] in states, seconds)

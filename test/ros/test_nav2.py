@@ -50,15 +50,13 @@ class TestActions:
         if not hasattr(probe, name):
             setattr(probe, name, ActionClient(probe.node, kind, name))
             assert getattr(probe, name).wait_for_server(30)
-        sent = getattr(probe, name).send_goal_async(kind.Goal(**goal), feedback)
-        probe.until(sent.done)
-        assert sent.result().accepted
-        return sent.result()
+        handle = probe.ask(getattr(probe, name).send_goal_async, kind.Goal(**goal), feedback)
+        assert handle.accepted
+        return handle
 
     def result(self, probe, handle):
-        answer = handle.get_result_async()
-        probe.until(answer.done, 60)
-        return answer.result().status, answer.result().result
+        answer = probe.ask(handle.get_result_async)
+        return answer.status, answer.result
 
     def test_the_status_services_say_active(self, probe):
         assert probe.call("lifecycle_manager_navigation/is_active", Trigger).success
@@ -100,7 +98,7 @@ class TestActions:
         first = self.send(probe, "navigate_to_pose", pose=pose(9.5, 0.5))
         second = self.send(probe, "navigate_to_pose", pose=pose(9.5, 9.5))
         assert self.result(probe, first)[0] == GoalStatus.STATUS_ABORTED
-        second.cancel_goal_async()
+        probe.ask(second.cancel_goal_async)
         assert self.result(probe, second)[0] == GoalStatus.STATUS_CANCELED
         probe.until_state("cancelled")
         status, result = self.result(probe, self.send(probe, "navigate_to_pose", pose=pose(-1, 0)))

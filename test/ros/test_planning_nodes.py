@@ -48,12 +48,19 @@ def show(probe, values, resolution=1.0, origin=(0, 0, 0)):
         return cells(seen).shape == values.shape and np.all(cells(seen)[values == 100] == 100)
 
     probe.until(arrived)
-    time.sleep(0.1)
+    let_the_planner_catch_up(probe)
 
 
 def place(probe, *where):
     probe.publish("odom", odometry(*where), readers=2)
-    time.sleep(0.25)
+    let_the_planner_catch_up(probe)
+
+
+def let_the_planner_catch_up(probe):
+    """By its own heartbeats, which slow down when it does."""
+    beats = len(probe.seen["nav_status"])
+    time.sleep(0.1)
+    probe.until(lambda: len(probe.seen["nav_status"]) > beats + 1)
 
 
 def length(path):
@@ -158,8 +165,8 @@ def test_cancel_empties_the_plan(probe):
 
 def test_the_state_matrix_is_the_input_of_the_dqn(probe):
     probe.watch("state_matrix", Image)
-    probe.plan_to(9.5, 0.5)
-    expected = dqn_input(fw.Costmap.from_map(PAPER), (9, 0), (0, 9)).reshape(10, 10)
+    probe.plan_to(9.5, 2.5)  # no other test's goal, so the matrix shows when it has been heard
+    expected = dqn_input(fw.Costmap.from_map(PAPER), (9, 0), (2, 9)).reshape(10, 10)
 
     def matrix():
         image = probe.last("state_matrix")
@@ -175,9 +182,8 @@ def test_the_costmap_on_the_topic_is_the_one_in_python(probe):
     values = np.zeros((60, 50), np.int8)
     values[30, 20], values[:5] = 100, -1
     show(probe, values, 0.05)
-    assert probe.set(
-        "grid_state", robot_radius=1, inflation_radius=1.2
-    ).successful  # a whole number
+    whole_number = 1
+    assert probe.set("grid_state", robot_radius=whole_number, inflation_radius=1.2).successful
     expected = fw.Costmap.from_map(fw.GridMap(values, 0.05), robot_radius=1, inflation_radius=1.2)
     probe.until(lambda: np.array_equal(cells(probe.last("costmap")), expected.levels))
     assert not probe.set("grid_state", robot_radius=-1).successful
@@ -251,7 +257,7 @@ def test_initialpose_places_the_robot_even_for_a_restarted_planner(probe):
     placement = PoseWithCovarianceStamped(header=pose(0, 0).header)
     placement.pose.pose = pose(0.5, 9.5).pose
     probe.publish("initialpose", placement, readers=2)
-    time.sleep(0.3)
+    let_the_planner_catch_up(probe)
     assert probe.plan_to(2.5, 9.5) == [(0.5, 9.5), (2.5, 9.5)]
 
     probe.nodes.running["planner"].kill()

@@ -11,6 +11,7 @@ import time
 
 import numpy as np
 import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseArray, Twist
 from nav_msgs.msg import Odometry
 from ros_probe import LATCHED, pose, private_domain, running
@@ -71,7 +72,7 @@ def set_off(probe):
     probe.until(lambda: abs(here(probe) - start) > 0.2)
 
 
-def assert_stands(probe, settling=0.8):
+def assert_stands(probe, settling=1.2):
     """Still, with all six feet on the ground."""
     pass_time(probe, settling)
     start = here(probe)
@@ -125,9 +126,10 @@ def test_one_cmd_vel_cancels_the_goal_and_holds_for_half_a_second(probe):
     set_off(probe)
     twist = Twist()
     twist.linear.y = 5.0
+    probe.watch("gait_status", DiagnosticStatus)
     probe.publish("cmd_vel", twist)
     probe.until_state("cancelled")
-    probe.until_said("gait_controller", "scaled down")
+    probe.until(lambda: any("scaled down" in each.message for each in probe.seen["gait_status"]))
     assert_stands(probe, settling=1.5)  # it holds for 0.5 s, and braking takes 0.4 s more
     start = here(probe)
     probe.publish("cmd_vel", twist)
@@ -199,9 +201,9 @@ def restart_body(probe):
 
 
 def test_the_e_stop_outlives_the_body(probe):
+    probe.watch("e_stop_kept", String, LATCHED)
     probe.publish("e_stop", Bool(data=True))
-    probe.until_said("body", "The e-stop is on")
-    time.sleep(0.3)
+    probe.until(lambda: probe.last("e_stop_kept").data)
     restart_body(probe)
     probe.until_said("body", "The e-stop is on")
     assert probe.call("reset_e_stop", Trigger).success

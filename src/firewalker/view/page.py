@@ -168,7 +168,8 @@ class Page:
 
     def _show_panel(self, sight: Sight) -> None:
         stopped = any(node.state == "e_stop" for node in sight.nodes.values())
-        self._release.visible = stopped or "body" not in sight.nodes
+        # Hidden, it would move the other buttons from under the pointer.
+        self._release.disabled = not stopped and "body" in sight.nodes
         self._cancel.disabled = not sight.status.state.is_active
         self._headline.content = _headline(sight, stopped)
         self._nodes.content = "".join(_node_line(*each) for each in sorted(sight.nodes.items()))
