@@ -10,11 +10,17 @@ from tqdm import tqdm
 os.environ.setdefault("MKL_NUM_THREADS", "1")  # as the `firewalker` command does
 
 
+def seed_range(text):
+    """A-B, or one seed."""
+    first, _, last = text.partition("-")
+    return range(int(first), int(last or first) + 1)
+
+
 def run_parts(description, parts, simulators=False):
     """`parts` maps a name to a function of (seeds, args) that gives figures, and a seed count."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
-    parser.add_argument("--seeds", metavar="A-B", help="by default from 1000 on")
+    parser.add_argument("--seeds", type=seed_range, metavar="A-B", help="by default from 1000 on")
     parser.add_argument("--data", type=Path, help="a folder with rosmaps/ and stems/")
     if simulators:
         parser.add_argument("--simulator", choices=("gazebo", "mujoco"), help="by default both")
@@ -30,11 +36,10 @@ def run_parts(description, parts, simulators=False):
     for args.simulator in chosen:
         for part in args.parts or parts:
             measure, count = parts[part]
-            ends = (
-                [int(end) for end in args.seeds.split("-")] if args.seeds else [1000, 999 + count]
-            )
             name = f"{part} in {args.simulator}" if args.simulator else part
-            seeds = tqdm(range(ends[0], ends[-1] + 1), name, leave=False, delay=2, disable=None)
+            seeds = tqdm(
+                args.seeds or range(1000, 1000 + count), name, leave=False, delay=2, disable=None
+            )
             results[name] = figures = measure(seeds, args)
             if not args.json:
                 shown = ", ".join(f"{key} {value:.4g}" for key, value in figures.items())

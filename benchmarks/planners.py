@@ -16,6 +16,7 @@ from statistics import geometric_mean
 import cv2
 import numpy as np
 import pyastar2d
+from _parts import seed_range
 from tqdm import tqdm
 
 import firewalker as fw
@@ -181,11 +182,11 @@ def show(title, rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seeds", type=seed_range, default=[0], help="A-B, for the queries")
     parser.add_argument("--json", action="store_true")
     args = parser.parse_args()
     cv2.setNumThreads(1)
-    rng, rows = np.random.default_rng(args.seed), {}
+    rng, rows = np.random.default_rng(list(args.seeds)), {}
     warm = fw.Costmap.from_map(stand_of_trees(200, rng), **INFLATED)
     for connectivity in (4, 8):  # loading the kernels is no part of a query
         plan_all(warm.levels, draw_queries(warm, rng), connectivity)

@@ -1,13 +1,11 @@
 """What watching and recording cost a simulation, and how the page copes with large worlds.
 
 `cost` walks the demo's route at top speed, in turns with and without each node. The page's reader
-is a bare connection, since a browser without a GPU would measure its own drawing. `page` needs
-Debian's chromium and chromium-driver.
+is a bare connection, since a browser without a GPU would measure its own drawing. The `page` parts
+need Debian's chromium and chromium-driver, and leave screenshots in results/viewing.
 """
 
-import argparse
 import json
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -18,6 +16,7 @@ from threading import Thread
 
 import numpy as np
 import psutil
+from _parts import run_parts
 from websockets.exceptions import ConnectionClosed
 
 from firewalker import processes
@@ -30,9 +29,10 @@ sys.path.append(str(Path(__file__).parents[1] / "test"))
 from browser import bare_client, chromium, page_address, until
 from ros_probe import private_domain, running
 
+PICTURES = Path("results/viewing")
 ENDS = (9.5, 0.5), (0.5, 9.5)
 PAGE = {"view": True, "view_port": 0, "headless": True}
-CASES = {"plain": None, "record": "recorder", "view": "viewer", "view, frozen browser": "viewer"}
+CASES = {"plain": None, "record": "recorder", "view": "viewer", "frozen_view": "viewer"}
 
 
 def drain(connection):
@@ -41,11 +41,11 @@ def drain(connection):
             pass
 
 
-def cost(simulator, rounds, folder):
-    """Seconds on the wall clock for each walk."""
+def cost(rounds, folder):
+    """The median seconds of a walk, and what each case adds to the plain one."""
     record, seconds, walks = folder / "run.mcap", {case: [] for case in CASES}, 0
     options = {"map": demo_defaults()["map"], "start": ENDS[1], "speed": 0, "record": str(record)}
-    with running(tuple(NODES), simulator=simulator, **options, **PAGE) as probe:
+    with running(tuple(NODES), simulator="mujoco", **options, **PAGE) as probe:
 
         def walk():
             nonlocal walks
@@ -55,7 +55,7 @@ def cost(simulator, rounds, folder):
 
         walk()
         processes.stop([probe.nodes.running.pop(name) for name in ("viewer", "recorder")])
-        for turn in range(rounds):
+        for turn in rounds:
             for case, node in list(CASES.items())[:: -1 if turn % 2 else 1]:
                 with ExitStack() as extras:
                     if node:
@@ -71,26 +71,28 @@ def cost(simulator, rounds, folder):
                             Thread(target=drain, args=[connection], daemon=True).start()
                     time.sleep(1)
                     seconds[case] += [walk(), walk()]
-            print(f"round {turn + 1} of {rounds}", file=sys.stderr)
-    plain = statistics.median(seconds["plain"])
-    return {
-        case: {"seconds": np.round(times, 2).tolist(), "cost": statistics.median(times) / plain - 1}
-        for case, times in seconds.items()
+    plain = np.median(seconds.pop("plain"))
+    return {"seconds": plain} | {
+        case: np.median(each) / plain - 1 for case, each in seconds.items()
     }
 
 
-def large_worlds(folder):
-    """2,000×2,000 cells with 1,500 blocks, and a plot of 1,000 trees."""
+def blocks(folder):
+    """2,000×2,000 cells with 1,500 blocks."""
     occupancy, rng = np.zeros((2000, 2000), np.int8), np.random.default_rng(0)
     for row, col, height, width in rng.integers((0, 0, 4, 4), (2000, 2000, 30, 30), (1500, 4)):
         occupancy[row : row + height, col : col + width] = 100
     save_world(World.from_map(GridMap(occupancy, 0.05)), folder / "large.yaml")
+    return folder / "large.yaml"
+
+
+def forest(folder):
     command = ["firewalker", "forest", "--size", "100,100", "--trees", "1000", "--slope", "8"]
     made = subprocess.run([*command, "--out", folder, "--json"], capture_output=True, check=True)
-    return {"2,000×2,000": folder / "large.yaml", "forest": json.loads(made.stdout)["map"]}
+    return json.loads(made.stdout)["map"]
 
 
-def page(file, pictures):
+def page(file):
     """Seconds until the page shows the world, and until it shows a click's and Stop's effects."""
     from firewalker import Costmap
 
@@ -113,8 +115,8 @@ def page(file, pictures):
             return lambda: word in browser.text("#headline")
 
         def picture(name):
-            if pictures:
-                (pictures / f"{Path(file).stem}-{name}.png").write_bytes(browser.screenshot())
+            PICTURES.mkdir(parents=True, exist_ok=True)
+            (PICTURES / f"{Path(file).stem}-{name}.png").write_bytes(browser.screenshot())
 
         timed("open_s", lambda: browser.open(page_address(probe)), shows("Ready"))
         time.sleep(2)
@@ -131,22 +133,12 @@ def page(file, pictures):
     return figures
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=("cost", "page"), default="cost")
-    parser.add_argument("--simulator", choices=("gazebo", "mujoco"), default="mujoco")
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--pictures", type=Path, help="a folder for screenshots")
-    parser.add_argument("--json", action="store_true")
-    args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name, private_domain(OPENBLAS_NUM_THREADS="1"):
-        if args.part == "cost":
-            results = cost(args.simulator, args.rounds, Path(name))
-        else:
-            results = {key: page(f, args.pictures) for key, f in large_worlds(Path(name)).items()}
-    lines = (f"{case:22}{figures}" for case, figures in results.items())
-    print(json.dumps(results) if args.json else "\n".join(lines))
-
-
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as name, private_domain(OPENBLAS_NUM_THREADS="1"):
+        folder = Path(name)
+        parts = {
+            "cost": (lambda rounds, _: cost(rounds, folder), 3),
+            "page_on_blocks": (lambda *_: page(blocks(folder)), 1),
+            "page_in_a_forest": (lambda *_: page(forest(folder)), 1),
+        }
+        run_parts(__doc__, parts)
