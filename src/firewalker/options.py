@@ -4,8 +4,9 @@ A field of an `Options` class gives the default, the validation, the YAML key, t
 flag, the ROS parameter and, by the docstring under it, the line in the docs.
 """
 
+import difflib
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -35,6 +36,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
         content = yaml.load(path.read_bytes(), _Loader)
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
+    except yaml.reader.ReaderError as error:
+        raise BadInput(f"{path} is not text in UTF-8; save it so.") from error
     except BadInput as error:
         raise BadInput(f"{path}: {error}; remove one.") from None
     except (yaml.YAMLError, ValueError) as error:  # the latter for a date such as 2026-13-01
@@ -42,6 +45,14 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise BadInput(f"{path} must hold lines of the form 'name: value'.")
     return content
+
+
+def refuse_misspelt(given: Iterable[Any], ours: Collection[str], what: str) -> None:
+    """Names that are not `ours` may be other programs', unless they are nearly ours."""
+    for name in given:
+        as_long = [each for each in ours if abs(len(each) - len(str(name))) <= 3]
+        if close := difflib.get_close_matches(str(name).lower(), as_long, n=1, cutoff=0.75):
+            raise BadInput(f"{what} '{name}' is not known; did you mean '{close[0]}'?")
 
 
 def parse_position(value: Any) -> tuple[float, ...]:

@@ -165,4 +165,4 @@ def test_the_state_matrix_has_five_distinct_states():
 def test_an_absurd_reach_is_refused():
     grid = GridMap(np.zeros((1, 2000), np.int8), 0.01)
     with pytest.raises(BadInput, match="limit of 1,000"):
-        Costmap.from_map(grid, robot_radius=320)
+        Costmap.from_map(grid, inflation_radius=50, cost_scaling_factor=0)

@@ -117,6 +117,6 @@ def test_refused_settings_leave_it_working():
     mapper = mapper_on()
     with pytest.raises(fw.FirewalkerError):
         mapper.rebuild(
-            fw.GridMap(np.zeros((1200, 1200), np.int8), 0.05), CostmapOptions(robot_radius=320)
+            fw.GridMap(np.zeros((1200, 1200), np.int8), 0.005), CostmapOptions(robot_radius=9)
         )
     assert see(mapper, [1.0]) == [[1, 0]]

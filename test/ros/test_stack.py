@@ -5,6 +5,7 @@ import pytest
 from ros_probe import private_domain
 
 from firewalker.errors import BadInput
+from firewalker.ros.settings import MapPublisherSettings
 from firewalker.ros.stack import Stack
 
 
@@ -32,9 +33,11 @@ def test_a_nodes_own_section_overrides_the_wildcard_and_other_nodes_are_passed_o
     (file := tmp_path / "all.yaml").write_text(
         "/ant/planner: {ros__parameters: {planner: dqn}}\n"
         "/**: {ros__parameters: {planner: astar, gait: wave}}\n"
+        "bee: {planner: {ros__parameters: {planner: q_learning}}}\n"
+        "body: {ros__parameters: {use_sim_time: false, start_type_description_service: true}}\n"
         "planner_server: {ros__parameters: {planner_plugins: [GridBased]}}\n"
     )
-    nodes = parameters(params_file=str(file))
+    nodes = parameters(params_file=str(file), namespace="ant")
     assert (nodes["planner"]["planner"], nodes["gait_controller"]["gait"]) == ("dqn", "wave")
 
 
@@ -45,6 +48,7 @@ def test_a_nodes_own_section_overrides_the_wildcard_and_other_nodes_are_passed_o
         ("/**: {ros__parameters: {robot_radius: .nan}}", "'robot_radius'"),
         ("planner: {planner: dqn}", "must lie under a node's 'ros__parameters'"),
         ("planer: {ros__parameters: {planner: dqn}}", "did you mean 'planner'"),
+        ("grid_state_node: {ros__parameters: {robot_radius: 1}}", "did you mean 'grid_state'"),
         ("amcl: {ros__parameters: {alpha1: 0.2}}", "check their names"),
         ("planner: {ros__parameters: {}, planner: dqn}", "must lie under"),
         ("planner: {ros__parameters: dqn}", "must be lines"),
@@ -59,6 +63,20 @@ def test_a_mistake_in_a_parameter_file_is_named(tmp_path, text, words):
     (tmp_path / "mine.yaml").write_text(text)
     with pytest.raises(BadInput, match=f"mine.yaml.*{words}"):
         parameters(params_file=str(tmp_path / "mine.yaml"))
+
+
+def test_no_file_puts_a_simulation_on_real_servos(tmp_path):
+    (file := tmp_path / "robot.yaml").write_text("body: {ros__parameters: {servos: true}}")
+    with pytest.raises(BadInput, match="for a real robot"):
+        parameters(params_file=str(file))
+
+
+def test_a_mission_brings_its_ground_and_its_base():
+    stack = Stack.gather({"mission": "spot_fires"})
+    brief, published = stack.load_brief(), parameters(mission="spot_fires")["map_publisher"]
+    assert (stack.start, stack.goal) == (brief.base, None)
+    grid = MapPublisherSettings(**published).load_map()
+    assert (grid.occupancy == brief.load_world().grid.occupancy).all()
 
 
 def test_a_node_refuses_a_misspelt_parameter():

@@ -8,13 +8,14 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
-from geometry_msgs.msg import PoseArray, Twist
+from geometry_msgs.msg import PoseArray, Twist, TwistStamped
 from nav_msgs.msg import Odometry
-from ros_probe import LATCHED, pose, private_domain, running
+from ros_probe import LATCHED, Probe, pose, private_domain, running
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray, Int8, String
 from std_srvs.srv import Trigger
@@ -218,6 +219,23 @@ def test_a_second_stack_under_the_same_names_is_refused(probe):
         capture_output=True, text=True, check=False,
     )  # fmt: skip
     assert (again.returncode, "planner is already running" in again.stderr) == (2, True)
+
+
+def test_the_doctor_names_a_publisher_of_the_wrong_type_and_a_node_that_hangs(probe):
+    with Probe(NAMESPACE) as teleop, paused(probe.nodes.running["map_publisher"]):
+        teleop.node.create_publisher(TwistStamped, "cmd_vel", 1)
+        problems = " ".join(firewalker("doctor")[1]["problems"])
+    assert "gait_controller cannot hear probe on /ant/cmd_vel" in problems
+    assert "map_publisher runs but is silent" in problems
+
+
+@contextmanager
+def paused(process):
+    process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)
 
 
 def test_the_doctor_points_to_a_stack_in_another_namespace(probe):

@@ -23,6 +23,7 @@ SIT_AFTER = 10.0
 PLANTING_SHARE = 0.5
 """The share of the servos' speed at which raised feet come down in a stop."""
 DISARMED = "The robot is disarmed; arm it with 'firewalker robot arm'."
+E_STOP_IS_ON = "The e-stop is on; release it with 'firewalker stop --reset'."
 SHUT_DOWN = "The body was shut down."
 THIS_PROCESS = uuid4().hex
 
@@ -102,7 +103,7 @@ class Guard:
             self._silence, self._rest, self._sitting = 0.0, None, False
         return True
 
-    def e_stop(self, reason: str = "The e-stop is on; call the reset service.") -> None:
+    def e_stop(self, reason: str = E_STOP_IS_ON) -> None:
         """Stand still until `reset`."""
         self._stopped_because = self._stopped_because or reason
         self._command = None

@@ -10,7 +10,7 @@ from firewalker.cli.result import Result
 
 _PARTS = {
     "rclpy": "the nodes need it; source ROS 2, or pip install '.[standalone]'",
-    "gazebo": "MuJoCo is used instead; ./run brings it",
+    "gazebo": "the default simulator; ./run brings it",
     "mujoco": "the embedded simulator; pip install '.[mujoco]'",
     "torch": "dqn needs it; pip install torch",
     "tf2_msgs": "tf for RViz and pose_source: tf need it; it comes with a full ROS 2",
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> Result:
 
             nodes, problems = examine(client)
         lines += ["Stack", *(f"  {name:<16}{state}" for name, state in nodes.items())]
-        if not nodes:
+        if not (nodes or problems):
             lines.append("  None is running here; if one should be, check ROS_DOMAIN_ID.")
     if problems:
         lines += ["Problems", *(f"  {problem}" for problem in problems)]

@@ -41,7 +41,7 @@ def serve(stack: Stack, greeting: str) -> None:
 
     keep_to_loopback()
     specs = stack.nodes()
-    refuse_a_second_stack(stack.namespace)
+    refuse_a_second_stack(stack.namespace, [spec.name for spec in specs])
     print(f"{greeting}; Ctrl-C ends.", file=sys.stderr)
     with Supervisor(specs, stack.namespace) as nodes, suppress(KeyboardInterrupt):
         while True:

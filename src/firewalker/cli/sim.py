@@ -25,6 +25,7 @@ from firewalker.navigation.router import Router, RouterOptions, Surroundings
 from firewalker.navigation.status import Goal
 from firewalker.processes import interrupt_on_signals
 from firewalker.ros.network import free_domain, keep_to_loopback
+from firewalker.ros.settings import NODES
 from firewalker.ros.stack import START_UP_PATIENCE, Stack
 from firewalker.ros.supervisor import Supervisor
 from firewalker.transform import Transform
@@ -99,7 +100,7 @@ def _walk_with_ros(stack: Stack, goal: tuple[float, ...]) -> Outcome:
 
     keep_to_loopback()
     if os.environ.get("ROS_DOMAIN_ID"):
-        refuse_a_second_stack(stack.namespace)
+        refuse_a_second_stack(stack.namespace, NODES)
     else:
         os.environ["ROS_DOMAIN_ID"] = str(free_domain())
     _say(f"Starting ROS 2 (domain {os.environ['ROS_DOMAIN_ID']}) and {stack.simulator}.")

@@ -28,7 +28,7 @@ OCCUPIED_FROM = 65
 class CostmapOptions(Options):
     """How a map becomes a costmap. Distances run from a cell's centre to an obstacle's edge."""
 
-    robot_radius: float = Field(0.32, ge=0)
+    robot_radius: float = Field(0.32, ge=0, le=10)
     """Cells this close to an obstacle are blocked, in metres."""
     inflation_radius: float = Field(0.5, ge=0)
     """Cells closer than this to an obstacle cost more, in metres."""

@@ -1,6 +1,5 @@
 """Maps as ROS saves them: a YAML file that names an image."""
 
-import difflib
 import logging
 import warnings
 from pathlib import Path, PureWindowsPath
@@ -14,7 +13,7 @@ from pydantic import Field, field_validator, model_validator
 from firewalker.errors import BadInput
 from firewalker.grid.geometry import FREE, OCCUPIED, UNKNOWN, GridMap, Pose
 from firewalker.grid.limits import MAX_CELLS, check_size
-from firewalker.options import Options, parse_position, read_yaml
+from firewalker.options import Options, parse_position, read_yaml, refuse_misspelt
 
 SAVED_AS_UNKNOWN = 205
 """The grey that map savers write for unknown cells, whatever thresholds they write beside it."""
@@ -78,9 +77,7 @@ def read_map_server(path: Path) -> GridMap:
 def _our_keys(content: dict[str, Any], path: Path) -> dict[str, Any]:
     """Drop what other tools add, but not what looks like one of our keys misspelt."""
     absent = MapFile.model_fields.keys() - content.keys()
-    for key in content.keys() - MapFile.model_fields.keys():
-        for meant in difflib.get_close_matches(str(key).lower(), absent, n=1, cutoff=0.75):
-            raise BadInput(f"{path}: '{key}' is not a key of a map; did you mean '{meant}'?")
+    refuse_misspelt(content.keys() - MapFile.model_fields.keys(), absent, f"{path}: the key")
     return {key: value for key, value in content.items() if key in MapFile.model_fields}
 
 

@@ -1,6 +1,6 @@
 """Stands in for `body` on a robot with its own gait: `base_cmd_vel`, and the e-stop's latch."""
 
-from firewalker.bodies.guard import BodyState, BodyStatus
+from firewalker.bodies.guard import E_STOP_IS_ON, BodyState, BodyStatus
 from firewalker.hexapod.walker import STILL, Velocity
 from firewalker.navigation.own_gait import OwnGait
 from firewalker.ros import topics
@@ -42,7 +42,7 @@ class Base:
 
     def _press(self) -> None:
         self._stopped, self._stops_left = True, STOPS_SENT
-        self._tell(ERROR, BodyState.E_STOP, "The e-stop is on; call the reset service.")
+        self._tell(ERROR, BodyState.E_STOP, E_STOP_IS_ON)
 
     def _reset(self) -> str:
         self._stopped = False

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 from uuid import uuid4
@@ -21,7 +21,6 @@ from firewalker.ros import roll, topics
 from firewalker.ros.mailbox import Mailbox
 from firewalker.ros.main import ros
 from firewalker.ros.messages import header, pose_message
-from firewalker.ros.network import is_private
 from firewalker.ros.node import Peer
 from firewalker.transform import Transform
 
@@ -50,15 +49,6 @@ class Client(Peer):
             self.check()
             self._executor.spin_once(0.05)
         return True
-
-    def neighbours(self) -> set[str]:
-        """The nodes of our domain and namespace that run on this machine."""
-        return {entry.node for entry in roll.call() if entry[:2] == self.entry[:2]}
-
-    @property
-    def look_around(self) -> float:
-        """Seconds to listen for nodes besides the `neighbours`."""
-        return 0.0 if roll.IS_KEPT and is_private() else LOOK_AROUND
 
     def call(self, kind: Any, name: str, patience: float = PATIENCE, **request: Any) -> Any:
         """A service's response."""
@@ -136,12 +126,13 @@ def connect(namespace: str = "") -> Iterator[Client]:
             client.destroy_node()
 
 
-def refuse_a_second_stack(namespace: str) -> None:
+def refuse_a_second_stack(namespace: str, nodes: Iterable[str]) -> None:
     """Two stacks on the same names would drive each other's robot, which may be a real one."""
-    with connect(namespace) as client:
-        heartbeat = Mailbox(client, topics.GAIT_STATUS)
-        if "gait_controller" in client.neighbours() or heartbeat.wait(client.look_around):
-            raise BadInput(f"A stack is already running here; {roll.ELSEWHERE}")
+    roll.refuse_taken(namespace, nodes)
+    if not roll.is_whole():
+        with connect(namespace) as client:
+            if Mailbox(client, topics.GAIT_STATUS).wait(LOOK_AROUND):
+                raise BadInput(f"A stack is already running on this network; {roll.ELSEWHERE}")
 
 
 class Errand:

@@ -6,7 +6,7 @@ from typing import Any
 from rclpy.qos import QoSCompatibility, qos_check_compatible
 
 from firewalker.ros import roll, topics
-from firewalker.ros.client import PATIENCE, Client
+from firewalker.ros.client import LOOK_AROUND, Client
 from firewalker.ros.messages import OK
 from firewalker.ros.settings import NODES
 
@@ -16,14 +16,15 @@ ESSENTIAL = ("grid_state", "planner", "gait_controller")
 
 def examine(client: Client) -> tuple[dict[str, str], list[str]]:
     """Each node's state in words, and the problems, in the order in which data flows."""
-    statuses = _listen(client)
-    if not statuses:
+    present = roll.present(client.get_namespace())
+    statuses = _listen(client, present) if present or not roll.is_whole() else {}
+    if not (statuses or present):
         return {}, [f"A stack runs with {place}." for place in sorted(_other_stacks(client))]
 
     problems = list(_mismatches(client))
     for name in NODES:
-        if name not in statuses and name in client.neighbours():
-            problems.append(f"{name} runs but is silent; it may still be starting.")
+        if name not in statuses and name in present:
+            problems.append(f"{name} runs but is silent; it is starting, or it hangs.")
         elif name not in statuses and name in ESSENTIAL:
             problems.append(f"{name} is not running; start it with 'firewalker node {name}'.")
         elif name in statuses and statuses[name].level != OK:
@@ -35,13 +36,13 @@ def examine(client: Client) -> tuple[dict[str, str], list[str]]:
     return {name: status.message for name, status in statuses.items()}, problems
 
 
-def _listen(client: Client) -> dict[str, Any]:
+def _listen(client: Client, present: set[str]) -> dict[str, Any]:
     """Each node's latest diagnostics, which come once a second."""
     heard: dict[str, Any] = {}
     client.listen(topics.DIAGNOSTICS, lambda m: heard.update({s.name: s for s in m.status}))
     prefix = client.get_namespace().rstrip("/")
-    client.wait(lambda: False, client.look_around)
-    client.wait(lambda: all(f"{prefix}/{name}" in heard for name in client.neighbours()), PATIENCE)
+    client.wait(lambda: False, LOOK_AROUND)
+    client.wait(lambda: all(f"{prefix}/{name}" in heard for name in present), LOOK_AROUND)
     return {name: heard[key] for name in NODES if (key := f"{prefix}/{name}") in heard}
 
 

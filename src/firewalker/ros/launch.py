@@ -7,8 +7,9 @@ from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.substitutions import ExecutableInPackage
 
-from firewalker.options import Options
+from firewalker.options import Options, refuse_misspelt
 from firewalker.resources import share
+from firewalker.ros import roll
 from firewalker.ros.network import OPEN
 from firewalker.ros.settings import NODES
 from firewalker.ros.stack import START_UP_PATIENCE, NodeSpec, Stack, demo_defaults
@@ -49,6 +50,10 @@ def describe(names: tuple[str, ...], kind: type[Stack] = Stack) -> LaunchDescrip
 
     def start(context: Any) -> list[Any]:
         values = context.launch_configurations
+        unset = [name for name in texts if not values[name]]
+        refuse_misspelt(
+            values.keys() - kind.model_fields.keys() - texts.keys(), unset, "The argument"
+        )
         return _actions(names, kind, {name: values[name] for name in texts if values[name]})
 
     return LaunchDescription([*arguments, OpaqueFunction(function=start)])
@@ -58,9 +63,13 @@ def _actions(names: tuple[str, ...], kind: type[Stack], given: dict[str, str]) -
     checkout = given.pop(BODY_FROM, "")
     rviz = _Extras.parse({RVIZ: given.pop(RVIZ, False)}).rviz
     stack = kind.gather(given)
-    if "body" in names and kind is Stack and not (stack.yaml_filename or stack.slam):
+    has_a_job = stack.yaml_filename or stack.slam or stack.mission
+    if "body" in names and kind is Stack and not has_a_job:
         stack = Stack.gather(given, demo_defaults())
-    actions = [_node(spec, stack, checkout) for spec in stack.nodes(names)]
+    specs = stack.nodes(names)
+    # The nodes would refuse too, but by then our goal could have reached the other stack.
+    roll.refuse_taken(stack.namespace, [spec.name for spec in specs])
+    actions = [_node(spec, stack, checkout) for spec in specs]
     if rviz:
         actions.append(_rviz(stack, "body" in names and stack.use_sim_time))
     if stack.goal:

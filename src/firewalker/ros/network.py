@@ -31,7 +31,8 @@ def user_configured_discovery() -> bool:
 
 def is_private() -> bool:
     """Whether `keep_to_loopback` has shut other hosts out."""
-    return os.environ.get(_PROFILE) == _loopback_profile() or os.environ.get(_RANGE) == "LOCALHOST"
+    alone = os.environ.get(_RANGE) == "LOCALHOST" and not any(map(os.environ.get, _DISCOVERY))
+    return alone or os.environ.get(_PROFILE) == _loopback_profile()
 
 
 def _loopback_profile() -> str:

@@ -19,7 +19,7 @@ from firewalker.options import Options
 from firewalker.ros import roll, topics
 from firewalker.ros.mailbox import subscribe
 from firewalker.ros.messages import ERROR, OK, WARN, header, status_message
-from firewalker.ros.settings import FIXED_AT_START, NODES
+from firewalker.ros.settings import FIXED_AT_START, NODES, ROS_OWN
 from firewalker.ros.topics import Topic
 
 S = TypeVar("S", bound=Options)
@@ -29,7 +29,6 @@ CATCH_UP_PERIOD = 0.015
 """Seconds between turns of the executor in a node that has a loop of its own."""
 COMPLAINT_LASTS = 3.0
 """Seconds for which a bad message stays in the diagnostics."""
-_ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
 
 
 @dataclass(frozen=True)
@@ -169,7 +168,7 @@ class Node(Peer, Generic[S]):
         given = {name: parameter.value for name, parameter in self._parameter_overrides.items()}
         # A wildcard section may hold the other nodes' parameters, but none that nobody has.
         anyones = {name for other in NODES.values() for name in other.model_fields}
-        foreign = (anyones - set(kind.model_fields)) | set(_ROS_OWN)
+        foreign = (anyones - set(kind.model_fields)) | set(ROS_OWN)
         ours = {name: value for name, value in given.items() if name.split(".")[0] not in foreign}
         settings = self.fit(kind.parse(ours, f"The node {self.name}"))
         for name, value in settings.model_dump(mode="json").items():
@@ -182,7 +181,7 @@ class Node(Peer, Generic[S]):
         return settings
 
     def _on_parameters(self, parameters: list[Any]) -> SetParametersResult:
-        changes = {each.name: each.value for each in parameters if each.name not in _ROS_OWN}
+        changes = {each.name: each.value for each in parameters if each.name not in ROS_OWN}
         try:
             settings = self.settings.replace(**changes)
             if changes:

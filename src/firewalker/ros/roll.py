@@ -4,15 +4,18 @@ A node holds an abstract socket under its name, which Linux takes back however t
 """
 
 import errno
+import os
 import re
 import socket
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from firewalker.errors import BadInput
+from firewalker.ros.network import is_private
 
-IS_KEPT = sys.platform == "linux"
+_IS_KEPT = sys.platform == "linux"
 ELSEWHERE = "stop it, or give this one another namespace or ROS_DOMAIN_ID."
 _held: list[socket.socket] = []
 
@@ -26,7 +29,7 @@ class Entry(NamedTuple):
 
 def sign(entry: Entry) -> None:
     """For as long as we live. Two nodes under one name would both drive the same robot."""
-    if IS_KEPT:
+    if _IS_KEPT:
         _held.append(held := socket.socket(socket.AF_UNIX))
         try:
             held.bind("\0firewalker {} {} {}".format(*entry))
@@ -36,8 +39,25 @@ def sign(entry: Entry) -> None:
             raise BadInput(f"A node {entry.node} is already running here; {ELSEWHERE}") from None
 
 
+def is_whole() -> bool:
+    """Whether no node of ours can be within reach without being on the roll."""
+    return _IS_KEPT and is_private()
+
+
+def present(namespace: str) -> set[str]:
+    """The nodes in a namespace of the domain that ROS_DOMAIN_ID names."""
+    place = int(os.environ.get("ROS_DOMAIN_ID") or 0), f"/{namespace.strip('/')}"
+    return {entry.node for entry in call() if entry[:2] == place}
+
+
+def refuse_taken(namespace: str, nodes: Iterable[str]) -> None:
+    """Before starting these nodes, or anything that would talk to them."""
+    if taken := present(namespace) & set(nodes):
+        raise BadInput(f"A stack is already running here ({', '.join(sorted(taken))}); {ELSEWHERE}")
+
+
 def call() -> set[Entry]:
     """Every node that has signed, in any domain."""
-    sockets = Path("/proc/net/unix").read_text(errors="replace") if IS_KEPT else ""
+    sockets = Path("/proc/net/unix").read_text(errors="replace") if _IS_KEPT else ""
     found = re.findall(r"@firewalker (\d+) (\S+) (\S+)$", sockets, re.MULTILINE)
     return {Entry(int(domain), namespace, node) for domain, namespace, node in found}

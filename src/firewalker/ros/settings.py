@@ -5,7 +5,7 @@ import sys
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -23,6 +23,9 @@ from firewalker.navigation.controller import ControllerOptions
 from firewalker.navigation.router import RouterOptions
 from firewalker.options import Options, Position
 from firewalker.world.world import World, load_world
+
+if TYPE_CHECKING:
+    from firewalker.fire.brief import Brief
 
 EMPTY_FLOOR = GridMap(np.zeros((400, 400), np.int8), 0.05, (-10.025, -10.025, 0.0))
 """20 m square, with a cell's centre at the origin."""
@@ -59,20 +62,29 @@ class FrameSetting(Options):
     """The map's frame."""
 
 
-class MapSetting(Options):
-    yaml_filename: str = ""
-    """A map_server YAML, a text grid or any other map; without one, an empty floor."""
-
-    def load_map(self) -> GridMap:
-        return load_map(self.yaml_filename) if self.yaml_filename else EMPTY_FLOOR
-
-    def load_world(self) -> World:
-        return load_world(self.yaml_filename) if self.yaml_filename else World(EMPTY_FLOOR, ())
-
-
 class MissionSetting(Options):
     mission: str = ""
     """A fire mission's YAML file, or the shipped one: spot_fires."""
+
+    def load_brief(self) -> "Brief":
+        from firewalker.fire.brief import SHIPPED, Brief  # it loads numba
+
+        return Brief.load(self.mission or SHIPPED)
+
+
+class MapSetting(MissionSetting):
+    yaml_filename: str = ""
+    """A map_server YAML or any other map; without one, the mission's ground or an empty floor."""
+
+    def load_map(self) -> GridMap:
+        return load_map(self.yaml_filename) if self.yaml_filename else self.load_world().grid
+
+    def load_world(self) -> World:
+        if self.yaml_filename:
+            return load_world(self.yaml_filename)
+        if self.mission and ((brief := self.load_brief()).map or brief.forest):
+            return brief.load_world()
+        return World(EMPTY_FLOOR, ())
 
 
 class PoseSettings(FrameSetting):
@@ -111,7 +123,7 @@ class GaitControllerSettings(ControllerOptions, PoseSettings, RobotSetting):
     """The robot walks by itself: send it a Twist on `base_cmd_vel`, and no joint commands."""
 
 
-class BodySettings(MapSetting, MissionSetting, BusSettings):
+class BodySettings(MapSetting, BusSettings):
     """The node `body`."""
 
     servos: bool = False
@@ -146,11 +158,7 @@ class BodySettings(MapSetting, MissionSetting, BusSettings):
         """What to simulate in `world`."""
         x, y, yaw = (*self.start, 0.0)[:3]
         scene = Scene(world, self.hexapod, (x, y, yaw), self.lidar, self.has_window, self.posts)
-        if not self.render_thermal:
-            return scene
-        from firewalker.fire.brief import SHIPPED, Brief
-
-        return replace(scene, thermal=Brief.load(self.mission or SHIPPED).camera)
+        return replace(scene, thermal=self.load_brief().camera) if self.render_thermal else scene
 
 
 class ViewerSettings(MapSetting, PoseSettings, RobotSetting):
@@ -212,6 +220,8 @@ NODES: dict[str, type[Options]] = {
     "recorder": RecorderSettings,
 }
 
+ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
+"""The parameters that every ROS node has."""
 FIXED_AT_START = {
     "robot",
     "global_frame",

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Final, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -27,6 +27,9 @@ START_UP_PATIENCE = 300.0
 """Seconds; the first run compiles kernels, and a large world takes a while to build."""
 DERIVED = ("yaml_filename", "publish_clock", "servos", "render_thermal", "draw_images")
 """Node parameters that follow from other options of the stack."""
+MOTION: Final = "smooth"
+"""A mission's: straight legs keep the camera on the way ahead."""
+_HARDWARE = ("servos", "port", "emulate", "own_gait")
 
 
 def demo_defaults() -> dict[str, Any]:
@@ -61,6 +64,7 @@ class Stack(
 
     unused: ClassVar[tuple[str, ...]] = (*DERIVED, "port", "emulate", "own_gait")
     """The fields that a user of this kind of stack is not offered."""
+    is_simulated: ClassVar[bool] = True
 
     map: str = ""
     """A map_server YAML, a text grid, a MovingAI map or random:SIZE:DENSITY:SEED."""
@@ -85,8 +89,14 @@ class Stack(
     def gather(cls, given: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Self:
         """`given` over the parameter file that it names, over `defaults`."""
         file = given.get("params_file")
-        from_file = read_parameters(Path(file).expanduser(), cls) if file else {}
-        stack = cls.parse({**(defaults or {}), **from_file, **given})
+        namespace = str(given.get("namespace", ""))
+        from_file = read_parameters(Path(file).expanduser(), cls, namespace) if file else {}
+        stack = cls.parse(values := {**(defaults or {}), **from_file, **given})
+        if cls.is_simulated:
+            if name := next((name for name in _HARDWARE if getattr(stack, name)), None):
+                raise BadInput(f"'{name}' is for a real robot; leave it out, or use 'robot run'.")
+            if stack.mission:
+                stack = cls.parse({"start": stack.load_brief().base, "motion": MOTION} | values)
         return stack.replace(yaml_filename=stack.map) if stack.map else stack
 
     @property
@@ -132,6 +142,7 @@ class RobotStack(Stack):
     """The same nodes on a real robot, or on an emulation of its servos."""
 
     unused = (*DERIVED, "simulator", "posts", "goal", "picture")
+    is_simulated = False
 
     use_sim_time: bool = False
     """Run in simulated time, which only emulated servos can, and by default do."""

@@ -9,7 +9,7 @@ from contextlib import suppress
 import numpy as np
 
 from firewalker.bodies.base import Body, Readings
-from firewalker.bodies.guard import DISARMED, BodyState, Guard
+from firewalker.bodies.guard import DISARMED, E_STOP_IS_ON, BodyState, Guard
 from firewalker.bodies.servos.bus import TRIES, UNPLUGGED, Bus, Reply
 from firewalker.bodies.servos.odometry import LegOdometry
 from firewalker.errors import FirewalkerError
@@ -66,7 +66,7 @@ class ServoBody(Body):
         """Raises if anything is amiss. `at_rest` is the owner's word for `REST_POSE`."""
         state, _ = self.guard.state
         if state is BodyState.E_STOP:
-            raise FirewalkerError("The e-stop is on; release it with 'firewalker stop --reset'.")
+            raise FirewalkerError(E_STOP_IS_ON)
         if state is not BodyState.DISARMED or self._waking is not None:
             return "The robot is armed already."
         if self._powered:

@@ -51,6 +51,7 @@ class BodyNode(Node[BodySettings]):
             scene = settings.scene(settings.load_world())
             self._body = self._simulator = make_simulator(settings.simulator, scene)
             self._guard = Guard(settings.hexapod, self._body.read().angles, armed=True)
+        self.get_logger().info(f"The body is {self._body.name}.")
         self._keeps_time = settings.publish_clock and self._simulator is not None
         joints = not (hardware and hardware.has_own_drivers)
         self._sensors = Sensors(self, settings.hexapod, self._keeps_time, joints)

@@ -34,5 +34,5 @@ class MapPublisherNode(Node[MapPublisherSettings]):
         for name, publisher in self._layers.items():
             publisher.publish(image_message(grid.layers.get(name, np.empty((0, 0))), head))
         self._map.publish(grid_message(grid, grid.occupancy, head))
-        source = settings.yaml_filename or "an empty floor"
+        source = settings.yaml_filename or settings.mission or "an empty floor"
         self._status = ready(f"Published {source}, {grid.shape[1]}×{grid.shape[0]} cells.")

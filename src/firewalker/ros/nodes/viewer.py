@@ -55,7 +55,7 @@ class ViewerNode(Onlooker[ViewerSettings]):
         super().__init__()
         settings = self.settings
         self._sight = sight = Sight()
-        self._true_world = settings.load_world() if settings.yaml_filename else None
+        self._true_world = settings.load_world()
         self._map: GridMap | None = None
         self._elevation = np.empty((0, 0), np.float32)
         self._heard_at: dict[str, float] = {}
@@ -172,7 +172,7 @@ class ViewerNode(Onlooker[ViewerSettings]):
         """The file's trees and rocks while the published map is the file's; otherwise walls."""
         if (grid := self._map) is None:
             return
-        if self._true_world and _same(self._true_world.grid, grid):
+        if _same(self._true_world.grid, grid):
             self._sight.world = self._true_world
             return
         if self._elevation.shape == grid.shape:
