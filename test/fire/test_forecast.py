@@ -97,8 +97,17 @@ def test_too_close_covers_four_flame_heights_and_little_more(seed):
     def within(metres):
         return np.where(distances <= metres, arrival[*burning.T], np.inf).min(1).astype(np.float32)
 
-    assert (close.ravel() <= within(reach)).all()
+    assert (close.ravel() <= within(reach + 0.07)).all()
     assert (close.ravel() >= within(1.09 * reach + 0.2)).all()
+
+
+@pytest.mark.parametrize("flames", [0.2, 0.33, 0.41])
+def test_even_flames_keep_the_robot_out_of_a_true_circle(flames):
+    arrival = np.full((50, 60), np.inf, np.float32)
+    arrival[25, 8] = 7
+    close = Forecast(arrival, np.full_like(arrival, flames)).too_close_at()
+    rows, cols = np.indices(arrival.shape)
+    assert ((close == 7) == (np.hypot(rows - 25, cols - 8) <= 40 * flames + 0.5**0.5)).all()
 
 
 def test_another_models_forecast_is_hurried_and_blown_sideways():

@@ -9,6 +9,7 @@ from firewalker.fire.behaviour import Moisture, Wind
 from firewalker.fire.blaze import Blaze
 from firewalker.fire.forecast import Forecast
 from firewalker.fire.lookout import Lookout
+from firewalker.fire.nozzle import Nozzle
 from firewalker.fire.plot import Plot
 from firewalker.fire.spread import Spread
 from firewalker.fire.status import Phase
@@ -58,6 +59,21 @@ def test_it_sprays_until_the_camera_says_cold():
     easy, hard = (fly(brief(virtual_fire={"water": water}))[0] for water in (0.1, 0.2))
     assert_all_out(hard, 1)
     assert hard["water_litres"] > 1.4 * easy["water_litres"]
+
+
+def test_it_goes_round_to_the_heel_of_a_fire_whose_head_is_out_of_reach():
+    told = brief(base=(14, 8), wind={"speed": 1.9, "toward": 0}, virtual_fire={"rate": 0.7})
+    figures, statuses = fly(told)
+    assert_all_out(figures, 1)
+    first = next(s.reason for s in statuses if s.state is Phase.SPRAYING)
+    assert float(first.removeprefix("Spraying (").split(",")[0]) < 8
+
+
+def test_only_cells_with_fuel_beside_them_are_worth_water():
+    lookout = cast(brief(fires=[{"at": (8, 8), "radius": 0.8}]))[0].lookout
+    edge = Nozzle(lookout.brief.sprayer, lookout.belief).edge(lookout.belief.suspects)
+    assert abs(lookout.plot.points(edge) - (8 + 8j)).min() > 0.6
+    assert set(edge) >= set(lookout.belief.suspects) - set(lookout.plot.disc(8 + 8j, 0.72))
 
 
 def test_it_goes_round_a_log_on_a_turned_map():

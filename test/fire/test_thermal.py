@@ -61,9 +61,19 @@ def test_the_smallest_fire_shows_at_the_cameras_range():
     assert abs(plot.points(hot) - (9.7 + 8j)).min() < 0.3
 
 
+def test_the_sure_cells_are_the_burning_ones_and_not_those_in_line_with_them():
+    plot, base = Plot.from_map(floor()), standing(6, 8, 0)
+    blaze = Blaze(brief(), plot, 0.6)
+    belief = Belief(plot, blaze.spread, 0.0)
+    belief.see(detect(blaze.image(base), CAMERA, plot, base))
+    sure, hot = (set(np.flatnonzero(cells)) for cells in (belief.sure, belief.hot))
+    assert set(blaze.burning) <= sure < hot
+    assert len(sure) - len(blaze.burning) < (len(hot) - len(blaze.burning)) / 2
+
+
 def test_a_blank_image_clears_nothing_and_a_wrong_size_is_refused():
     plot, base = Plot.from_map(floor()), standing(2, 8, 0)
-    assert not len(detect(np.zeros((256, 320), np.uint16), CAMERA, plot, base).cold)
+    assert not any(map(len, detect(np.zeros((256, 320), np.uint16), CAMERA, plot, base)))
     with pytest.raises(BadInput, match="160×120"):
         detect(np.zeros((120, 160), np.uint16), CAMERA, plot, base)
 

@@ -60,8 +60,7 @@ class Nozzle:
         plot, hot = self._plot, self._belief.hot
         middles = plot.square(first)
         patches = plot.square(middles)
-        worth = np.isin(patches, edge) + 0.15 * hot.flat[patches]
-        covered = (worth / (1 + 3 * self._squirts.flat[patches])).sum(1)
+        covered = (np.isin(patches, edge) / (1 + 3 * self._squirts.flat[patches])).sum(1)
         points = plot.points(middles)
         possible = plot.clear_lines(np.array([here]), points, self._sprayer.reach)[0]
         merit = (covered + 1) * possible - 0.1 * np.abs(points - points[4])
@@ -69,8 +68,7 @@ class Nozzle:
         self._squirts.flat[patch] += 1
         self._wet.flat[patch] = True
         self._were_hot.update(patch[hot.flat[patch]].tolist())
-        throw = complex(points[best]) - here
-        return here + throw * min(self._sprayer.reach / abs(throw), 1)
+        return complex(points[best])
 
     def move_on(self) -> bool:
         """End a stand, and say whether its water did any good."""

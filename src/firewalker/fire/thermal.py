@@ -20,6 +20,7 @@ from firewalker.options import Options
 from firewalker.transform import Transform
 
 Image = NDArray[np.uint16]
+_NO_READING = 2
 
 
 class Camera(Options):
@@ -80,7 +81,7 @@ def detect(image: Image, camera: Camera, plot: Plot, base: Transform) -> Sightin
     camera.check(image)
     hot = (image >= round(100 * camera.hot)).view(np.uint8)
     warm = cv2.dilate(hot, None)
-    warm |= image == 0  # no reading is no proof of cold
+    warm[image == 0] = _NO_READING
     eye, axes = camera.placed(plot, base)
     half_view = math.radians(camera.field_of_view) / 2
     facing = base.yaw - plot.origin[2]
@@ -166,6 +167,8 @@ def _look_up(
             n_burning += hot[int(v), pixel]
             tall = focal * BED / 2 / depth
             top, foot = int(max(v - tall, 0)), int(min(v + tall, height - 1))
+            if warm[foot, pixel] == _NO_READING or warm[int(v), pixel] == _NO_READING:
+                continue
             doubtful[n_doubtful] = fringe[n_fringe] = cell
             n_fringe += not hot[foot, pixel]
             n_doubtful += not (hot[top, pixel] and hot[int(v), pixel] and hot[foot, pixel])
