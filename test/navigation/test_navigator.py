@@ -3,7 +3,13 @@ import pytest
 
 import firewalker as fw
 from firewalker.experiments.simulation import InThisThread
-from firewalker.navigation.navigator import FUTILE_PLANS, PATIENCE, RECOVERIES, Navigator
+from firewalker.navigation.navigator import (
+    FUTILE_PLANS,
+    LOSSES_IN_ONE_PLACE,
+    PATIENCE,
+    RECOVERIES,
+    Navigator,
+)
 from firewalker.navigation.router import Router, RouterOptions, Surroundings
 from firewalker.navigation.status import Goal, GoalState, Report, WalkState
 from firewalker.transform import Transform
@@ -128,3 +134,13 @@ def test_a_pilot_that_died_before_the_goal_fails_it():
     navigator.hear(Report(), 0)
     navigator.update(9)
     assert "fallen silent" in navigator.status.reason
+
+
+def test_a_robot_that_loses_its_way_in_one_place_again_and_again_gives_up():
+    navigator, states = under_way(), []
+    for turn in range(LOSSES_IN_ONE_PLACE):
+        # Each slide is to the other side of the goal, so each plan has seen headway.
+        navigator.pose = Transform.planar(7.05, 4.05 + 0.5 * (-1) ** turn)
+        states.append(report(navigator, WalkState.LOST).state)
+    assert states == [GoalState.FOLLOWING] * (LOSSES_IN_ONE_PLACE - 1) + [GoalState.FAILED]
+    assert "keeps losing its way" in navigator.status.reason

@@ -32,7 +32,9 @@ PILOT_TIMEOUT = 3.0
 FUTILE_PLANS, HEADWAY = 4, 0.3
 """So many plans in a row may be lost within so many metres of their start."""
 ELSEWHERE = 1.5
-"""Metres nearer to the goal from which trouble counts as new."""
+"""Metres nearer to the goal, or from the last trouble, from which trouble counts as new."""
+LOSSES_IN_ONE_PLACE = 8
+"""Plans that may be lost there, as by sliding past the goal again and again."""
 
 
 @dataclass
@@ -53,6 +55,7 @@ class _Errand:
     began: float
     has_set_off: bool = False
     futile_plans: int = 0
+    lost_at: list[complex] = field(default_factory=list)
     tries: int = 0
     troubled_at: float = math.inf
     """Metres from the goal when the tries began."""
@@ -198,11 +201,16 @@ class Navigator:
     def _abandon_route(self, errand: _Errand, route: Route, pose: Transform, reason: str) -> None:
         """Plan again, but not for ever: with a wrong heading the robot would walk away."""
         errand.futile_plans = errand.futile_plans + 1 if route.locate(pose.xy) < HEADWAY else 0
-        if errand.futile_plans < FUTILE_PLANS:
-            self.plan_again(reason)
-        else:
+        errand.lost_at.append(pose.xy)
+        losses_here = sum(abs(place - pose.xy) < ELSEWHERE for place in errand.lost_at)
+        if errand.futile_plans == FUTILE_PLANS:
             advice = "No new plan has helped; check the pose, and above all its heading."
-            self._end(GoalState.FAILED, f"{reason} {advice}", "Stuck")
+        elif losses_here >= LOSSES_IN_ONE_PLACE:
+            advice = "It keeps losing its way here; choose another goal, or bar this ground."
+        else:
+            self.plan_again(reason)
+            return
+        self._end(GoalState.FAILED, f"{reason} {advice}", "Stuck")
 
     def _navigate(self, errand: _Errand, around: Surroundings, pose: Transform, now: float) -> None:
         self._collect(errand, around, pose, now)
