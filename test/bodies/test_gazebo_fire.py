@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from fire_cases import HEXAPOD, floor
 
-from firewalker.bodies import gazebo_fire, gazebo_world
 from firewalker.bodies.simulator import Scene, make_simulator
 from firewalker.fire.picture import Ground
 from firewalker.fire.plot import Plot
@@ -13,10 +12,7 @@ from firewalker.grid.geometry import GridMap
 from firewalker.world.world import World
 
 
-def test_its_thermal_camera_sees_a_fire_come_and_go(monkeypatch):
-    # A window would add the flames, which no sensor may see.
-    monkeypatch.setattr(gazebo_world, "add_tiles", lambda w, flames: gazebo_fire.add_tiles(w, True))
-    monkeypatch.setattr(gazebo_fire, "FLAME_HEIGHT", 0.6)
+def test_its_thermal_camera_sees_a_fire_come_and_go():
     grid, camera = floor(12), Camera()
     plot, near, far = Plot.from_map(grid), 3.5 + 3.2j, 8 + 4j
     body = make_simulator("gazebo", Scene(World(grid, ()), HEXAPOD, (2, 2, 0.5), thermal=camera))

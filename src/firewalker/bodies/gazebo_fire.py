@@ -1,6 +1,7 @@
 """A fire and a thermal camera for Gazebo, which has no fire of its own.
 
-A stock of hot tiles waits far below the world, and is moved onto the burning cells.
+A stock of hot tiles waits far below the world, and is moved onto the burning cells. They have no
+flames, as the thermal camera would see whatever the window shows.
 """
 
 import math
@@ -14,7 +15,6 @@ from firewalker.fire.picture import (
     CELL,
     COLOURS,
     FIRE_KELVIN,
-    FLAME_HEIGHT,
     FRAME_RATE,
     GROUND_KELVIN,
     Ground,
@@ -31,12 +31,9 @@ if TYPE_CHECKING:
 TILES = 200
 """The burning cells that show, nearest first."""
 PARKED: Vector = (0.0, 0.0, -5000.0)
-_FLAME_FLAG = 0x00100000  # that of particles, the only flag that the thermal camera passes over
-SENSOR_MASK = 0x0FFFFFFF & ~_FLAME_FLAG
-"""Flames are for people: they stop neither a laser nor heat."""
 
 
-def add_tiles(world: Element, flames: bool) -> None:
+def add_tiles(world: Element) -> None:
     fill(add(world, "atmosphere", type="adiabatic"), temperature=GROUND_KELVIN)
     colour = (*COLOURS[Ground.BURNING], 1)
     for index in range(TILES):
@@ -50,12 +47,7 @@ def add_tiles(world: Element, flames: bool) -> None:
             bed, "plugin", filename="gz-sim-thermal-system", name="gz::sim::systems::Thermal"
         )
         fill(heat, temperature=FIRE_KELVIN)
-        if flames:
-            flame = add(link, "visual", name="flame")
-            fill(flame, pose=(0, 0, FLAME_HEIGHT / 2, 0, 0, 0), visibility_flags=_FLAME_FLAG)
-            fill(add(add(flame, "geometry"), "cone"), radius=CELL / 2, length=FLAME_HEIGHT)
-        for visual in link:
-            fill(add(fill(visual, cast_shadows="false"), "material"), emissive=colour)
+        fill(add(fill(bed, cast_shadows="false"), "material"), emissive=colour)
 
 
 def add_camera(link: Element, camera: "Camera", topic: str) -> None:

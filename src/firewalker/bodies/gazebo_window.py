@@ -28,7 +28,8 @@ class Window:
         if env.pop("_ROS_WHEELS_BOOTSTRAP_COMPLETE", None):  # their libraries are for Python only
             del env["LD_LIBRARY_PATH"]
         command = ["gz", "sim", "-g", "--gui-config", str(config)]
-        self._process = processes.start(command, env, stdout=subprocess.DEVNULL)
+        errors = subprocess.DEVNULL if scene.thermal else None  # it warns of each hot tile
+        self._process = processes.start(command, env, stdout=subprocess.DEVNULL, stderr=errors)
 
         kind = import_module(f"{msgs}.cameratrack_pb2").CameraTrack
         self._follow = kind(track_mode=kind.FOLLOW, follow_pgain=0.2)

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from firewalker.bodies.gazebo_fire import SENSOR_MASK, add_camera, add_tiles
+from firewalker.bodies.gazebo_fire import add_camera, add_tiles
 from firewalker.bodies.simulator import (
     LAST_RAY,
     MIN_RANGE,
@@ -36,7 +36,7 @@ def write_world(scene: Scene, folder: Path, topics: str) -> Path:
     fill(add(_plugin(world, "physics", "Physics"), "contacts"), include_entity_names="false")
     _plugin(world, "contact", "Contact")
     if scene.thermal:
-        add_tiles(world, flames=scene.window)
+        add_tiles(world)
     if scene.lidar or scene.thermal:
         fill(_plugin(world, "sensors", "Sensors"), render_engine="ogre2")
     if scene.window:
@@ -160,7 +160,7 @@ def _add_lidar(link: Element, lidar: Lidar, topics: str) -> None:
     sensor = add(link, "sensor", name="lidar", type="gpu_lidar")
     pose = (*lidar.position, *lidar.rpy)
     fill(sensor, pose=pose, topic=f"{topics}/scan", update_rate=SCAN_RATE, always_on="true")
-    rays = fill(add(sensor, "lidar"), visibility_mask=SENSOR_MASK)
+    rays = add(sensor, "lidar")
     fan = add(add(rays, "scan"), "horizontal")
     fill(fan, samples=RAYS, min_angle=-LAST_RAY, max_angle=LAST_RAY)
     fill(add(rays, "range"), min=MIN_RANGE, max=lidar.max_range)
