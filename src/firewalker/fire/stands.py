@@ -83,8 +83,8 @@ class Stands:
         """To look at it from, on a side to which it comes slowly enough for an attack to follow."""
         places, spread = self._around(edge, SIGHT, Purpose.INSPECT), self._lookout.belief.spread
         sides = np.angle(places.points - self._plot.points(edge).mean()) - self._plot.origin[2]
-        nearest = nearest_approach(spread.flame_height.flat[edge[0]])
-        nearest += spread.rate(edge[0], sides) * (self._lookout.brief.safety.margin + DWELL)
+        run = spread.rate(edge[0], sides) * (self._lookout.brief.safety.margin + DWELL)
+        nearest = nearest_approach(spread.flame_height.flat[edge[0]]) + run
         effort = places.seconds + AFAR * np.maximum(places.gaps - self._reach, 0)
         effort += DOWNWIND * np.maximum(nearest + 2 * CELL - self._reach, 0)
         return self._best(Purpose.INSPECT, edge, places, effort)
