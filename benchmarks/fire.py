@@ -141,7 +141,7 @@ def main():
     kinds = {kind: summarise([row for row in rows if row["kind"] == kind]) for kind in KINDS}
     result = summarise(rows)
     result["calm_share"] = share(kinds["calm"]["extinguished"], kinds["calm"]["spots"])
-    gaps = [row["mission"]["least_gap_m"] for row in rows]
+    gaps = [row["mission"]["least_gap_m"] for row in rows if row["mission"]["seconds"] > 0]
     result["least_gap_m"] = min(filter(None, gaps), default=None)
     result["forecast_and_route_ms"] = forecast_and_route_ms()
     legs = [row["legs"] for row in legged]
