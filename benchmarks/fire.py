@@ -16,10 +16,11 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import cv2
 import numpy as np
 from _fire_scenarios import HEXAPOD, KINDS, KeepOut, Oracle, ours, scenario
+from _parts import seed_range
 from tqdm import tqdm
 
 from firewalker.cli.tables import table
-from firewalker.experiments.rehearsal import MOTION, LeggedRobot, PointRobot, rehearse
+from firewalker.experiments.rehearsal import LeggedRobot, PointRobot, rehearse
 from firewalker.experiments.simulation import Simulation
 from firewalker.fire.brief import Brief
 from firewalker.fire.lookout import Lookout
@@ -30,16 +31,11 @@ from firewalker.grid.costmap import Costmap
 from firewalker.job import Job
 from firewalker.navigation.router import RouterOptions, Surroundings
 from firewalker.navigation.status import Goal
-from firewalker.ros.stack import Stack
+from firewalker.ros.stack import MOTION, Stack
 from firewalker.transform import Transform
 from firewalker.world.forest import ForestOptions, make_forest
 
 MISSIONS = {"mission": ours, "oracle": Oracle, "baseline": KeepOut}
-
-
-def seed_range(text):
-    first, _, last = text.partition("-")
-    return range(int(first), int(last or first) + 1)
 
 
 def fly(case, make_lookout, robot):

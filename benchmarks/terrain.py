@@ -17,6 +17,7 @@ for threads in ("MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
 
 # ruff: noqa: E402
 import numpy as np
+from _parts import seed_range
 from _terrain_costmap import CostmapPlanner, search_weights
 from _terrain_grid import CELL, HiddenWorld
 from _terrain_walks import TIME_LIMIT, cross_plot
@@ -229,14 +230,6 @@ def speed(args):
             for name, seconds in found.items():
                 times.setdefault(f"{name} {moves}-connected", []).extend(seconds)
     return {"plan_seconds": {name: spread(seconds) for name, seconds in times.items()}}
-
-
-def seed_range(text):
-    first, _, last = text.partition("-")
-    seeds = range(int(first), int(last or first) + 1)
-    if not seeds:
-        raise ValueError(text)
-    return seeds
 
 
 def show(results):

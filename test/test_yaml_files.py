@@ -15,7 +15,7 @@ from PIL import Image
 
 from firewalker import load_map
 from firewalker.errors import BadInput
-from firewalker.fire.brief import Brief, mission_file
+from firewalker.fire.brief import Brief
 from firewalker.hexapod.model import Hexapod
 from firewalker.resources import find, share
 from firewalker.ros.stack import Stack
@@ -38,7 +38,7 @@ KINDS = {
         find("robot", "firewalker").read_text("utf-8"),
         lambda path: Hexapod.load(path).robot,
     ),
-    "mission": (mission_file("spot_fires").read_text("utf-8"), Brief.load),
+    "mission": (find("mission", "spot_fires").read_text("utf-8"), Brief.load),
     "parameters": (
         (share() / "config" / "params.yaml").read_text("utf-8"),
         lambda path: Stack.gather({"params_file": str(path)}).nodes(),

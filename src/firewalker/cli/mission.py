@@ -1,14 +1,12 @@
 """`firewalker mission`: a simulated robot puts out the fires of a mission file."""
 
 import argparse
-import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from tqdm import tqdm
 
@@ -16,13 +14,14 @@ from firewalker.bodies.simulator import choose_simulator
 from firewalker.cli.arguments import given
 from firewalker.cli.connection import prepare_ros
 from firewalker.cli.errand import check_picture
+from firewalker.cli.progress import busy
 from firewalker.cli.result import Result
-from firewalker.cli.serving import add_stack_options, check_audience
+from firewalker.cli.serving import add_stack_options, check_audience, start_up
 from firewalker.errors import BadInput, StartBlocked
-from firewalker.experiments.rehearsal import MOTION, LeggedRobot, PointRobot, rehearse
+from firewalker.experiments.rehearsal import LeggedRobot, PointRobot, rehearse
 from firewalker.experiments.simulation import Simulation
 from firewalker.fire.blaze import Blaze
-from firewalker.fire.brief import SHIPPED, Brief, mission_file
+from firewalker.fire.brief import SHIPPED, Brief
 from firewalker.fire.debrief import Debrief
 from firewalker.fire.lookout import Lookout, pace_of
 from firewalker.fire.mission import Mission, tank_of
@@ -31,10 +30,8 @@ from firewalker.fire.status import MissionStatus, Phase
 from firewalker.grid.costmap import Costmap, CostmapOptions
 from firewalker.kernels import compile_notice
 from firewalker.processes import interrupt_on_signals
-from firewalker.ros.network import free_domain, keep_to_loopback
 from firewalker.ros.stack import START_UP_PATIENCE, Stack
-from firewalker.ros.supervisor import Supervisor
-from firewalker.world.world import World, save_world
+from firewalker.world.world import World
 
 TOP_SPEED = 8.0
 """Times real time, when nobody watches: the mission's nodes must keep up with the simulator."""
@@ -60,9 +57,8 @@ def run(args: argparse.Namespace) -> Result:
     interrupt_on_signals()
     if args.running:
         return _join(args)
-    file = mission_file(args.file or SHIPPED).resolve()
-    brief, has_ros = Brief.load(file), not args.no_ros and find_spec("rclpy") is not None
-    stack = MissionStack.gather(given(args, MissionStack), {"motion": MOTION, "start": brief.base})
+    stack = MissionStack.gather(given(args, MissionStack) | {"mission": args.file or SHIPPED})
+    brief, has_ros = stack.load_brief(), not args.no_ros and find_spec("rclpy") is not None
     if not has_ros and stack.simulator == "gazebo":
         raise BadInput("A mission in Gazebo needs ROS; leave out --no-ros, or use mujoco.")
     stack = stack.replace(simulator=choose_simulator(stack.simulator if has_ros else "mujoco"))
@@ -82,7 +78,7 @@ def run(args: argparse.Namespace) -> Result:
                 mission, blaze, PointRobot(brief, plot, costmap, stack.hexapod), until=0
             )
             if not mission.status.state.is_over:
-                debrief = _fly_with_ros(stack.replace(mission=str(file)), brief, world)
+                debrief = _fly_with_ros(stack)
         else:
             with Simulation(stack, world) as simulation, _narration(stack.speed) as narrate:
                 robot = LeggedRobot(simulation, blaze)
@@ -100,30 +96,16 @@ def run(args: argparse.Namespace) -> Result:
     return result
 
 
-def _fly_with_ros(stack: Stack, brief: Brief, world: World) -> Debrief:
+def _fly_with_ros(stack: Stack) -> Debrief:
     from firewalker.ros.audience import await_audience
-    from firewalker.ros.client import connect
     from firewalker.ros.sortie import Sortie
 
-    keep_to_loopback()
-    if not os.environ.get("ROS_DOMAIN_ID"):
-        os.environ["ROS_DOMAIN_ID"] = str(free_domain())
-    domain = os.environ["ROS_DOMAIN_ID"]
-    print(f"Starting ROS 2 (domain {domain}) and {stack.simulator}.", file=sys.stderr)
-    with TemporaryDirectory(prefix="firewalker-") as folder:
-        if not (ground := brief.map):
-            save_world(world, Path(ground := f"{folder}/forest.yaml"))
-        specs = stack.replace(yaml_filename=ground).nodes()
-        with (
-            Supervisor(specs, stack.namespace, log_level="fatal") as nodes,
-            connect(stack.namespace) as client,
-            _narration() as narrate,
-        ):
-            client.check = nodes.check
-            sortie = Sortie(client, narrate)
+    with start_up(stack) as client, _narration() as narrate:
+        sortie = Sortie(client, narrate)
+        with busy("starting"):
             sortie.await_readiness(START_UP_PATIENCE)
-            await_audience(client, stack, browser=stack.view and sys.stdin.isatty())
-            return sortie.fly()
+        await_audience(client, stack, browser=stack.view and sys.stdin.isatty())
+        return sortie.fly()
 
 
 def _join(args: argparse.Namespace) -> Result:
@@ -137,7 +119,8 @@ def _join(args: argparse.Namespace) -> Result:
 
     with connect(getattr(args, "namespace", "")) as client, _narration() as narrate:
         sortie = Sortie(client, narrate)
-        sortie.await_readiness(PATIENCE)
+        with busy("looking for the mission"):
+            sortie.await_readiness(PATIENCE)
         try:
             return _conclude(sortie.fly())
         except KeyboardInterrupt:

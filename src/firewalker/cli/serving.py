@@ -1,17 +1,23 @@
 """What the commands that start a whole stack share."""
 
 import argparse
+import os
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from firewalker.cli.arguments import add_options
 from firewalker.errors import BadInput
-from firewalker.ros.network import keep_to_loopback
+from firewalker.ros.network import free_domain, keep_to_loopback
 from firewalker.ros.settings import NODES
 from firewalker.ros.stack import Stack
 from firewalker.ros.supervisor import Supervisor
 from firewalker.view.extra import require_extra
+
+if TYPE_CHECKING:
+    from firewalker.ros.client import Client
 
 
 def add_stack_options(parser: argparse.ArgumentParser, kind: type[Stack]) -> None:
@@ -26,13 +32,33 @@ def add_stack_options(parser: argparse.ArgumentParser, kind: type[Stack]) -> Non
 
 def check_audience(stack: Stack, has_ros: bool) -> None:
     """Refuse at once a viewer or a recorder that could not start."""
-    if not has_ros and any(stack.optional_nodes.values()):
+    if not has_ros and (stack.view or stack.record):
         raise BadInput("--view and --record need ROS; use ./run, or install [standalone].")
     if stack.view:
         require_extra("--view", "viser")
     if stack.record:
         require_extra("--record", "mcap")
         stack.new_recording()
+
+
+@contextmanager
+def start_up(stack: Stack) -> "Iterator[Client]":
+    """The nodes of a run that ends by itself, and a client that gives up if one of them ends."""
+    from firewalker.ros.client import connect, refuse_a_second_stack
+
+    keep_to_loopback()
+    if os.environ.get("ROS_DOMAIN_ID"):
+        refuse_a_second_stack(stack.namespace, NODES)
+    else:
+        os.environ["ROS_DOMAIN_ID"] = str(free_domain())
+    domain = os.environ["ROS_DOMAIN_ID"]
+    print(f"Starting ROS 2 (domain {domain}) and {stack.simulator}.", file=sys.stderr)
+    with (
+        Supervisor(stack.nodes(), stack.namespace, log_level="fatal") as nodes,
+        connect(stack.namespace) as client,
+    ):
+        client.check = nodes.check
+        yield client
 
 
 def serve(stack: Stack, greeting: str) -> None:

@@ -1,7 +1,6 @@
 """`firewalker sim`: the whole stack, with a simulated robot."""
 
 import argparse
-import os
 import signal
 import sys
 from collections.abc import Mapping
@@ -15,7 +14,7 @@ from firewalker.cli.arguments import given, policy_settings
 from firewalker.cli.errand import check_picture, conclude, show_progress
 from firewalker.cli.progress import busy
 from firewalker.cli.result import Result
-from firewalker.cli.serving import add_stack_options, check_audience, serve
+from firewalker.cli.serving import add_stack_options, check_audience, serve, start_up
 from firewalker.errors import BadInput
 from firewalker.grid.costmap import Costmap, CostmapOptions
 from firewalker.job import Job
@@ -24,10 +23,7 @@ from firewalker.navigation.outcome import Outcome
 from firewalker.navigation.router import Router, RouterOptions, Surroundings
 from firewalker.navigation.status import Goal
 from firewalker.processes import interrupt_on_signals
-from firewalker.ros.network import free_domain, keep_to_loopback
-from firewalker.ros.settings import NODES
 from firewalker.ros.stack import START_UP_PATIENCE, Stack
-from firewalker.ros.supervisor import Supervisor
 from firewalker.transform import Transform
 
 
@@ -48,6 +44,8 @@ def run(args: argparse.Namespace, defaults: Mapping[str, Any] | None = None) -> 
     stack = stack.replace(simulator=choose_simulator(wanted))
     check_picture(stack.picture)
     check_audience(stack, has_ros)
+    if stack.mission and not has_ros:
+        raise BadInput("Without ROS, run a mission with 'firewalker mission'.")
     with compile_notice():
         _check_request(stack)
 
@@ -96,20 +94,9 @@ def _walk_without_ros(stack: Stack) -> Outcome:
 
 def _walk_with_ros(stack: Stack, goal: tuple[float, ...]) -> Outcome:
     from firewalker.ros.audience import await_audience
-    from firewalker.ros.client import Errand, connect, refuse_a_second_stack
+    from firewalker.ros.client import Errand
 
-    keep_to_loopback()
-    if os.environ.get("ROS_DOMAIN_ID"):
-        refuse_a_second_stack(stack.namespace, NODES)
-    else:
-        os.environ["ROS_DOMAIN_ID"] = str(free_domain())
-    _say(f"Starting ROS 2 (domain {os.environ['ROS_DOMAIN_ID']}) and {stack.simulator}.")
-    with (
-        Supervisor(stack.nodes(), stack.namespace, log_level="fatal") as nodes,
-        connect(stack.namespace) as client,
-        ExitStack() as bars,
-    ):
-        client.check = nodes.check
+    with start_up(stack) as client, ExitStack() as bars:
         errand = Errand(client, bars.enter_context(show_progress()))
         with busy("starting"):
             errand.await_robot(START_UP_PATIENCE)

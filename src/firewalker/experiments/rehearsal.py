@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Final, Protocol
+from typing import Any, Protocol
 
 from firewalker.errors import FirewalkerError
 from firewalker.experiments.simulation import TICKS_PER_HEARTBEAT, Simulation
@@ -21,10 +21,9 @@ from firewalker.job import Job
 from firewalker.navigation.route import Route
 from firewalker.navigation.router import RouterOptions, Surroundings
 from firewalker.navigation.status import Goal, GoalState, NavStatus
+from firewalker.ros.stack import MOTION
 from firewalker.transform import Transform, wrapped
 
-MOTION: Final = "smooth"
-"""Straight legs keep the camera on the way ahead."""
 SPEED_ON_THE_FLAT, SPEED_ON_A_SLOPE = 0.245, 0.16
 """Metres of route a second that the default robot makes through a forest in MuJoCo."""
 TURNING, SETTLING = 1.0, 2.0
@@ -97,7 +96,7 @@ class LeggedRobot:
         self._shown = shown if simulation.stack.has_window else None
         self.simulation, self._began = simulation, simulation.readings.time
         self._router = SafeRouter(lambda: self.readings().time)
-        simulation.navigator.set_router(self._router)
+        simulation.navigator.router = self._router
         self._goal: Goal | None = None
         self._walking = 0.0
         simulation.step()

@@ -5,7 +5,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from firewalker.fire.behaviour import Wind
@@ -16,6 +15,7 @@ from firewalker.fire.plot import CELL, Indices, Plot, cells_at
 from firewalker.fire.spread import Spread
 from firewalker.fire.thermal import Image
 from firewalker.grid.geometry import GridMap
+from firewalker.kernels import allocating
 from firewalker.transform import Transform
 
 BURN_TIME = 20.0
@@ -156,7 +156,7 @@ class Blaze:
         self._caught = gap < 0
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _has_fuel_beside(cells: NDArray, not_before: NDArray) -> NDArray:
     cols = not_before.shape[1]
     result = np.empty(len(cells), np.bool_)
@@ -166,7 +166,7 @@ def _has_fuel_beside(cells: NDArray, not_before: NDArray) -> NDArray:
     return result
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _in_sight(
     elevation: NDArray, solid: NDArray, eye: NDArray, x: float, y: float, z: float
 ) -> bool:
@@ -181,7 +181,7 @@ def _in_sight(
     return True
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _paint(
     image: NDArray,
     cells: NDArray,

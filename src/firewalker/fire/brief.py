@@ -14,7 +14,7 @@ from firewalker.fire.plot import CELL, Indices, Plot
 from firewalker.fire.thermal import Camera
 from firewalker.grid.geometry import Grid
 from firewalker.options import Options, Position, read_yaml
-from firewalker.resources import share
+from firewalker.resources import find
 from firewalker.world.forest import ForestOptions, make_forest
 from firewalker.world.world import World, load_world
 
@@ -96,7 +96,7 @@ class Brief(Options):
     """Where the robot starts, refills and ends."""
     wind: Wind
     fuel: FuelName
-    """A standard fuel model."""
+    """A standard model, as FM8, TL3 or 183; or compact litter, hardwood litter or short grass."""
     moisture: Moisture = Moisture()
     fires: Spots = ()
     """The known fires."""
@@ -120,7 +120,7 @@ class Brief(Options):
     @classmethod
     def load(cls, path: str | Path = SHIPPED) -> Self:
         """Read a file or a shipped mission; the files that it names are found beside it."""
-        path = mission_file(path)
+        path = find("mission", path)
         brief = cls.parse(read_yaml(path), path)
 
         def beside(name: str) -> str:
@@ -153,12 +153,3 @@ class Brief(Options):
                 grid.to_cell(x, y)
             except OutsideMap as error:
                 raise OutsideMap(f"The mission's '{name}': {error}") from None
-
-
-def mission_file(name: str | Path) -> Path:
-    """The file of a shipped mission, or else the path itself."""
-    shipped = {path.stem: path for path in sorted((share() / "config" / "missions").glob("*.yaml"))}
-    path = shipped.get(str(name), Path(name).expanduser())
-    if not path.is_file():
-        raise BadInput(f"There is no mission '{name}'; give a file or one of {', '.join(shipped)}.")
-    return path

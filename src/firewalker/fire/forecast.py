@@ -6,14 +6,15 @@ from typing import Self
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from pydantic import Field
 
 from firewalker.fire.behaviour import flame_growth
-from firewalker.fire.plot import CELL, Indices, Plot, resample
+from firewalker.fire.plot import CELL, Indices, Plot
 from firewalker.fire.spread import Spread
 from firewalker.grid.geometry import Grid
+from firewalker.grid.resampling import resample
+from firewalker.kernels import allocating
 from firewalker.options import Options
 
 FLAME_HEIGHTS = 4.0
@@ -116,7 +117,7 @@ class Forecast:
         return result
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _least_within(values: NDArray, radius: float) -> NDArray:
     """The least value within `radius` cells of each, as the least over the circle's chords."""
     (rows, cols), reach = values.shape, int(radius)

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from firewalker.errors import BadInput
@@ -16,6 +15,8 @@ from firewalker.fire.picture import CELL
 from firewalker.grid.coarsen import coarsen
 from firewalker.grid.costmap import OCCUPIED_FROM
 from firewalker.grid.geometry import Grid, GridMap, Pose
+from firewalker.grid.resampling import resample
+from firewalker.kernels import allocating
 
 MAX_AREA_M2 = 40_000
 SLOPE_STEP, MAX_SLOPE_STEPS = 0.05, 40
@@ -122,24 +123,12 @@ def cells_at(grid: Grid, points: Any) -> Any:
     return row.astype(np.intp) * cols + col.astype(np.intp)
 
 
-def resample(values: NDArray[np.float32], source: Grid, target: Grid) -> NDArray[np.float32]:
-    """The value under the centre of each cell of `target`, or else the nearest."""
-    if all(
-        getattr(source, key) == getattr(target, key) for key in ("shape", "resolution", "origin")
-    ):
-        return values
-    axes = source.in_cells(target.centres([(0, 0), (0, 1), (1, 0)]))[:, ::-1] - 0.5
-    matrix = np.column_stack([axes[1] - axes[0], axes[2] - axes[0], axes[0]])
-    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(values, matrix, target.shape[::-1], None, flags, cv2.BORDER_REPLICATE)
-
-
 def some(values: NDArray, most: int) -> NDArray:
     """No more than `most`, evenly spaced."""
     return values[:: math.ceil(len(values) / most) or 1]
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _clear_lines(solid: NDArray, starts: NDArray, ends: NDArray, reach: float) -> NDArray:
     clear = np.zeros((len(starts), len(ends)), np.bool_)
     for i, start in enumerate(starts):

@@ -3,11 +3,11 @@
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from firewalker.fire.behaviour import Moisture, Wind, ellipse
 from firewalker.fire.plot import CELL, Indices, Plot
+from firewalker.kernels import allocating
 
 _QUARTER = np.array([1, 2 + 1j, 1 + 1j, 1 + 2j])
 STEPS = np.concatenate([_QUARTER * 1j**turns for turns in range(4)]).round()
@@ -82,7 +82,7 @@ class Spread:
         )
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _least_times(
     arrival: NDArray,
     sources: NDArray,

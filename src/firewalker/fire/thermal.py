@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from pydantic import Field
 
 from firewalker.errors import BadInput
 from firewalker.fire.picture import BED
 from firewalker.fire.plot import CELL, Indices, Plot
+from firewalker.kernels import allocating
 from firewalker.options import Options
 from firewalker.transform import Transform
 
@@ -94,7 +94,7 @@ def detect(image: Image, camera: Camera, plot: Plot, base: Transform) -> Sightin
     )  # fmt: skip
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@allocating
 def _horizons(
     elevation: NDArray, solid: NDArray, eye: NDArray, facing: float, half: float, far: float
 ) -> NDArray:
@@ -117,7 +117,7 @@ def _horizons(
     return horizon
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@allocating
 def _look_up(
     hot: NDArray,
     warm: NDArray,

@@ -7,14 +7,15 @@ import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from firewalker.errors import NoPath
-from firewalker.fire.plot import cells_at, resample
+from firewalker.fire.plot import cells_at
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import Grid
 from firewalker.grid.levels import MARGIN
+from firewalker.grid.resampling import resample
+from firewalker.kernels import allocating
 from firewalker.navigation.route import Route, as_points
 
 DETOUR = 1.1
@@ -127,7 +128,7 @@ class Timetable:
         return int(np.ravel_multi_index(near[nearest], (rows, cols)))
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _neighbours(cell: int, rows: int, cols: int) -> tuple[int, int, int, int]:
     """Past an edge, the cell itself."""
     col = cell % cols
@@ -139,7 +140,7 @@ def _neighbours(cell: int, rows: int, cols: int) -> tuple[int, int, int, int]:
     )
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _latest_departures(allowed: NDArray, free: NDArray, home: int, last: int) -> NDArray:
     """In steps: latest[c] = min(allowed[c], the greatest of its neighbours' − 1).
 
@@ -166,7 +167,7 @@ def _latest_departures(allowed: NDArray, free: NDArray, home: int, last: int) ->
     return latest.reshape(rows, cols)
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _earliest_arrivals(latest: NDArray, start: int, late: float, detour: float) -> NDArray:
     """Steps from `start`, breadth first, through cells that are reached in time."""
     rows, cols = latest.shape

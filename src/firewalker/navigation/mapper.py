@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from firewalker.grid.costmap import OCCUPIED_FROM, Costmap, CostmapOptions, planning_grid
 from firewalker.grid.geometry import FREE, OCCUPIED, UNKNOWN, Grid, GridMap
+from firewalker.grid.resampling import resample
 from firewalker.hexapod.model import Hexapod
 from firewalker.navigation.scan import Scan
 from firewalker.transform import Transform
@@ -153,11 +154,6 @@ def _covered(grid: Grid, mask: GridMap) -> NDArray[np.bool_]:
     """The cells that a mask's occupied cells overlap, whatever its resolution and origin."""
     barred = mask.occupancy >= OCCUPIED_FROM
     # Each barred cell marks the cell under its centre, and each cell looks under its own.
-    axes = mask.in_cells(grid.centres([(0, 0), (0, 1), (1, 0)]))[:, ::-1] - 0.5
-    matrix = np.column_stack([axes[1] - axes[0], axes[2] - axes[0], axes[0]])
-    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-    covered = cv2.warpAffine(barred.view(np.uint8), matrix, grid.shape[::-1], flags=flags).view(
-        bool
-    )
+    covered = resample(barred.astype(np.uint8), mask, grid, extend=False).view(bool)
     covered[*_cells(grid, mask.centres(np.argwhere(barred))).T] = True
     return covered

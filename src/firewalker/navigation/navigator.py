@@ -136,10 +136,6 @@ class Navigator:
         if self._errand:
             self._halt(GoalState.PLANNING, f"{reason} Planning again.")
 
-    def set_router(self, router: Router) -> None:
-        """Have a router with rules of its own make every route from now on."""
-        self.router = router
-
     def hear(self, report: Report, now: float) -> None:
         """Take the pilot's report."""
         self._report, self._reported_at = report, now

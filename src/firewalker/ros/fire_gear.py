@@ -4,8 +4,9 @@ from firewalker.bodies.base import Readings
 from firewalker.bodies.guard import BodyState
 from firewalker.bodies.pump import Pump
 from firewalker.bodies.simulator import Simulator
+from firewalker.navigation.decoding import read_grid
 from firewalker.ros import topics
-from firewalker.ros.messages import header, read_grid
+from firewalker.ros.messages import header, image_message
 from firewalker.ros.node import Peer
 
 REPEAT_EVERY = 5
@@ -32,11 +33,9 @@ class FireGear:
         self._ran_for = (self._ran_for + 1) * running
 
         if self._images and truth and self._simulator and self._simulator.thermal:
-            from firewalker.ros.fire_messages import thermal_message
-
             (time, image), self._simulator.thermal = self._simulator.thermal, None
             taken = max(stamp - round((truth.time - time) * 1e6) * 1000, 1)
-            self._images.publish(thermal_message(image, header("thermal", taken)))
+            self._images.publish(image_message(image, header("thermal", taken), "mono16"))
 
     def switch(self, on: bool) -> None:
         self._switch.publish(topics.PUMP_ON.type(data=on))

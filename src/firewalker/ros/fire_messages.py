@@ -7,20 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sensor_msgs.msg import Image
-from std_msgs.msg import Float64MultiArray, Header, MultiArrayDimension
+from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 
 from firewalker.errors import BadInput
 from firewalker.fire.timetable import Deadlines
 from firewalker.grid.geometry import GridMap
+from firewalker.navigation.decoding import read_pixels
 
 _PREAMBLE = 10
-
-
-def thermal_message(image: NDArray[np.uint16], head: Header) -> Image:
-    height, width = image.shape
-    message = Image(header=head, height=height, width=width, encoding="mono16", step=2 * width)
-    message.data = array.array("B", image.astype("<u2").tobytes())
-    return message
 
 
 def read_thermal(message: Image) -> NDArray[np.uint16]:
@@ -29,7 +23,7 @@ def read_thermal(message: Image) -> NDArray[np.uint16]:
         raise BadInput(
             f"The thermal image is {message.encoding}; set its driver to radiometric mono16."
         )
-    return _pixels(message, "u2", 1)[..., 0].astype(np.uint16)
+    return read_pixels(message, "u2", 1)[..., 0]
 
 
 def read_forecast(message: Image, shape: tuple[int, int]) -> NDArray[np.float32]:
@@ -39,19 +33,10 @@ def read_forecast(message: Image, shape: tuple[int, int]) -> NDArray[np.float32]
             f"fire_forecast is {message.width}×{message.height} {message.encoding}; "
             f"publish it as 32FC2 on the map's {shape[1]}×{shape[0]} cells."
         )
-    values = _pixels(message, "f4", 2).astype(np.float32)
+    values = read_pixels(message, "f4", 2)
     values[..., 0] = np.nan_to_num(values[..., 0], nan=np.inf, posinf=np.inf)
     values[..., 1] = np.nan_to_num(values[..., 1]).clip(0, 100)
     return values
-
-
-def _pixels(message: Image, kind: str, channels: int) -> NDArray:
-    dtype = np.dtype((">" if message.is_bigendian else "<") + kind)
-    used = message.width * channels * dtype.itemsize
-    if not 0 < used <= message.step or len(message.data) != message.step * message.height:
-        raise BadInput("An image came with the wrong amount of data; mend its publisher.")
-    rows = np.frombuffer(message.data, np.uint8).reshape(message.height, message.step)
-    return rows[:, :used].copy().view(dtype).reshape(message.height, message.width, channels)
 
 
 def deadlines_message(deadlines: Deadlines, epoch: float) -> Float64MultiArray:

@@ -5,11 +5,11 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from firewalker.fire.brief import SHIPPED, Brief
 from firewalker.grid.geometry import GridMap
+from firewalker.navigation.decoding import read_grid, read_layer
 from firewalker.ros import topics
 from firewalker.ros.localiser import Localiser
-from firewalker.ros.messages import grid_message, header, read_grid, read_image
+from firewalker.ros.messages import grid_message, header
 from firewalker.ros.node import Node
 from firewalker.ros.settings import FireSettings
 
@@ -27,7 +27,7 @@ class FireNode(Node[F]):
 
     def __init__(self) -> None:
         super().__init__()
-        self.brief = Brief.load(self.settings.mission or SHIPPED)
+        self.brief = self.settings.load_brief()
         self.localiser = Localiser(self, self.settings, POSES_KEPT)
         self.grid: GridMap | None = None
         self._elevation = np.empty((0, 0), np.float32)
@@ -52,7 +52,7 @@ class FireNode(Node[F]):
             self._pictures.publish(grid_message(picture, picture.occupancy, head))
 
     def _on_elevation(self, message: Any) -> None:
-        self._elevation = read_image(message)
+        self._elevation = read_layer(message)
         if self.grid:
             self._take(self.grid)
 

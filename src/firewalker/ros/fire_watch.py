@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from firewalker.bodies.guard import BodyStatus
 from firewalker.fire.router import SafeRouter
 from firewalker.fire.status import MissionStatus, Phase
 from firewalker.navigation.decoding import read_status
@@ -25,6 +26,7 @@ class FireWatch:
         self._under_way, self._silence = False, 0
         node.listen(topics.FIRE_DEADLINES, self._on_deadlines)
         node.listen(topics.MISSION_STATUS, self._on_mission)
+        node.listen(topics.BODY_STATUS, self._on_body)
         node.every(CHECK_PERIOD, self._check)
 
     def _on_deadlines(self, message: Any) -> None:
@@ -36,6 +38,9 @@ class FireWatch:
         state = read_status(MissionStatus, message).state
         if state is not Phase.BRIEFING:  # as a restarted node is, which has forgotten the robot
             self._under_way, self._silence = not state.is_over, 0
+
+    def _on_body(self, message: Any) -> None:
+        self._under_way &= read_status(BodyStatus, message).obeys
 
     def _check(self) -> None:
         self._silence += 1

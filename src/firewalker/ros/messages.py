@@ -16,18 +16,9 @@ from sensor_msgs.msg import Image, LaserScan
 from std_msgs.msg import Header
 
 from firewalker.grid.geometry import Grid
-from firewalker.navigation.decoding import (  # noqa: F401
-    read_costmap,
-    read_grid,
-    read_plan,
-    read_status,
-    to_nanoseconds,
-)
 from firewalker.navigation.scan import Scan
 from firewalker.navigation.status import Plan
 from firewalker.transform import Transform, Vector
-
-from firewalker.navigation.decoding import read_layer as read_image  # noqa  # isort: skip
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 

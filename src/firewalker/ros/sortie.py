@@ -7,10 +7,10 @@ from collections.abc import Callable
 from firewalker.errors import FirewalkerError
 from firewalker.fire.debrief import WALK_FIGURES, Debrief, figures
 from firewalker.fire.status import READY, MissionStatus, Phase
+from firewalker.navigation.decoding import read_grid, read_status
 from firewalker.ros import topics
 from firewalker.ros.client import PATIENCE, Client
 from firewalker.ros.mailbox import Mailbox
-from firewalker.ros.messages import read_grid, read_status
 
 
 class Sortie:
@@ -38,8 +38,7 @@ class Sortie:
                 raise FirewalkerError("fire_mission has fallen silent; see 'firewalker doctor'.")
 
         def verdict(service: str) -> dict:
-            offered = client.count_services(client.resolve_service_name(service))
-            return json.loads(client.trigger(service)) if offered else {}
+            return json.loads(client.trigger(service)) if client.offers(service) else {}
 
         walked = verdict("score")
         found = {"returned": self._status.state is not Phase.ABORTED} | verdict("fire_score")

@@ -17,23 +17,13 @@ from firewalker.fire.mission import CAMERA_TIMEOUT, Mission, tank_of
 from firewalker.fire.plot import Plot
 from firewalker.fire.status import READY, Command, MissionStatus, Phase, Readings
 from firewalker.grid.costmap import Costmap
+from firewalker.navigation.decoding import read_costmap, read_plan, read_status, to_nanoseconds
 from firewalker.navigation.status import NavStatus, Plan, Report
 from firewalker.ros import topics
 from firewalker.ros.fire_messages import deadlines_message, read_forecast, read_thermal
 from firewalker.ros.fire_node import FireNode
 from firewalker.ros.mailbox import Mailbox
-from firewalker.ros.messages import (
-    ERROR,
-    OK,
-    WARN,
-    header,
-    pose_message,
-    read_costmap,
-    read_plan,
-    read_status,
-    to_nanoseconds,
-    write_vector,
-)
+from firewalker.ros.messages import ERROR, OK, WARN, header, pose_message, write_vector
 from firewalker.ros.settings import FireMissionSettings
 from firewalker.transform import Transform
 

@@ -13,11 +13,11 @@ from firewalker.fire.mission import tank_of
 from firewalker.fire.picture import FRAME_RATE
 from firewalker.fire.plot import Plot
 from firewalker.fire.status import MissionStatus, Phase
+from firewalker.navigation.decoding import read_status
 from firewalker.ros import topics
-from firewalker.ros.fire_messages import thermal_message
 from firewalker.ros.fire_node import FireNode
 from firewalker.ros.mailbox import Mailbox
-from firewalker.ros.messages import header, read_status, write_vector
+from firewalker.ros.messages import header, image_message, write_vector
 from firewalker.ros.node import ready, waiting
 from firewalker.ros.settings import VirtualFireSettings
 from firewalker.transform import Transform
@@ -78,7 +78,9 @@ class VirtualFireNode(FireNode[VirtualFireSettings]):
             return
         self._framed_at, stamp = now, self.localiser.stamp
         if self._images:
-            self._images.publish(thermal_message(blaze.image(pose), header("thermal", stamp)))
+            self._images.publish(
+                image_message(blaze.image(pose), header("thermal", stamp), "mono16")
+            )
         self.show(blaze.picture())
         if (wind := blaze.reported_wind) is not self.brief.wind:
             message = topics.WIND.type(header=header(self.settings.global_frame, stamp))
