@@ -45,8 +45,9 @@ def test_files_are_found_beside_the_mission_and_read_in_its_units(load, tmp_path
     assert brief.map == str(tmp_path / "plot.txt")
     assert [(spot.point, spot.radius) for spot in brief.fires] == [(2 + 3j, 0.3), (3 + 3j, 0.5)]
     forecast = brief.forecast.read(Plot(np.zeros((40, 120), bool), np.zeros((40, 120), np.float32)))
-    assert forecast.arrival_time[5, 10::20].tolist() == [0, 0, 120, 240, 360, np.inf]
-    assert forecast.flame_height[5, 10::20] / 0.3048 == pytest.approx([1, 2, 2, 2, 2, 0])
+    cells = np.s_[forecast.rim + 5, forecast.rim + 10 : -forecast.rim : 20]
+    assert forecast.arrival_time[cells].tolist() == [0, 0, 120, 240, 360, np.inf]
+    assert forecast.flame_height[cells] / 0.3048 == pytest.approx([1, 2, 2, 2, 2, 0])
 
 
 @pytest.mark.parametrize(
@@ -63,6 +64,7 @@ def test_fuels_go_by_any_usual_name(load, name, model):
         ("toward: 90", "from: 90", "'wind.toward' is missing"),
         ("speed: 1", "speed: .nan", "mission.yaml: .*wind.speed"),
         ("speed: 1", "speed: 5 km/h", "mission.yaml: .*wind.speed"),
+        ("[2, 3]", "[2, 3, 1.5]", "mission.yaml: .*radius: R"),
         ("fires:", "fries:", "mission.yaml: .*fries"),
         ("minutes", "days", "mission.yaml: .*forecast.time_unit"),
         ("  time_unit: minutes\n", "", "'forecast.time_unit' is missing"),
@@ -92,6 +94,23 @@ def test_a_grid_reads_alike_however_it_was_saved(tmp_path, text):
     raster = read_raster(tmp_path / "a.asc")
     assert (raster.origin, raster.resolution) == ((500000, 4100000, 0), 2)
     assert np.nan_to_num(raster.values).tolist() == [[11, 13, 15, 17, 0, 0], [10, 12, 14, 16, 0, 0]]
+
+
+def test_high_flames_beside_the_map_threaten_it(load, tmp_path):
+    brief, beyond = load(), "-9999 -9999 -9999 -9999 -9999 "
+    (tmp_path / "arrival.asc").write_text(HEADER + f"{beyond}10\n" * 2)
+    for feet, threatens in ((1, False), (10, True)):
+        (tmp_path / "flames.asc").write_text(HEADER + f"{beyond}{feet}\n" * 2)
+        deadlines = Lookout(brief, Plot.from_map(floor(4)), HEXAPOD).deadlines(0.0)
+        assert (deadlines.home_by < 0) == threatens
+
+
+@pytest.mark.parametrize(("minutes", "refused"), [(0.03, True), (3, False)])
+def test_a_forecast_front_that_outruns_the_robot_is_refused(load, tmp_path, minutes, refused):
+    brief, row = load(), " ".join(str(20 + minutes * col) for col in range(6))
+    (tmp_path / "arrival.asc").write_text(HEADER + f"{row}\n" * 2)
+    objection = Lookout(brief, Plot.from_map(floor(4)), HEXAPOD).objection()
+    assert ("cannot outwalk" in objection) == refused
 
 
 @pytest.mark.parametrize(

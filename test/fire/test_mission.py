@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from fire_cases import HEXAPOD, brief, cast, floor
 
+from firewalker.errors import BadInput
 from firewalker.experiments.rehearsal import rehearse
 from firewalker.fire.behaviour import Moisture, Wind
 from firewalker.fire.blaze import Blaze
@@ -205,3 +206,20 @@ def test_a_new_start_remembers_the_fire_and_the_water():
     again = mission.again(robot.readings().time)
     assert again.status.litres == pytest.approx(0.59)
     assert_all_out(rehearse(again, blaze, robot).figures, 1)
+
+
+@pytest.mark.parametrize(("fault", "end"), [("The e-stop is on.", "aborted"), ("", "no_go")])
+def test_a_mission_that_waits_for_its_camera_never_sets_off_later(fault, end):
+    mission, blaze, robot = cast(brief())
+    readings = robot.readings()
+    for second in range(12):
+        mission.update(readings._replace(time=second, fault=fault * (second == 2)))
+    mission.see(blaze.image(readings.pose), readings.pose, 12)
+    assert (mission.update(readings._replace(time=12)).goal, mission.status.state) == (None, end)
+
+
+def test_an_image_in_tenths_of_a_kelvin_clears_no_fire():
+    mission, blaze, robot = cast(brief())
+    pose = robot.readings().pose
+    with pytest.raises(BadInput, match="hundredths"):
+        mission.see(blaze.image(pose) // 10, pose, 0)

@@ -86,6 +86,14 @@ def test_the_planner_refuses_a_goal_in_the_fire(probe):
     probe.until(lambda: probe.status["error"] == "Unsafe")
 
 
+def test_a_cancel_while_it_sprays_ends_the_mission(probe):
+    start(probe)
+    probe.until(lambda: pumping(probe), 120)
+    probe.call("cancel", Trigger)
+    until_told(probe, "broken off. The goal was cancelled")
+    probe.until(lambda: not pumping(probe))
+
+
 def test_a_second_start_puts_the_fire_out_and_the_report_shows_it(probe, folder, capfd):
     start(probe)
     until_told(probe, "Home. All that was found is cold.")

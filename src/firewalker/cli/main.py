@@ -12,7 +12,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from importlib import import_module
 from typing import NoReturn, TextIO
 
@@ -107,7 +107,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         result = Result(error="Interrupted.", exit_status=130)
 
     if result.text:
-        print(result.text, flush=True)
+        with suppress(BrokenPipeError):  # as under `| head`
+            print(result.text, flush=True)
     if result.error:
         print(f"firewalker: {result.error}", file=sys.stderr)
     if json_out:

@@ -148,7 +148,8 @@ def _narration(speed: float = 0.0) -> Iterator[Callable[[MissionStatus], None]]:
             line.set_description_str(
                 f"{status.seconds:5.0f} s  {status.litres:.2f} l  {status.state}"
             )
-            for news in status.headlines[: 1 if status.state.is_over else 2]:
+            shown = 0 if status.state is Phase.NO_GO else 1 if status.state.is_over else 2
+            for news in status.headlines[:shown]:
                 if news not in told:
                     line.write(f"{status.seconds:5.0f} s  {news}", file=sys.stderr)
             told[:] = "", *status.headlines
@@ -163,7 +164,7 @@ def _conclude(debrief: Debrief) -> Result:
     figures, error = debrief.figures, ""
     if figures["phase"] == Phase.NO_GO:
         return Result("", figures, figures["verdict"], 1)
-    headline, left = figures["reason"], figures.get("remaining", 0)
+    headline, left = "The mission has ended.", figures.get("remaining", 0)
     if "extinguished" in figures:
         where = f" in {figures['simulator']}" if "simulator" in figures else ""
         headline = (
@@ -191,4 +192,5 @@ _LINES = (
     ("burnt_m2", "burnt", "{:.1f} m²"),
     ("retreats", "retreats", "{}"),
     ("burnovers", "burnovers", "{}"),
+    ("reason", "last word", "{}"),
 )

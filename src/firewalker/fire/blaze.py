@@ -48,8 +48,6 @@ class Blaze:
         """Every cell that has caught."""
         self.water = np.zeros(plot.shape, np.float32)
         """Litres on a square metre."""
-        self.jet: complex | None = None
-        """Where the water is landing."""
         self._lit_at = np.full(plot.shape, np.inf, np.float32)
         self._not_before = np.where(plot.solid, np.float32(np.inf), np.float32(0))
         self._rng = np.random.default_rng(brief.virtual_fire.seed)
@@ -132,7 +130,6 @@ class Blaze:
         sprayer, plot = self.brief.sprayer, self.plot
         if aim != self._aim:
             self._aim, self._scatter = aim, complex(*self._rng.normal(0, JET_SCATTER, 2))
-        self.jet = None
         if aim is None or self.litres <= 0 or aim == robot:
             return
         litres = min(sprayer.flow * seconds, self.litres)
@@ -140,8 +137,8 @@ class Blaze:
         throw = (aim - robot) * min(1, sprayer.reach / abs(aim - robot)) * (1 + self._scatter)
         flight = robot + throw * np.linspace(0, 1, 50)
         stopped = plot.solid.flat[cells_at(plot, flight)]
-        self.jet = complex(flight[stopped.argmax() if stopped.any() else -1])
-        patch = plot.square(cells_at(plot, self.jet))
+        lands = complex(flight[stopped.argmax() if stopped.any() else -1])
+        patch = plot.square(cells_at(plot, lands))
         self.water.flat[patch] += litres / (len(patch) * CELL**2)
         self._not_before.flat[patch[self.water.flat[patch] >= self.brief.virtual_fire.water]] = (
             np.inf

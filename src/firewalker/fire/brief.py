@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from firewalker.errors import BadInput, OutsideMap
 from firewalker.fire.behaviour import FuelName, Moisture, Wind
@@ -28,6 +28,13 @@ class Spot(Options):
     """Its middle, in metres on the map."""
     radius: float = Field(0.3, ge=CELL, le=100)
     """Metres within which everything may be burning."""
+
+    @field_validator("at")
+    @classmethod
+    def _has_no_yaw(cls, at: tuple[float, ...]) -> tuple[float, ...]:
+        if at[2:]:
+            raise ValueError("a fire is [X, Y], or {at: [X, Y], radius: R}")
+        return at
 
     @property
     def point(self) -> complex:

@@ -1,5 +1,6 @@
 """Reads another fire model's forecast from ESRI ASCII grids, as FlamMap writes them."""
 
+import math
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -9,12 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firewalker.errors import BadInput
-from firewalker.fire.forecast import Forecast
-from firewalker.fire.plot import Plot
+from firewalker.fire.behaviour import flame_growth
+from firewalker.fire.forecast import Forecast, standoff
+from firewalker.fire.plot import CELL, Plot
 from firewalker.grid.geometry import Grid, Pose
 from firewalker.options import Options
 
 MAX_CELLS = 25_000_000
+MAX_RIM = 40.0
+"""Metres beyond the map within which a forecast is heeded."""
 _SECONDS = {"seconds": 1.0, "minutes": 60.0, "hours": 3600.0}
 _METRES = {"metres": 1.0, "meters": 1.0, "feet": 0.3048}
 _KEYS = ("ncols", "nrows", "cellsize", "xllcorner", "yllcorner")
@@ -49,23 +53,21 @@ class ForecastFiles(Options):
     start: float = 0.0
     """The time in the grid, in its unit, at which the mission starts."""
 
-    def read(self, plot: Plot) -> Forecast:
-        """In seconds from the mission's start."""
+    def read(self, plot: Plot, speedup: float = 1.0) -> Forecast:
+        """In seconds from the mission's start, as far around `plot` as its flames could matter."""
         times, flames = (
             self._covering(file, plot) for file in (self.arrival_time, self.flame_length)
         )
-        if (times.shape, times.resolution, times.origin) != (
-            flames.shape,
-            flames.resolution,
-            flames.origin,
-        ):
+        if len({(each.shape, each.resolution, each.origin) for each in (times, flames)}) > 1:
             raise BadInput(
                 f"{self.arrival_time} and {self.flame_length} have different headers; "
                 "export both from one run."
             )
         arrival = np.where(np.isnan(times.values), np.inf, times.values - self.start)
         heights = np.nan_to_num(flames.values) * _METRES[self.length_unit]
-        return Forecast.on_plot(arrival * _SECONDS[self.time_unit], heights, times, plot)
+        felt_from = float(standoff(heights.max() * flame_growth(speedup)))
+        rim = math.ceil(min(felt_from, MAX_RIM) / CELL)
+        return Forecast.on_plot(arrival * _SECONDS[self.time_unit], heights, times, plot, rim)
 
     def _covering(self, file: str, plot: Plot) -> Raster:
         raster = read_raster(Path(file), self.offset)

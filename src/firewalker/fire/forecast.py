@@ -62,6 +62,8 @@ class Forecast:
     """Seconds on the mission's clock; inf where no fire is foreseen."""
     flame_height: NDArray[np.float32]
     """Metres."""
+    rim: int = 0
+    """Cells that it covers beyond each side of the plot, where high flames still matter."""
 
     @classmethod
     def from_ignition(
@@ -74,10 +76,21 @@ class Forecast:
         return cls(arrival, spread.flame_height)
 
     @classmethod
-    def on_plot(cls, arrival: NDArray, flames: NDArray, grid: Grid, plot: Plot) -> Self:
+    def on_plot(
+        cls, arrival: NDArray, flames: NDArray, grid: Grid, plot: Plot, rim: int = 0
+    ) -> Self:
         """From values on another grid. Each holds for its cell's centre, and the fire is in the
         cell well before that, so a cell takes the worst of those around it."""
-        return cls(_earliest(arrival, grid, plot), -_earliest(-flames, grid, plot))
+        plot = plot.padded(rim)
+        return cls(_earliest(arrival, grid, plot), -_earliest(-flames, grid, plot), rim)
+
+    def front_speed(self, until: float) -> float:
+        """Metres a second, on average over the ground that burns by then; 0 for no front."""
+        arrival = np.where(self.arrival_time <= until, self.arrival_time, np.nan)
+        steps = [np.abs(np.diff(arrival, axis=axis)) for axis in (0, 1)]
+        counted = [each[np.isfinite(each)] for each in steps]
+        seconds = math.hypot(*(float(each.mean()) if each.size else 0.0 for each in counted))
+        return CELL / seconds if seconds else 0.0
 
     def at_worst(self, now: float, speedup: float, spread: Spread) -> "Forecast":
         """Another model's forecast, made `speedup` times as fast from `now` on.
@@ -90,7 +103,7 @@ class Forecast:
         sources = np.flatnonzero(np.isfinite(arrival))
         spread.advance(arrival, sources, np.full_like(arrival, -np.inf), now, math.inf)
         flames = np.maximum(self.flame_height * flame_growth(speedup), spread.flame_height)
-        return Forecast(arrival, flames.astype(np.float32))
+        return Forecast(arrival, flames.astype(np.float32), self.rim)
 
     def too_close_at(self) -> NDArray[np.float32]:
         """For each cell, when the fire first comes within four of its flame heights."""

@@ -50,8 +50,9 @@ class Lookout:
         self.time_limit, self._due = brief.time_limit, math.inf
         self._outside: tuple[Forecast, float] | None = None
         self._outside_close = np.full(plot.shape, np.inf, np.float32)
+        self._outside_rate = 0.0
         if brief.forecast:
-            self.hear_forecast(brief.forecast.read(plot), 0.0)
+            self.hear_forecast(brief.forecast.read(plot, brief.safety.speedup), 0.0)
 
     def see(self, sighting: Sighting, here: complex, now: float) -> None:
         self.belief.advance(now)
@@ -71,8 +72,14 @@ class Lookout:
 
     def hear_forecast(self, forecast: Forecast, issued: float) -> None:
         """Take another model's forecast of a fire to keep away from, in place of its last."""
-        worst = forecast.at_worst(issued, self.brief.safety.speedup, self.belief.spread)
-        self._outside, self._outside_close = (forecast, issued), worst.too_close_at()
+        speedup, rim, (rows, cols) = self.brief.safety.speedup, forecast.rim, self.plot.shape
+        spread = self._worst_spread(rim) if rim else self.belief.spread
+        close = forecast.at_worst(issued, speedup, spread).too_close_at()
+        self._outside = forecast, issued
+        self._outside_close = close[rim : rim + rows, rim : rim + cols]
+        self._outside_rate = speedup * forecast.front_speed(
+            issued + speedup * self.brief.time_limit
+        )
         self._deadlines = None
 
     def deadlines(self, now: float, max_age: float = FRESH_FOR) -> Deadlines:
@@ -121,9 +128,8 @@ class Lookout:
         cells, spread = self.belief.suspects, self.belief.spread
         if not len(cells):
             cells = np.array([cells_at(self.plot, self.brief.home)])
-        return float(spread.head_rate.flat[cells].max()), float(
-            spread.flame_height.flat[cells].min()
-        )
+        rate = max(float(spread.head_rate.flat[cells].max()), self._outside_rate)
+        return rate, float(spread.flame_height.flat[cells].min())
 
     def _hurry(self, news: Indices, here: complex, now: float) -> None:
         """Far off, a pixel spans many cells, and nearly every image adds one to a known fire."""
@@ -134,6 +140,6 @@ class Lookout:
         self.belief.advance(now)
         return np.minimum(self.belief.forecast(until).too_close_at(), self._outside_close)
 
-    def _worst_spread(self) -> Spread:
-        brief, safety = self.brief, self.brief.safety
-        return Spread(self.plot, brief.fuel, brief.moisture, self.wind, safety.speedup, safety.veer)
+    def _worst_spread(self, rim: int = 0) -> Spread:
+        brief, safety, plot = self.brief, self.brief.safety, self.plot.padded(rim)
+        return Spread(plot, brief.fuel, brief.moisture, self.wind, safety.speedup, safety.veer)

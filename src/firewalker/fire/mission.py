@@ -90,7 +90,7 @@ class Mission:
             self._litres = max(self._litres - used, 0.0)
         self._aim = None
         self._scout.hear(readings)
-        if not self._phase.is_over and self._phase is not Phase.BRIEFING:
+        if not self._phase.is_over:
             self._watch()
         if not self._phase.is_over:
             next(self._steps, None)
@@ -101,8 +101,10 @@ class Mission:
         if reason := scout.readings.fault or scout.interference():
             # After a stop, only a person may start the robot again.
             self._say(Phase.ABORTED, f"The mission is broken off. {reason}")
-        elif self._recalled:
+        elif self._recalled or self._phase is Phase.BRIEFING:
             return
+        elif scout.state is GoalState.FAILED and scout.readings.navigation.error == "BadInput":
+            self._steps = self._recall(scout.readings.navigation.reason, for_good=True)
         elif self._is_blind:
             self._steps = self._recall("The thermal camera has fallen silent.", for_good=True)
         elif reason := self._change_of_wind():
@@ -126,10 +128,11 @@ class Mission:
 
     def _set_out(self) -> Steps:
         scout, lookout = self._scout, self.lookout
-        while self._is_blind or scout.readings.fault:
-            self._reason = scout.readings.fault or MissionStatus.reason
+        gives_up_at = scout.now + 3 * CAMERA_TIMEOUT
+        while self._is_blind and scout.now < gives_up_at:
             yield
-        self._wind_at_base, objection = lookout.wind, lookout.objection()
+        self._wind_at_base = lookout.wind
+        objection = "The thermal camera shows nothing." if self._is_blind else lookout.objection()
         if not objection and scout.slack < 0:
             objection = "The fire threatens the base itself, or no way leads to it."
         if not objection and not self._choose():

@@ -75,6 +75,12 @@ class Plot(Grid):
         slopes, kinds = self.slopes
         return bool(np.abs(slopes)[kinds].mean() > math.tan(math.radians(4)))
 
+    def padded(self, rim: int) -> "Plot":
+        """With so many cells of open ground on each side."""
+        x, y = self.centres((-rim - 0.5, -rim - 0.5)).tolist()
+        elevation = np.pad(self.elevation, rim, "edge")
+        return Plot(np.pad(self.solid, rim), elevation, (x, y, self.origin[2])) if rim else self
+
     def points(self, cells: ArrayLike) -> NDArray[np.complex128]:
         """The centres of flat cells."""
         rows, cols = np.divmod(cells, self.shape[1])

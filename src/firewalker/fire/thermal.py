@@ -20,6 +20,8 @@ from firewalker.options import Options
 from firewalker.transform import Transform
 
 Image = NDArray[np.uint16]
+COLDEST = 200
+"""Kelvin. An image with nothing warmer is on another scale, and would show every fire as out."""
 _NO_READING = 2
 
 
@@ -56,6 +58,11 @@ class Camera(Options):
             raise BadInput(
                 f"The thermal image is {image.shape[1]}×{image.shape[0]}, not "
                 f"{self.width}×{self.height}; correct 'camera' in the mission file."
+            )
+        if 0 < image.max() < 100 * COLDEST:
+            raise BadInput(
+                f"The thermal image shows nothing above {image.max() / 100:g} K; "
+                "set its driver to hundredths of a kelvin."
             )
 
     def placed(self, plot: Plot, base: Transform) -> tuple[NDArray, NDArray]:

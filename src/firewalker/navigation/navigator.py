@@ -116,9 +116,9 @@ class Navigator:
         self.set_goal(Goal(0j), now)
         self._fail(error)
 
-    def cancel(self, reason: str = "The goal was cancelled.") -> bool:
-        """Drop the goal; false if there was none."""
-        active = self._errand is not None
+    def cancel(self, reason: str = "The goal was cancelled.", between_goals: bool = False) -> bool:
+        """Drop the goal; false if there was none. `between_goals` tells whoever sends them, too."""
+        active = self._errand is not None or between_goals
         if active:
             self._end(GoalState.CANCELLED, reason)
         return active

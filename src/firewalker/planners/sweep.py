@@ -5,6 +5,7 @@ Unlike the search over tiles, it takes any cost for each move.
 """
 
 import math
+from numbers import Integral
 
 import numpy as np
 from numba import intp, uintp
@@ -72,8 +73,9 @@ class Sweep:
         """Costs to the goal, plus one bucket's width, so that 0 can mean not reached."""
         rows, cols = self._levels.shape
         for row, col in (goal,) if start is _NOWHERE else (goal, start):
-            if not (0 <= row < rows and 0 <= col < cols and 0 <= self._levels[row, col] < MARGIN):
-                raise BadInput(f"({row}, {col}) is not a passable cell; choose one that is.")
+            is_cell = isinstance(row + col, Integral) and 0 <= row < rows and 0 <= col < cols
+            if not (is_cell and 0 <= self._levels[row, col] < MARGIN):
+                raise BadInput(f"({row}, {col}) is not a passable cell; give one as (row, col).")
         spent = np.zeros((rows, cols))
         links = np.zeros((FIRST_NODE + spent.size, 2), np.int32)
         steering = 0.0 if start is _NOWHERE else self._cheapest

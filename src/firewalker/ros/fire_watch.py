@@ -23,7 +23,7 @@ class FireWatch:
 
     def __init__(self, node: Peer, navigator: Navigator, routers: Sequence[SafeRouter]) -> None:
         self._node, self._navigator, self._routers = node, navigator, routers
-        self._under_way, self._silence = False, 0
+        self.under_way, self._silence = False, 0
         node.listen(topics.FIRE_DEADLINES, self._on_deadlines)
         node.listen(topics.MISSION_STATUS, self._on_mission)
         node.listen(topics.BODY_STATUS, self._on_body)
@@ -37,16 +37,16 @@ class FireWatch:
     def _on_mission(self, message: Any) -> None:
         state = read_status(MissionStatus, message).state
         if state is not Phase.BRIEFING:  # as a restarted node is, which has forgotten the robot
-            self._under_way, self._silence = not state.is_over, 0
+            self.under_way, self._silence = not state.is_over, 0
 
     def _on_body(self, message: Any) -> None:
-        self._under_way &= read_status(BodyStatus, message).obeys
+        self.under_way &= read_status(BodyStatus, message).obeys
 
     def _check(self) -> None:
         self._silence += 1
-        if not self._under_way or self._silence < SILENT_CHECKS:
+        if not self.under_way or self._silence < SILENT_CHECKS:
             return
-        self._under_way, deadlines = False, self._routers[0].deadlines
+        self.under_way, deadlines = False, self._routers[0].deadlines
         status = self._navigator.status
         # After a stop, only a person may start the robot again.
         if deadlines and status.state is not GoalState.CANCELLED and status.error != "Stopped":

@@ -139,7 +139,7 @@ class PlannerNode(Node[PlannerSettings]):
         self.update()
 
     def cancel(self) -> str:
-        dropped = self.navigator.cancel()
+        dropped = self.navigator.cancel(between_goals=self._fire.under_way)
         self.update()
         return "The goal is dropped." if dropped else "There was no goal."
 
