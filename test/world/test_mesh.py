@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from scipy.spatial import ConvexHull
 
+from firewalker.world.forest import ForestOptions, make_forest
 from firewalker.world.ground import Ground
 from firewalker.world.mesh import ground_mesh, shapes_mesh
 from firewalker.world.shapes import Box, Cylinder, Sphere
@@ -72,3 +73,13 @@ def test_mujoco_sees_the_same_ground_as_a_height_field_and_as_an_obj_file(tmp_pa
         for group in np.eye(6, dtype=np.uint8)[:2]:
             drop = mujoco.mj_ray(model, state, [x, y, 5], [0, 0, -1], group, True, -1, None)
             assert 5 - drop == pytest.approx(GROUND.height(x, y), abs=1e-3)
+
+
+@pytest.mark.parametrize(("roughness", "fewer"), [(0.01, 15), (0.2, 1)])
+def test_a_coarser_ground_lies_just_under_the_true_one(roughness, fewer):
+    ground = make_forest(ForestOptions(size=(8, 8), slope=15, roughness=roughness)).ground
+    coarse = ground.coarsened(0.4, 0.08)
+    x, y = np.random.default_rng(0).uniform(0, 8, (2, 5000))
+    gaps = ground.height(x, y) - coarse.height(x, y)
+    assert gaps.min() > -1e-5 and gaps.mean() < 0.08
+    assert ground.heights.size // coarse.heights.size == fewer

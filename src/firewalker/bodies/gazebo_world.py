@@ -22,6 +22,8 @@ from firewalker.world.mesh import Mesh, ground_mesh, shapes_mesh
 from firewalker.world.shapes import COLOURS
 
 ROBOT = "robot"
+SENSED_SPACING, SENSED_DROP = 0.4, 0.08
+"""Metres between the samples of a ground that only sensors look at, and by which it is lowered."""
 
 
 def write_world(scene: Scene, folder: Path, topics: str) -> Path:
@@ -85,8 +87,13 @@ def _add_mesh(link: Element, kind: str, mesh: Mesh, folder: Path) -> None:
 
 
 def _add_ground(world: Element, scene: Scene, folder: Path) -> None:
-    if scene.world.ground:
-        _add_mesh(_static_link(world, "ground"), "ground", ground_mesh(scene.world.ground), folder)
+    if ground := scene.world.ground:
+        _add_mesh(link := _static_link(world, "ground"), "ground", ground_mesh(ground), folder)
+        if not scene.window:  # without a GPU, the sensors' time goes to the ground's triangles
+            coarse = ground_mesh(ground.coarsened(SENSED_SPACING, SENSED_DROP))
+            coarse.write_obj(sensed := folder / "sensed.obj")
+            for uri in link.iterfind("visual/geometry/mesh/uri"):
+                uri.text = str(sensed)
         return
     grid = scene.world.grid
     centre = grid.to_world(grid.shape[0] // 2, grid.shape[1] // 2)

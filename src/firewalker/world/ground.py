@@ -1,6 +1,6 @@
 """The ground as a height field."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -48,6 +48,19 @@ class Ground(Grid):
         """The middle of the field and its yaw, which is how simulators place one."""
         x, y = self.centres((np.array(self.shape) - 1) / 2).tolist()
         return x, y, self.origin[2]
+
+    def coarsened(self, spacing: float, most: float) -> "Ground":
+        """With samples up to `spacing` metres apart, lowered by `most` at most to hide nothing."""
+        for every in range(min(round(spacing / self.resolution), min(self.shape) - 1), 1, -1):
+            x, y = self.centres((-every / 2, -every / 2)).tolist()
+            heights = self.heights[::every, ::every]
+            coarse = Ground(heights, every * self.resolution, (x, y, self.origin[2]))
+            rows, cols = (np.array(coarse.shape) - 1) * every + 1
+            places = self.centres(np.moveaxis(np.indices((rows, cols)), 0, -1))
+            above = coarse.height(places[..., 0], places[..., 1]) - self.heights[:rows, :cols]
+            if above.max() <= most:
+                return replace(coarse, heights=heights - np.float32(above.max()))
+        return self
 
     def height(self, x: ArrayLike, y: ArrayLike) -> NDArray[np.float64]:
         """The height of the surface; beyond the field, that of its nearest edge."""
