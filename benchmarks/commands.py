@@ -47,6 +47,7 @@ PARTS = {
     " --simulator gazebo",
     "report": f"{WALK} {PAPER} {ACROSS} --record run.mcap; report run.mcap",
     "animation": f"{WALK} {PAPER} {ACROSS} --record run.mcap; report run.mcap --out run.gif",
+    "mission": "mission --headless --no-ros",
     "first_demo": "demo --headless",
     "demo": "demo --headless",
 }
