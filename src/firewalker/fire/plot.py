@@ -77,9 +77,11 @@ class Plot(Grid):
 
     def padded(self, rim: int) -> "Plot":
         """With so many cells of open ground on each side."""
+        if not rim:
+            return self
         x, y = self.centres((-rim - 0.5, -rim - 0.5)).tolist()
         elevation = np.pad(self.elevation, rim, "edge")
-        return Plot(np.pad(self.solid, rim), elevation, (x, y, self.origin[2])) if rim else self
+        return Plot(np.pad(self.solid, rim), elevation, (x, y, self.origin[2]))
 
     def points(self, cells: ArrayLike) -> NDArray[np.complex128]:
         """The centres of flat cells."""
