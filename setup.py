@@ -5,7 +5,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 NODES = ("map_publisher", "grid_state", "planner", "gait_controller", "body", "viewer", "recorder")
-NODES += ("fire_mission", "virtual_fire")
+NODES += ("localiser", "fire_mission", "virtual_fire")
 
 
 def shared(*folders: str) -> list[tuple[str, list[str]]]:
@@ -33,6 +33,9 @@ setup(
         "numpy>=1.26",
         "numba>=0.59",
         "opencv-python-headless>=4.6",
+        "scipy>=1.11",
+        "rasterio>=1.3.9",
+        "gtsam>=4.3",
         "pillow>=10",
         "pydantic>=2.7",
         "pyyaml>=6",
@@ -49,6 +52,7 @@ setup(
         "standalone": ["ros-rclpy[fastrtps]==7.1.6", "ros-common-interfaces==5.3.6", "mujoco>=4.2"],
         "view": ["viser==1.1.*", "mcap>=1.6", "rosbags>=0.11"],
         "servos": ["dynamixel-sdk>=4.1", "pyserial>=3.5", "adafruit-circuitpython-pca9685>=3.4"],
+        "onnx": ["onnxruntime>=1.17"],
         "dask": ["dask[distributed]>=2024.1"],
     },
     entry_points={

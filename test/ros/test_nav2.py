@@ -1,11 +1,10 @@
-"""tf and Nav2's actions, with a real action client on generated interfaces."""
+"""tf and Nav2's actions, with a real action client."""
 
 import math
 import time
 
 import numpy as np
 import pytest
-import ros_interfaces
 from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import TransformStamped
 from lifecycle_msgs.srv import GetState
@@ -14,21 +13,14 @@ from rclpy.action import ActionClient
 from ros_probe import LATCHED, cells, grid, points, pose, private_domain, running
 from sensor_msgs.msg import JointState, LaserScan
 from std_srvs.srv import Trigger
+from tf2_msgs.msg import TFMessage
 
 from firewalker.hexapod.model import Hexapod
 
-pytestmark = pytest.mark.extended
 SIMULATION = {"map": "maps/paper.txt", "start": "0.5,9.5", "simulator": "mujoco", "headless": True}
 
 
-@pytest.fixture(scope="module")
-def interfaces():
-    return ros_interfaces.install()
-
-
 def link(parent, child, x=0.0, y=0.0, yaw=0.0):
-    from tf2_msgs.msg import TFMessage
-
     message, placed = TransformStamped(child_frame_id=child), pose(x, y, yaw).pose
     message.header.frame_id, message.transform.rotation = parent, placed.orientation
     message.transform.translation.x, message.transform.translation.y = float(x), float(y)
@@ -38,8 +30,8 @@ def link(parent, child, x=0.0, y=0.0, yaw=0.0):
 class TestActions:
     @pytest.fixture(scope="class")
     @classmethod
-    def probe(cls, interfaces):
-        with private_domain(**interfaces), running(speed=4, **SIMULATION) as probe:
+    def probe(cls):
+        with private_domain(), running(speed=4, **SIMULATION) as probe:
             probe.until_said("body", "Following the joint commands")
             yield probe
 
@@ -106,9 +98,7 @@ class TestActions:
 
     def test_tf_reaches_from_the_map_to_every_knee(self, probe):
         from scipy.spatial.transform import Rotation
-        from tf2_msgs.msg import TFMessage
-
-        time.sleep(1.5)
+            time.sleep(1.5)
         probe.watch("tf", TFMessage)
         probe.node.create_subscription(
             TFMessage, "tf_static", probe.seen["tf"].append, type(LATCHED)(depth=9, durability=1)
@@ -135,8 +125,8 @@ class TestActions:
         assert foot[2] == pytest.approx(leg.foot_radius, abs=0.003)
 
 
-def test_with_slam_the_map_and_the_pose_are_the_users(interfaces):
-    with private_domain(**interfaces), running(slam=True, speed=4, **SIMULATION) as probe:
+def test_with_slam_the_map_and_the_pose_are_the_users():
+    with private_domain(), running(slam=True, speed=4, **SIMULATION) as probe:
         assert "map_publisher" not in probe.nodes.running
         probe.watch("odom", Odometry, 1)
         probe.publish("map", grid(np.full((60, 80), -1), 0.05, (-1, -1.5, 0)), LATCHED)
@@ -157,8 +147,8 @@ def test_with_slam_the_map_and_the_pose_are_the_users(interfaces):
         assert "'odom' has stopped coming" in probe.until_state("failed")["reason"]
 
 
-def test_a_lidar_is_placed_by_tf(interfaces):
-    with private_domain(**interfaces), running(("grid_state",), pose_source="tf") as probe:
+def test_a_lidar_is_placed_by_tf():
+    with private_domain(), running(("grid_state",), pose_source="tf") as probe:
         probe.watch("costmap", OccupancyGrid, LATCHED)
         probe.publish("map", grid(np.zeros((40, 40)), 0.1), LATCHED)
         mount = link("base_link", "rear_lidar", -0.1, 0, math.pi)
