@@ -7,14 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
-from firewalker.fire.behaviour import Wind
-from firewalker.fire.blaze import Blaze
-from firewalker.fire.brief import Brief
-from firewalker.fire.forecast import Forecast
-from firewalker.fire.lookout import Lookout
-from firewalker.fire.plot import Plot
-from firewalker.fire.spread import Spread
-from firewalker.fire.thermal import Sighting
+from firewalker.fire.mission.config import MissionConfig
+from firewalker.fire.model.behaviour import Wind
+from firewalker.fire.model.forecast import Forecast
+from firewalker.fire.model.grid import FireGrid
+from firewalker.fire.model.spread import Spread
+from firewalker.fire.model.thermal import Sighting
+from firewalker.fire.safety.risk import RiskAssessor
+from firewalker.fire.simulator import FireSimulator
 from firewalker.grid.costmap import Costmap
 from firewalker.hexapod.model import Hexapod
 from firewalker.navigation.route import as_points
@@ -36,21 +36,21 @@ BY_SEED = ("calm", "breezy") * 3 + ("calm", "front", "front", "fierce")
 @dataclass(frozen=True)
 class Scenario:
     kind: str
-    brief: Brief
+    config: MissionConfig
     world: World
     costmap: Costmap
-    plot: Plot
+    plot: FireGrid
     front: np.ndarray
     """The cells of a line of fire that the wind drives across the plot."""
 
-    def blaze(self):
-        return Blaze(self.brief, self.plot, HEXAPOD.robot.tank.litres, self.front)
+    def virtual_fire(self):
+        return FireSimulator(self.config, self.plot, HEXAPOD.robot.tank.litres, self.front)
 
     @cached_property
     def front_forecast(self):
         """What another model would say of the front, in the forecast weather."""
-        brief = self.brief
-        spread = Spread(self.plot, brief.fuel, brief.moisture, brief.wind)
+        config = self.config
+        spread = Spread(self.plot, config.fuel, config.moisture, config.wind)
         return Forecast.from_ignition(self.plot, spread, self.front)
 
 
@@ -65,7 +65,7 @@ def scenario(seed, water=None):
     )  # fmt: skip
     world = make_forest(forest)
     costmap = Costmap.from_map(world.grid, robot_radius=HEXAPOD.radius)
-    plot, regions = Plot.from_map(world.grid), costmap.regions
+    plot, regions = FireGrid.from_map(world.grid), costmap.regions
     walkable = regions == np.bincount(regions[regions > 0]).argmax()
     ground = as_points(costmap.centres(np.argwhere(walkable & (costmap.levels == 0))))
     inside = np.minimum.reduce(
@@ -101,44 +101,44 @@ def scenario(seed, water=None):
     truth = {"hidden": fires[known:], "rate": 2**rate, "veer": 45 * veer, "seed": seed}
     truth |= {"water": water} if water else {}
     truth["shifts"] = [shift | {"reported": False}] * int(rng.integers(2))
-    brief = Brief(
+    config = MissionConfig(
         forest=forest, base=(base.real, base.imag), wind=Wind(speed=speed, toward=toward % 360),
         fuel=str(rng.choice(fuels)), fires=fires[:known], virtual_fire=truth,
     )  # fmt: skip
-    return Scenario(kind, brief, world, costmap, plot, front)
+    return Scenario(kind, config, world, costmap, plot, front)
 
 
 def ours(case, _):
     """The mission as it ships."""
-    lookout = Lookout(case.brief, case.plot, HEXAPOD)
+    risk = RiskAssessor(case.config, case.plot, HEXAPOD)
     if len(case.front):
-        lookout.hear_forecast(case.front_forecast, 0.0)
-    return lookout
+        risk.on_forecast(case.front_forecast, 0.0)
+    return risk
 
 
-class Oracle(Lookout):
+class Oracle(RiskAssessor):
     """Knows every burning cell and the true weather at every moment, and keeps no margin."""
 
-    def __init__(self, case, blaze):
-        safety = case.brief.safety.replace(speedup=1, veer=0, margin=0)
-        changes = {"safety": safety, "search_radius": 0.0, "fires": blaze.spots}
-        self._blaze = blaze
-        super().__init__(case.brief.model_copy(update=changes), case.plot, HEXAPOD)
+    def __init__(self, case, virtual_fire):
+        safety = case.config.safety.replace(speedup=1, veer=0, margin=0)
+        changes = {"safety": safety, "search_radius": 0.0, "fires": virtual_fire.spots}
+        self._virtual_fire = virtual_fire
+        super().__init__(case.config.model_copy(update=changes), case.plot, HEXAPOD)
         self.belief.cold_at[:] = 0.0
 
     def see(self, sighting, here, now):
-        belief, blaze = self.belief, self._blaze
-        if belief.spread is not blaze.spread:
-            belief.spread, self._deadlines = blaze.spread, None
+        belief, virtual_fire = self.belief, self._virtual_fire
+        if belief.spread is not virtual_fire.spread:
+            belief.spread, self._deadlines = virtual_fire.spread, None
         belief.advance(now)
         belief.cold_at[:] = now
-        belief.see(Sighting(blaze.burning, belief.suspects))
+        belief.see(Sighting(virtual_fire.burning, belief.suspects))
 
     def _worst_spread(self):
-        return self._blaze.spread
+        return self._virtual_fire.spread
 
 
-class KeepOut(Lookout):
+class KeepOut(RiskAssessor):
     """The baseline: the same senses and standoff, but the fire stays where it was last seen.
 
     It plans again in the second in which the zone grows within 3 m of it, and within 5 s when the
@@ -146,7 +146,7 @@ class KeepOut(Lookout):
     """
 
     def __init__(self, case, _):
-        super().__init__(case.brief, case.plot, HEXAPOD)
+        super().__init__(case.config, case.plot, HEXAPOD)
         self.belief.report(case.front)
 
     def see(self, sighting, here, now):

@@ -3,11 +3,11 @@
 import os
 from contextlib import contextmanager
 
-from firewalker.ros.client import Errand, connect
-from firewalker.ros.network import free_domain, keep_to_loopback
-from firewalker.ros.settings import NODES
-from firewalker.ros.stack import START_UP_PATIENCE, Stack
-from firewalker.ros.supervisor import Supervisor
+from firewalker.ros.client.connection import GoalClient, connect
+from firewalker.stack.description import START_UP_TIMEOUT, Stack
+from firewalker.stack.network import free_domain, keep_to_loopback
+from firewalker.stack.settings import NODES
+from firewalker.stack.supervisor import Supervisor
 
 ALL_NODES = tuple(NODES)
 
@@ -19,14 +19,14 @@ def live(names=ALL_NODES, await_robot=True, **options):
     os.environ["ROS_DOMAIN_ID"] = str(free_domain())
     stack = Stack.gather({"headless": True, "speed": 0} | options)
     with Supervisor(stack.nodes(names), log_level="fatal") as nodes, connect() as client:
-        errand = Errand(client, lambda _: None)
+        active = GoalClient(client, lambda _: None)
         if await_robot and "gait_controller" in names:
-            errand.await_robot(START_UP_PATIENCE)
-        yield nodes, client, errand
+            active.await_robot(START_UP_TIMEOUT)
+        yield nodes, client, active
 
 
 def walk(goal, **options):
     """The figures of one walk by a new stack."""
-    with live(**options) as (_, _, errand):
-        errand.send(goal)
-        return errand.follow().figures()
+    with live(**options) as (_, _, active):
+        active.send(goal)
+        return active.follow().figures()

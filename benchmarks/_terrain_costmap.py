@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from firewalker.grid.terrain import slope_and_roughness
-from firewalker.learning.experience import charged_seconds
+from firewalker.learning.terrain.experience import charged_seconds
 from firewalker.learning.world import STEPS
 from firewalker.planners.terrain_q import TerrainQ
 
@@ -36,18 +36,18 @@ class Weights:
         return dict(zip(NAMES, self.values.round(3).tolist(), strict=False))
 
 
-def search_weights(outings, ahead=0.0):
+def search_weights(rollouts, ahead=0.0):
     """The weights that best explain the moves' times: without the cover, and with it.
 
     Each move is put down to the cell `ahead` metres beyond its place.
     """
     seen = []
-    for grid, moves in outings:
+    for grid, moves in rollouts:
         places = moves["x"] + 1j * moves["y"] + ahead * np.exp(1j * moves["direction"])
         cells = grid.in_cells(np.column_stack([places.real, places.imag])).astype(int)
         seen.append(features(grid)[:, *cells.clip(0, np.array(grid.shape) - 1).T])
     seen = np.hstack(seen).astype(float)
-    moves = np.concatenate([outing.moves for outing in outings])
+    moves = np.concatenate([rollout.moves for rollout in rollouts])
     seconds, lengths = charged_seconds(moves).astype(float), moves["length"].astype(float)
 
     def deviance(values):

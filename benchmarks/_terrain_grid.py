@@ -7,11 +7,11 @@ fall, and may go one cell downhill in place of ahead.
 import numpy as np
 from numba import njit
 
-from firewalker.experiments.outings import random_plot
+from firewalker.experiments.terrain.rollouts import random_plot
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import MOVE_STEPS
 from firewalker.grid.terrain import slope_and_roughness
-from firewalker.learning.experience import FALL_SECONDS, MOVE, Outing
+from firewalker.learning.terrain.experience import FALL_SECONDS, MOVE, Rollout
 
 CELL = 0.25
 GRIP = np.array([1.0, 0.6, 0.3])
@@ -57,7 +57,7 @@ class HiddenWorld:
         noise = rng.lognormal(-(TIME_NOISE**2) / 2, TIME_NOISE, count)
         moves["seconds"] = self.seconds[pairs] * noise
         moves["fell"] = rng.random(count) < self.fall[pairs]
-        return Outing(self.grid, moves)
+        return Rollout(self.grid, moves)
 
     def expected_seconds(self, order, policy=None):
         """The mean over the cells in `order`, of which the first is the goal, for the move

@@ -2,12 +2,12 @@
 
 from unittest.mock import patch
 
-from firewalker.experiments.outings import blind_stack, random_plot
-from firewalker.experiments.simulation import Simulation
+from firewalker.experiments.terrain.rollouts import blind_stack, random_plot
 from firewalker.grid.costmap import Costmap
-from firewalker.learning.experience import FALL_SECONDS
+from firewalker.learning.terrain.experience import FALL_SECONDS
 from firewalker.navigation.status import GoalState
-from firewalker.world.crossing import crossing
+from firewalker.stack.in_process import Simulation
+from firewalker.world.start_and_goal import start_and_goal
 
 TIME_LIMIT = 600.0
 """Seconds, with those for falls, after which a walk is ended and counts as only that long."""
@@ -45,5 +45,5 @@ def cross_plot(seed, planners, motion):
     """Each planner's walk from the west of `random_plot(seed)` to its east."""
     world = random_plot(seed)
     radius = blind_stack("firewalker").hexapod.radius
-    start, goal = crossing(Costmap.from_map(world.grid, robot_radius=radius))
+    start, goal = start_and_goal(Costmap.from_map(world.grid, robot_radius=radius))
     return {name: walk(world, start, goal, planner, motion) for name, planner in planners.items()}

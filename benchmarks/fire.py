@@ -20,31 +20,33 @@ from _parts import seed_range
 from tqdm import tqdm
 
 from firewalker.cli.tables import table
-from firewalker.experiments.rehearsal import LeggedRobot, PointRobot, rehearse
-from firewalker.experiments.simulation import Simulation
-from firewalker.fire.brief import Brief
-from firewalker.fire.lookout import Lookout
-from firewalker.fire.mission import Mission, tank_of
-from firewalker.fire.plot import Plot
-from firewalker.fire.router import SafeRouter
+from firewalker.fire.mission.config import MissionConfig
+from firewalker.fire.mission.mission import Mission, tank_of
+from firewalker.fire.model.grid import FireGrid
+from firewalker.fire.safety.risk import RiskAssessor
 from firewalker.grid.costmap import Costmap
 from firewalker.job import Job
-from firewalker.navigation.router import RouterOptions, Surroundings
+from firewalker.navigation.deadline_router import DeadlineRouter
+from firewalker.navigation.router import PlanningContext, RouterOptions
 from firewalker.navigation.status import Goal
-from firewalker.ros.stack import MOTION, Stack
+from firewalker.stack.description import MOTION, Stack
+from firewalker.stack.in_process import Simulation
+from firewalker.stack.in_process_mission import LeggedRobot, PointRobot, run_mission
 from firewalker.transform import Transform
 from firewalker.world.forest import ForestOptions, make_forest
 
 MISSIONS = {"mission": ours, "oracle": Oracle, "baseline": KeepOut}
 
 
-def fly(case, make_lookout, robot):
-    blaze = case.blaze()
-    return rehearse(Mission(make_lookout(case, blaze), tank_of(HEXAPOD)), blaze, robot).figures
+def run(case, make_lookout, robot):
+    virtual_fire = case.virtual_fire()
+    return run_mission(
+        Mission(make_lookout(case, virtual_fire), tank_of(HEXAPOD)), virtual_fire, robot
+    ).figures
 
 
 def as_a_point(case, make_lookout):
-    return fly(case, make_lookout, PointRobot(case.brief, case.plot, case.costmap, HEXAPOD))
+    return run(case, make_lookout, PointRobot(case.config, case.plot, case.costmap, HEXAPOD))
 
 
 def as_points(seed, water):
@@ -56,9 +58,9 @@ def as_points(seed, water):
 def on_legs(seed, water):
     case = scenario(seed, water)
     with Simulation(
-        Stack(simulator="mujoco", start=case.brief.base, headless=True, motion=MOTION), case.world
+        Stack(simulator="mujoco", start=case.config.base, headless=True, motion=MOTION), case.world
     ) as sim:
-        figures = fly(case, ours, robot := LeggedRobot(sim))
+        figures = run(case, ours, robot := LeggedRobot(sim))
         return figures | robot.figures()
 
 
@@ -101,14 +103,14 @@ def forecast_and_route_ms():
     grid = make_forest(ForestOptions(size=(50, 50), resolution=0.1, slope=5, seed=7)).grid
     fires = [(x, y) for x in (12, 25, 38) for y in (12, 25, 38)]
     wind = {"speed": 2.2, "toward": 45}
-    brief = Brief(base=(1.5, 1.5), wind=wind, fuel="FM8", fires=fires)
+    config = MissionConfig(base=(1.5, 1.5), wind=wind, fuel="FM8", fires=fires)
     times = []
     for _ in range(6):
-        around = Surroundings(Costmap.from_map(grid), HEXAPOD.radius)
+        context = PlanningContext(Costmap.from_map(grid), HEXAPOD.radius)
         began = time.process_time()
-        router = SafeRouter(lambda: 0.0)
-        router.deadlines = Lookout(brief, Plot.from_map(grid), HEXAPOD).deadlines(0.0)
-        router.route(RouterOptions(), around, Transform.planar(1.5, 1.5), Goal(3 + 45j), Job())
+        router = DeadlineRouter(lambda: 0.0)
+        router.deadlines = RiskAssessor(config, FireGrid.from_map(grid), HEXAPOD).deadlines(0.0)
+        router.route(RouterOptions(), context, Transform.planar(1.5, 1.5), Goal(3 + 45j), Job())
         times.append(time.process_time() - began)
     return 1000 * float(np.median(times[1:]))  # the first loads the kernels
 

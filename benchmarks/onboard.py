@@ -14,21 +14,21 @@ import psutil
 from firewalker.bodies.emulators.rig import Rig
 from firewalker.bodies.servos.bus import open_bus
 from firewalker.bodies.servos.calibration_file import save_calibration
-from firewalker.bodies.servos.odometry import LegOdometry
 from firewalker.bodies.simulator import make_simulator
 from firewalker.grid.costmap import Costmap
-from firewalker.hexapod.gaits import CONTROL_PERIOD, GAITS, Pace
-from firewalker.hexapod.walker import Velocity, Walker
+from firewalker.hexapod.gait_generator import GaitGenerator, Velocity
+from firewalker.hexapod.gaits import CONTROL_PERIOD, GAITS, GaitMode
+from firewalker.localisation.leg_odometry import LegOdometry
 from firewalker.resources import find
 from firewalker.ros import topics
-from firewalker.ros.client import Errand, connect
-from firewalker.ros.messages import header, scan_message, write_vector
-from firewalker.ros.network import free_domain, keep_to_loopback
-from firewalker.ros.settings import BodySettings
-from firewalker.ros.stack import START_UP_PATIENCE, RobotStack
-from firewalker.ros.supervisor import Supervisor
-from firewalker.world.crossing import crossing
+from firewalker.ros.client.connection import GoalClient, connect
+from firewalker.ros.messages.encoding import header, scan_message, write_vector
+from firewalker.stack.description import START_UP_TIMEOUT, RobotStack
+from firewalker.stack.network import free_domain, keep_to_loopback
+from firewalker.stack.settings import BodySettings
+from firewalker.stack.supervisor import Supervisor
 from firewalker.world.forest import ForestOptions, make_forest
+from firewalker.world.start_and_goal import start_and_goal
 from firewalker.world.world import save_world
 
 ROBOTS = ("phantomx", "firewalker", "jethexa", "pikit")
@@ -64,7 +64,9 @@ def drift(robot):
         for seed in seeds:
             rng = np.random.default_rng(seed)
             simulator = make_simulator("mujoco", settings.scene(settings.load_world()))
-            walker = Walker(hexapod, simulator.read().angles, Pace(list(GAITS)[seed % 3]))
+            walker = GaitGenerator(
+                hexapod, simulator.read().angles, GaitMode(list(GAITS)[seed % 3])
+            )
             odometers = {n: LegOdometry(hexapod, scale=1 if "un" in n else scale) for n in errors}
             bearing, distance, metre = rng.uniform(-np.pi, np.pi), 0.0, -1
             while distance < 5:
@@ -77,7 +79,7 @@ def drift(robot):
                 distance += abs(walker.velocity.linear) * CONTROL_PERIOD
                 for name, odometer in odometers.items():
                     if "imu" in name:
-                        odometer.hear_imu(truth.pose, truth.angular[2])
+                        odometer.on_imu(truth.pose, truth.angular[2])
                     guesses[name] = odometer.step(angles)
             for name, guess in guesses.items():
                 errors[name].append(100 * abs(guess.pose.xy - truth.pose.xy) / distance)
@@ -103,7 +105,7 @@ def footprint(seeds, _):
         save_world(world, chart)
         file.write_bytes(find("robot", "firewalker").read_bytes())
         save_calibration(file, {}, complete=True)
-        start, goal = crossing(Costmap.from_map(world.grid, robot_radius=0.35))
+        start, goal = start_and_goal(Costmap.from_map(world.grid, robot_radius=0.35))
         stack = RobotStack.gather({"robot": str(file), "map": str(chart), "start": start})
         with Rig(stack.replace(headless=True).scene(world), stack.wiring()) as rig:
             specs = stack.replace(port=rig.bus.device).nodes()
@@ -124,12 +126,12 @@ def watch(nodes, client, rig, goal):
         if rig.truth.scan:
             lidar.publish(scan_message(rig.truth.scan, header("laser", 0)))
 
-    client.every(CONTROL_PERIOD, step)
-    errand = Errand(client, lambda _: None)
+    client.add_timer(CONTROL_PERIOD, step)
+    active = GoalClient(client, lambda _: None)
     client.arm()
-    errand.await_robot(START_UP_PATIENCE)
+    active.await_robot(START_UP_TIMEOUT)
     start = rig.truth.pose.xy
-    errand.send(goal)
+    active.send(goal)
     assert client.wait(lambda: abs(rig.truth.pose.xy - start) > 0.3, 60), "it did not set off"
 
     running = {name: psutil.Process(process.pid) for name, process in nodes.running.items()}

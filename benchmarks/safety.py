@@ -14,16 +14,17 @@ from _mischief import EAST, POSTS, WEST, Mischief, room
 
 import firewalker as fw
 from firewalker.bodies.guard import BodyState, BodyStatus
-from firewalker.experiments.simulation import Simulation
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.robot import JOINTS
 from firewalker.hexapod.urdf import joint_name
-from firewalker.navigation.scan import Scan
-from firewalker.navigation.status import GoalState, Report, WalkState
-from firewalker.ros import messages, topics
-from firewalker.ros.mailbox import Mailbox
-from firewalker.ros.stack import Stack
+from firewalker.navigation.status import GaitStatus, GoalState, WalkState
+from firewalker.ros import topics
+from firewalker.ros.messages import encoding
+from firewalker.ros.polling import PollingSubscriber
+from firewalker.sensors.scan import Scan
+from firewalker.stack.description import Stack
+from firewalker.stack.in_process import Simulation
 from firewalker.transform import Transform
 from firewalker.world.world import World, save_world
 
@@ -69,13 +70,17 @@ class Truth:
     """The simulated robot's latest time and place."""
 
     def __init__(self, client):
-        self._client, self._odometry, self._latest = client, Mailbox(client, topics.ODOM), None
+        self._client, self._odometry, self._latest = (
+            client,
+            PollingSubscriber(client, topics.ODOM),
+            None,
+        )
 
     def __call__(self):
         for message in self._odometry.wait(0 if self._latest else 30):
             place = message.pose.pose.position
             self._latest = (
-                messages.to_nanoseconds(message.header.stamp) / 1e9,
+                encoding.to_nanoseconds(message.header.stamp) / 1e9,
                 complex(place.x, place.y),
             )
         return self._latest
@@ -88,24 +93,24 @@ class Truth:
 def obstacles_gazebo(seeds, _):
     """Through ROS and Gazebo, to and fro in one room."""
     runs = []
-    with in_the_room(simulator="gazebo", posts=POSTS) as (_, client, errand):
+    with in_the_room(simulator="gazebo", posts=POSTS) as (_, client, active):
         truth, posts = Truth(client), client.advertise(topics.POSTS)
         for seed in seeds:
             goal = EAST if abs(truth()[1] - EAST) > 3 else WEST
             mischief = Mischief(seed, goal)
 
             def meddle(mischief=mischief):
-                routes = errand.outcome.routes
+                routes = active.outcome.routes
                 places = mischief.posts(*truth(), routes[-1] if routes else None)
                 poses = [
-                    messages.pose_message(Transform.planar(*pair(p)), messages.header("", 0)).pose
+                    encoding.pose_message(Transform.planar(*pair(p)), encoding.header("", 0)).pose
                     for p in places
                 ]
                 posts.publish(topics.POSTS.type(poses=poses))
 
-            errand.send(pair(goal))
+            active.send(pair(goal))
             client.check = meddle
-            runs.append(errand.follow().figures())
+            runs.append(active.follow().figures())
             client.check = lambda: None
             posts.publish(topics.POSTS.type())
             truth.wait(1)
@@ -120,7 +125,7 @@ class StandIn:
         self.map, self.scan = client.advertise(topics.MAP), client.advertise(topics.SCAN)
         odometry, joints = topics.ODOM.type(), client.advertise(topics.JOINT_STATES)
         pose = odometry.pose.pose
-        messages.write_pose(pose.position, pose.orientation, Transform((*pair(place), 0.13)))
+        encoding.write_pose(pose.position, pose.orientation, Transform((*pair(place), 0.13)))
         standing = Hexapod.load().angles_at_rest().ravel().tolist()
         state = topics.JOINT_STATES.type(name=list(map(joint_name, JOINTS)), position=standing)
         publisher = client.advertise(topics.ODOM)
@@ -131,10 +136,10 @@ class StandIn:
                 publisher.publish(odometry)
                 self.last_odometry = time.perf_counter()
 
-        client.every(CONTROL_PERIOD, sense)
+        client.add_timer(CONTROL_PERIOD, sense)
 
     def show(self, grid):
-        self.map.publish(messages.grid_message(grid, grid.occupancy, messages.header("map", 0)))
+        self.map.publish(encoding.grid_message(grid, grid.occupancy, encoding.header("map", 0)))
 
 
 def boxes(seed):
@@ -144,28 +149,28 @@ def boxes(seed):
     return fw.GridMap(np.kron(filled, np.full((20, 20), 100, np.int8)).astype(np.int8), 0.05)
 
 
-def following(errand):
-    status = errand.outcome.status
-    return status.state is GoalState.FOLLOWING and errand.outcome.routes
+def following(active):
+    status = active.outcome.status
+    return status.state is GoalState.FOLLOWING and active.outcome.routes
 
 
 def replanning(seeds, _):
     """From publishing a scan that blocks a route of 180 m, to receiving the new plan."""
     place, delays = 5.025 + 5.025j, []
-    with live(WITHOUT_BODY[:2]) as (_, client, errand):
+    with live(WITHOUT_BODY[:2]) as (_, client, active):
         robot = StandIn(client, place)
         robot.show(boxes(0))
         for seed in seeds:
             rng = np.random.default_rng(seed)
-            errand.send(tuple(rng.uniform(94, 98, 2)))
-            assert client.wait(lambda: following(errand), 60)
-            routes = errand.outcome.routes
+            active.send(tuple(rng.uniform(94, 98, 2)))
+            assert client.wait(lambda: following(active), 60)
+            routes = active.outcome.routes
             count, offset = len(routes), routes[-1].point_at(rng.uniform(1, 3)) - place
             ranges = np.full(360, np.inf, np.float32)
             ranges[(round(np.degrees(np.angle(offset))) + np.arange(-4, 5)) % 360] = abs(offset)
             scan = Scan(0, ranges, 0.0, np.pi / 180, 0.1, 8.0)
             began = time.perf_counter()
-            robot.scan.publish(messages.scan_message(scan, messages.header("laser", 0)))
+            robot.scan.publish(encoding.scan_message(scan, encoding.header("laser", 0)))
             assert client.wait(lambda routes=routes, count=count: len(routes) > count, 10)
             delays.append(1000 * (time.perf_counter() - began))
             client.trigger("clear_costmap")
@@ -178,13 +183,13 @@ def stops(seeds, _):
     delays, heard = {"e_stop_periods": [], "odometry_seconds": []}, {}
 
     def hear(kind, message):
-        heard[kind] = messages.read_status(kind, message).state
+        heard[kind] = encoding.read_status(kind, message).state
 
-    with in_the_room(simulator="mujoco", speed=1) as (_, client, errand):
-        client.listen(topics.BODY_STATUS, lambda message: hear(BodyStatus, message))
+    with in_the_room(simulator="mujoco", speed=1) as (_, client, active):
+        client.subscribe(topics.BODY_STATUS, lambda message: hear(BodyStatus, message))
         button = client.advertise(topics.E_STOP)
         for seed in seeds:
-            errand.send(pair(EAST))
+            active.send(pair(EAST))
             client.wait(lambda: False, np.random.default_rng(seed).uniform(0.6, 0.9))
             began = time.perf_counter()
             button.publish(topics.E_STOP.type(data=True))
@@ -193,17 +198,17 @@ def stops(seeds, _):
             client.trigger("reset_e_stop")
             client.wait(lambda: False, 0.5)
 
-    with live(WITHOUT_BODY, await_robot=False, use_sim_time=False) as (_, client, errand):
-        client.listen(topics.GAIT_STATUS, lambda message: hear(Report, message))
+    with live(WITHOUT_BODY, await_robot=False, use_sim_time=False) as (_, client, active):
+        client.subscribe(topics.GAIT_STATUS, lambda message: hear(GaitStatus, message))
         robot = StandIn(client, WEST)
         robot.show(room(0))
         for _ in seeds:
             robot.silent = False
-            errand.await_robot(60)
-            errand.send(pair(EAST))
-            assert client.wait(lambda: heard[Report] is WalkState.WALKING, 30)
+            active.await_robot(60)
+            active.send(pair(EAST))
+            assert client.wait(lambda: heard[GaitStatus] is WalkState.WALKING, 30)
             robot.silent = True
-            assert client.wait(lambda: heard[Report] is WalkState.STOPPED, 5)
+            assert client.wait(lambda: heard[GaitStatus] is WalkState.STOPPED, 5)
             delays["odometry_seconds"].append(time.perf_counter() - robot.last_odometry)
     return {name: max(values) for name, values in delays.items()}
 
@@ -212,10 +217,10 @@ def period(seeds, _):
     """Between joint commands, by their publisher's stamps, with a large new map each second."""
     stamps, maps, episodes = [], [boxes(0), boxes(1)], 0
     options = {"await_robot": False, "use_sim_time": False, "planner": "dqn", "cell_size": 0.5}
-    with live(WITHOUT_BODY, **options) as (_, client, errand):
+    with live(WITHOUT_BODY, **options) as (_, client, active):
         robot, command = StandIn(client, 5.25 + 5.25j), topics.JOINT_COMMANDS._replace(depth=500)
         robot.show(maps[0])
-        errand.await_robot(60)
+        active.await_robot(60)
         client.create_subscription(
             command.type,
             command.name,
@@ -225,15 +230,15 @@ def period(seeds, _):
         # The planner trains on coarse cells; the gait controller is sent each map at full size.
         full_size = client.advertise(topics.COSTMAP)
         for seed in seeds:
-            if errand.outcome.status.state is not GoalState.PLANNING:
+            if active.outcome.status.state is not GoalState.PLANNING:
                 robot.show(maps[0])
                 client.wait(lambda: False, 0.3)
-                errand.send((94.25 + 0.5 * (seed % 8), 96.25))
+                active.send((94.25 + 0.5 * (seed % 8), 96.25))
             client.wait(lambda: False, 1)
-            episodes = max(episodes, errand.outcome.status.episodes)
+            episodes = max(episodes, active.outcome.status.episodes)
             grid = maps[seed % 2]
             full_size.publish(
-                messages.grid_message(grid, grid.occupancy, messages.header("map", 0))
+                encoding.grid_message(grid, grid.occupancy, encoding.header("map", 0))
             )
     assert episodes, "the DQN never trained"
     periods = np.diff(stamps) / 1e6
@@ -252,11 +257,11 @@ def kills(seeds, _):
         score = json.loads(client.trigger("score"))
         counts.update({name: counts[name] + score[name] for name in ("collisions", "falls")})
 
-    with in_the_room(simulator="mujoco", speed=2) as (nodes, client, errand):
+    with in_the_room(simulator="mujoco", speed=2) as (nodes, client, active):
         truth, names = Truth(client), sorted(nodes.running)
         for seed in seeds:
             rng, name = np.random.default_rng(seed), names[seed % len(names)]
-            errand.send(pair(EAST if truth()[1].real < 4 else WEST))
+            active.send(pair(EAST if truth()[1].real < 4 else WEST))
             client.wait(lambda: False, rng.uniform(0, 1.5))
             if name == "body":  # its score dies with it
                 add_score()
@@ -265,7 +270,7 @@ def kills(seeds, _):
             client.wait(lambda: False, rng.uniform(0, 3))
             nodes.start(name)
             client.wait(lambda: False, 2)
-            errand.await_robot(60)
+            active.await_robot(60)
             # A robot that never had to stop walks on. One that has stopped must stay so.
             stopped = False
             for _ in range(8):
@@ -284,14 +289,14 @@ def kills(seeds, _):
 def patrol(_, __):
     """An hour of simulated laps in MuJoCo, with the lidar and a post that is moved on each leg."""
     memory, legs = [], 0
-    with in_the_room(simulator="mujoco", posts=1) as (nodes, client, errand):
+    with in_the_room(simulator="mujoco", posts=1) as (nodes, client, active):
         truth, posts = Truth(client), client.advertise(topics.POSTS)
         while truth()[0] < 3600:
             post = Transform.planar((2.3, 5.7)[legs % 2], 2.5)
-            pose = messages.pose_message(post, messages.header("", 0)).pose
+            pose = encoding.pose_message(post, encoding.header("", 0)).pose
             posts.publish(topics.POSTS.type(poses=[pose]))
-            errand.send(pair((EAST, WEST)[legs % 2]))
-            assert errand.follow().figures()["arrived"], errand.outcome.status
+            active.send(pair((EAST, WEST)[legs % 2]))
+            assert active.follow().figures()["arrived"], active.outcome.status
             legs += 1
             memory.append(
                 sum(psutil.Process(p.pid).memory_info().rss for p in nodes.running.values()) / 2**20

@@ -13,8 +13,8 @@ from nav_msgs.srv import GetPlan
 import firewalker as fw
 from firewalker.grid.geometry import OCCUPIED
 from firewalker.navigation.route import as_points
-from firewalker.ros.messages import header, pose_message
-from firewalker.ros.stack import PLANNING_NODES, demo_defaults
+from firewalker.ros.messages.encoding import header, pose_message
+from firewalker.stack.description import PLANNING_NODES, demo_defaults
 from firewalker.transform import Transform
 from firewalker.world.forest import ForestOptions, make_forest
 from firewalker.world.world import World, save_world
@@ -33,12 +33,12 @@ def demo(seeds, _):
     planning, runs = [], {True: [], False: []}
     for _ in seeds:
         for lidar in runs:
-            with live(**options, lidar=lidar) as (_, client, errand):
+            with live(**options, lidar=lidar) as (_, client, active):
                 began = time.perf_counter()
-                errand.send((9.5, 0.5))
-                client.wait(lambda errand=errand: errand.outcome.routes, 60)
+                active.send((9.5, 0.5))
+                client.wait(lambda active=active: active.outcome.routes, 60)
                 planning.append(time.perf_counter() - began)
-                runs[lidar].append(errand.follow().figures())
+                runs[lidar].append(active.follow().figures())
     return {
         "seconds_to_trained_plan": np.median(planning),
         "speed_m_s": np.median([run["distance_m"] / run["sim_seconds"] for run in runs[True]]),
@@ -91,7 +91,7 @@ def sandbox(_, args):
 
 def forest(seeds, _):
     """Times real time among 1,000 trees on 50×50 m of hilly ground, without the lidar."""
-    from firewalker.experiments.simulation import Simulation, Stack
+    from firewalker.stack.in_process import Simulation, Stack
 
     paces = {"gazebo": [], "mujoco": [], "mujoco_without_ros": []}
     for seed in seeds:

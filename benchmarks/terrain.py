@@ -24,12 +24,12 @@ from _terrain_walks import TIME_LIMIT, cross_plot
 from tqdm import tqdm
 
 import firewalker as fw
-from firewalker.experiments.experience_files import load_outings
-from firewalker.experiments.outings import random_plot
-from firewalker.experiments.terrain_training import train
+from firewalker.experiments.terrain.experience_files import load_rollouts
+from firewalker.experiments.terrain.rollouts import random_plot
+from firewalker.experiments.terrain.training import train
 from firewalker.grid.geometry import OCCUPIED
 from firewalker.hexapod.model import Hexapod
-from firewalker.learning.terrain_network import TrainingOptions
+from firewalker.learning.terrain.network import TrainingOptions
 from firewalker.planners.sweep import Sweep
 
 EXPERIENCE = Path(__file__).with_name("terrain_experience.safetensors")
@@ -69,9 +69,9 @@ def timed(work, *args):
     return work(*args), time.process_time() - began
 
 
-def trained(outings, robot, connectivity, **options):
+def trained(rollouts, robot, connectivity, **options):
     """A planner with a new network, and the seconds that training took."""
-    network, seconds = timed(train, outings, robot, TrainingOptions(**options))
+    network, seconds = timed(train, rollouts, robot, TrainingOptions(**options))
     with tempfile.TemporaryDirectory() as folder:
         network.save(file := Path(folder, "weights.safetensors"))
         return fw.make_planner("terrain_q", policy_file=file, connectivity=connectivity), seconds
@@ -80,12 +80,12 @@ def trained(outings, robot, connectivity, **options):
 def walks(args):
     """The shipped network, and baselines made from the experience that it was trained on."""
     robot = Hexapod.load().robot.model_dump(mode="json")
-    outings, moves = load_outings(EXPERIENCE, robot), 8 if args.motion == "smooth" else 4
-    plain, with_cover = search_weights(outings)
-    training = [trained(outings, robot, moves, seed=seed)[1] for seed in range(3)]
+    rollouts, moves = load_rollouts(EXPERIENCE, robot), 8 if args.motion == "smooth" else 4
+    plain, with_cover = search_weights(rollouts)
+    training = [trained(rollouts, robot, moves, seed=seed)[1] for seed in range(3)]
     planners = {
         "terrain_q": fw.make_planner("terrain_q", connectivity=moves),
-        "supervised": trained(outings, robot, moves, method="supervised")[0],
+        "supervised": trained(rollouts, robot, moves, method="supervised")[0],
         "costmap_with_cover": CostmapPlanner(with_cover, connectivity=moves),
         "costmap": CostmapPlanner(plain, connectivity=moves),
         "shortest": fw.make_planner("astar", connectivity=moves),
@@ -128,13 +128,13 @@ def walks(args):
 def grid(args):
     """Each policy's exact expected cost, from every cell to a random goal."""
     rng = np.random.default_rng(0)
-    outings = [HiddenWorld(32, seed).experience(GRID_MOVES, rng) for seed in range(GRID_PLOTS)]
+    rollouts = [HiddenWorld(32, seed).experience(GRID_MOVES, rng) for seed in range(GRID_PLOTS)]
     print("Training in the grid world...", file=sys.stderr)
-    ours, seconds = trained(outings, {}, 4, **GRID_TRAINING)
-    plain, with_cover = search_weights(outings[::4], ahead=CELL)
+    ours, seconds = trained(rollouts, {}, 4, **GRID_TRAINING)
+    plain, with_cover = search_weights(rollouts[::4], ahead=CELL)
     by_dijkstra = {
         "terrain_q_paths": ours,
-        "supervised": trained(outings, {}, 4, method="supervised", **GRID_TRAINING)[0],
+        "supervised": trained(rollouts, {}, 4, method="supervised", **GRID_TRAINING)[0],
         "costmap_with_cover": CostmapPlanner(with_cover),
         "costmap": CostmapPlanner(plain),
         "shortest": None,

@@ -21,8 +21,8 @@ from websockets.exceptions import ConnectionClosed
 
 from firewalker import processes
 from firewalker.grid.geometry import GridMap
-from firewalker.ros.settings import NODES
-from firewalker.ros.stack import demo_defaults
+from firewalker.stack.description import demo_defaults
+from firewalker.stack.settings import NODES
 from firewalker.world.world import World, load_world, save_world
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))

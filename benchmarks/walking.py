@@ -9,11 +9,11 @@ from _parts import run_parts  # isort: skip
 import numpy as np
 
 import firewalker as fw
-from firewalker.experiments.simulation import Simulation
 from firewalker.hexapod.gaits import GAITS
-from firewalker.ros.stack import Stack
-from firewalker.world.crossing import crossing
+from firewalker.stack.description import Stack
+from firewalker.stack.in_process import Simulation
 from firewalker.world.forest import ForestOptions, make_forest
+from firewalker.world.start_and_goal import start_and_goal
 from firewalker.world.survey import read_survey
 from firewalker.world.world import World
 
@@ -100,7 +100,7 @@ def surveys(seeds, args):
     figures = {}
     for file in sorted(args.data.glob("stems/*.csv")) if args.data else ():
         world = make_forest(ForestOptions(seed=seeds.iterable[0]), read_survey(file))
-        start, goal = crossing(fw.Costmap.from_map(world.grid))
+        start, goal = start_and_goal(fw.Costmap.from_map(world.grid))
         run = walk(args, world, start, [goal], 3000)
         names = ("arrived", "distance_m", "collisions", "falls")
         figures |= {f"{file.stem}_{name}": run[name] for name in names}

@@ -2,13 +2,13 @@
 
 import json
 
-from firewalker.fire.brief import Brief
+from firewalker.fire.mission.config import MissionConfig
 from firewalker.hexapod.robot import Robot
 from firewalker.learning.settings import Settings
 from firewalker.options import Options
 from firewalker.planners.dqn import DQNOptions
-from firewalker.ros.settings import FIXED_AT_START, NODES
-from firewalker.ros.stack import RobotStack, Stack
+from firewalker.stack.description import RobotStack, Stack
+from firewalker.stack.settings import FIXED_AT_START, NODES
 from firewalker.world.forest import ForestOptions
 
 INTRODUCTION = """# Parameters
@@ -76,7 +76,7 @@ def page():
         (
             "A mission's file",
             "`forest` takes the options of [a forest](#a-forest).",
-            nested(Brief, shown={ForestOptions}),
+            nested(MissionConfig, shown={ForestOptions}),
         ),
         ("A forest", "These are flags of `firewalker forest`.", ForestOptions.model_fields),
         (

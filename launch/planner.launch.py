@@ -1,7 +1,7 @@
 """The map, the costmap and the planner, with no robot."""
 
 from firewalker.ros.launch import describe
-from firewalker.ros.stack import PLANNING_NODES
+from firewalker.stack.description import PLANNING_NODES
 
 
 def generate_launch_description():

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from firewalker.experiments.rehearsal import PointRobot
-from firewalker.fire.blaze import Blaze
-from firewalker.fire.brief import Brief
-from firewalker.fire.lookout import Lookout
-from firewalker.fire.mission import Mission
-from firewalker.fire.plot import Plot
+from firewalker.fire.mission.config import MissionConfig
+from firewalker.fire.mission.mission import Mission
+from firewalker.fire.model.grid import FireGrid
+from firewalker.fire.safety.risk import RiskAssessor
+from firewalker.fire.simulator import FireSimulator
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import GridMap
 from firewalker.hexapod.model import Hexapod
+from firewalker.stack.in_process_mission import PointRobot
 
 HEXAPOD = Hexapod.load()
 CALM = {"speed": 0.3, "toward": 0}
@@ -20,16 +20,20 @@ def floor(side=16.0, origin=(0.0, 0.0, 0.0)):
     return GridMap(np.zeros((round(side * 10),) * 2, np.int8), 0.1, origin)
 
 
-def brief(**changes):
-    return Brief.parse(
+def config(**changes):
+    return MissionConfig.parse(
         {"base": (2, 2), "wind": CALM, "fuel": "FM8", "fires": [(8, 8)], "search_radius": 0}
         | changes
     )
 
 
-def cast(brief, grid=None, tank=0.6):
+def cast(config, grid=None, tank=0.6):
     """The arguments of `rehearse`."""
     grid = grid or floor()
-    plot = Plot.from_map(grid)
-    robot = PointRobot(brief, plot, Costmap.from_map(grid), HEXAPOD)
-    return Mission(Lookout(brief, plot, HEXAPOD), tank), Blaze(brief, plot, tank), robot
+    plot = FireGrid.from_map(grid)
+    robot = PointRobot(config, plot, Costmap.from_map(grid), HEXAPOD)
+    return (
+        Mission(RiskAssessor(config, plot, HEXAPOD), tank),
+        FireSimulator(config, plot, tank),
+        robot,
+    )

@@ -19,9 +19,9 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from firewalker.ros.network import free_domain, keep_to_loopback
-from firewalker.ros.stack import Stack
-from firewalker.ros.supervisor import Supervisor
+from firewalker.stack.description import Stack
+from firewalker.stack.network import free_domain, keep_to_loopback
+from firewalker.stack.supervisor import Supervisor
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 ALL_NODES = ("map_publisher", "grid_state", "planner", "gait_controller", "body")

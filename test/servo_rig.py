@@ -8,9 +8,9 @@ from serial import Serial
 from firewalker.bodies.emulators.rig import Rig
 from firewalker.bodies.servos.body import ServoBody
 from firewalker.bodies.servos.bus import open_bus
-from firewalker.hexapod.gaits import Pace
-from firewalker.hexapod.walker import STILL, Walker
-from firewalker.ros.settings import BodySettings
+from firewalker.hexapod.gait_generator import STILL, GaitGenerator
+from firewalker.hexapod.gaits import GaitMode
+from firewalker.stack.settings import BodySettings
 
 ROBOTS = {"dynamixel1": "phantomx", "dynamixel2": "firewalker", "lx": "jethexa", "pca9685": "pikit"}
 SERIAL = ["dynamixel1", "dynamixel2", "lx"]
@@ -78,7 +78,7 @@ class Walk:
     def stand_up(self):
         self.body.arm(at_rest=True)
         self.until(lambda: self.guard.state[0] != "disarmed")
-        self.walker = Walker(self.hexapod, self.guard.angles, Pace())
+        self.walker = GaitGenerator(self.hexapod, self.guard.angles, GaitMode())
         self.until(lambda: self.walker.ready, STILL)
         return self
 

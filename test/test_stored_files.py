@@ -8,7 +8,7 @@ import pytest
 
 import firewalker as fw
 from firewalker.cli.main import main
-from firewalker.fire.brief import Brief
+from firewalker.fire.mission.config import MissionConfig
 from firewalker.hexapod.model import Hexapod
 from firewalker.world.world import load_world
 
@@ -32,7 +32,7 @@ def test_a_forest_world_opens():
 
 
 def test_a_mission_file_opens():
-    mission = Brief.load(V1 / "mission.yaml")
+    mission = MissionConfig.load(V1 / "mission.yaml")
     assert [fire.at for fire in mission.fires] == [(8.0, 6.5), (7.0, 13.0)]
     assert mission.virtual_fire.hidden[0].radius == 0.2
     assert mission.load_world().grid.shape == (200, 200)

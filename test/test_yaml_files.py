@@ -15,10 +15,10 @@ from PIL import Image
 
 from firewalker import load_map
 from firewalker.errors import BadInput
-from firewalker.fire.brief import Brief
+from firewalker.fire.mission.config import MissionConfig
 from firewalker.hexapod.model import Hexapod
 from firewalker.resources import find, share
-from firewalker.ros.stack import Stack
+from firewalker.stack.description import Stack
 
 MAP = """
 {image: map.pgm, mode: trinary, resolution: 0.05, origin: [1.5, -2, 0.25], negate: 0,
@@ -38,7 +38,7 @@ KINDS = {
         find("robot", "firewalker").read_text("utf-8"),
         lambda path: Hexapod.load(path).robot,
     ),
-    "mission": (find("mission", "spot_fires").read_text("utf-8"), Brief.load),
+    "mission": (find("mission", "spot_fires").read_text("utf-8"), MissionConfig.load),
     "parameters": (
         (share() / "config" / "params.yaml").read_text("utf-8"),
         lambda path: Stack.gather({"params_file": str(path)}).nodes(),

@@ -34,13 +34,13 @@ def start(
     )
 
 
-def stop(processes: Sequence["subprocess.Popen[bytes]"], patience: float = 8.0) -> None:
-    """Ask them all to end, then kill whatever is left of each after `patience` seconds."""
+def stop(processes: Sequence["subprocess.Popen[bytes]"], timeout: float = 8.0) -> None:
+    """Ask them all to end, then kill whatever is left of each after `timeout` seconds."""
     for process in processes:
         process.terminate()
     for process in processes:
         with suppress(subprocess.TimeoutExpired):
-            process.wait(patience)
+            process.wait(timeout)
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()

@@ -5,21 +5,21 @@ import pytest
 from fire_cases import HEXAPOD, floor
 
 from firewalker.bodies.simulator import Scene, make_simulator
-from firewalker.fire.picture import Ground
-from firewalker.fire.plot import Plot
-from firewalker.fire.thermal import Camera, detect
+from firewalker.fire.model.grid import FireGrid
+from firewalker.fire.model.thermal import Camera, detect
 from firewalker.grid.geometry import GridMap
+from firewalker.world.fire_cells import FireCellState
 from firewalker.world.world import World
 
 
 def test_its_thermal_camera_sees_a_fire_come_and_go():
     grid, camera = floor(12), Camera()
-    plot, near, far = Plot.from_map(grid), 3.5 + 3.2j, 8 + 4j
+    plot, near, far = FireGrid.from_map(grid), 3.5 + 3.2j, 8 + 4j
     body = make_simulator("gazebo", Scene(World(grid, ()), HEXAPOD, (2, 2, 0.5), thermal=camera))
 
     def look(*cells):
         picture = GridMap(np.zeros(plot.shape, np.int8), 0.1)
-        picture.occupancy.flat[np.concatenate([np.empty(0, int), *cells])] = Ground.BURNING
+        picture.occupancy.flat[np.concatenate([np.empty(0, int), *cells])] = FireCellState.BURNING
         body.show_fire(picture)
         since = body.read().time + 0.25
         while not (body.thermal and body.thermal[0] > since):

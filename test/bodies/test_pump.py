@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from firewalker.bodies.guard import BodyState
-from firewalker.bodies.mujoco_fire import draw_fire
+from firewalker.bodies.mujoco.fire import draw_fire
 from firewalker.bodies.pump import Pump
-from firewalker.fire.picture import Ground
 from firewalker.grid.geometry import GridMap
+from firewalker.world.fire_cells import FireCellState
 from firewalker.world.world import World
 
 
@@ -28,8 +28,8 @@ def test_a_stop_turns_it_off_until_a_new_order(trouble):
 
 
 def test_mujocos_window_shows_the_flames_before_the_scar():
-    picture = GridMap(np.full((20, 20), Ground.BURNT, np.int8), 0.1, (1.0, 2.0, 0.0))
-    picture.occupancy[3, 7] = Ground.BURNING
+    picture = GridMap(np.full((20, 20), FireCellState.BURNT, np.int8), 0.1, (1.0, 2.0, 0.0))
+    picture.occupancy[3, 7] = FireCellState.BURNING
     scene = mujoco.MjvScene(mujoco.MjModel.from_xml_string("<mujoco/>"), 50)
     draw_fire(scene, picture, World(picture, ()), 0j)
     assert scene.ngeom == 50

@@ -9,12 +9,12 @@ import pytest
 import firewalker as fw
 from firewalker.bodies.score import Score
 from firewalker.bodies.simulator import POST_RADIUS, Scene, make_simulator
-from firewalker.experiments.simulation import Simulation
-from firewalker.hexapod.gaits import Pace
+from firewalker.hexapod.gait_generator import STILL, GaitGenerator, Velocity
+from firewalker.hexapod.gaits import GaitMode
 from firewalker.hexapod.model import Hexapod
-from firewalker.hexapod.walker import STILL, Velocity, Walker
 from firewalker.navigation.status import GoalState
-from firewalker.ros.stack import Stack
+from firewalker.stack.description import Stack
+from firewalker.stack.in_process import Simulation
 from firewalker.world.forest import ForestOptions, make_forest
 from firewalker.world.shapes import Box
 from firewalker.world.world import World
@@ -27,7 +27,7 @@ both = pytest.mark.parametrize("name", ["mujoco", "gazebo"])
 
 
 def drive(body, velocity, seconds, score):
-    walker, scan = Walker(HEXAPOD, body.read().angles, Pace()), None
+    walker, scan = GaitGenerator(HEXAPOD, body.read().angles, GaitMode()), None
     for _ in range(round(50 * seconds)):
         body.move(walker.step(velocity))
         score.record(readings := body.read(), moving=True)
@@ -103,7 +103,7 @@ def test_it_gets_round_a_log_that_is_on_no_map_and_below_the_lidar():
 def test_an_e_stop_at_full_speed_leaves_it_on_six_feet(tick):
     with simulation("mujoco", World(FLOOR, ()), start=(1, 2), lidar=False) as walk:
         for step in range(tick + 50):
-            walk.controller.pilot.drive(Velocity(1j), walk.now)
+            walk.controller.motion.drive(Velocity(1j), walk.now)
             if step == tick:
                 walk.guard.e_stop()
                 stopped_at = walk.readings.pose.xy

@@ -13,7 +13,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from firewalker.bodies.guard import BodyState, BodyStatus
 from firewalker.cli.main import main
-from firewalker.navigation.status import GoalState, NavStatus, Report, WalkState
+from firewalker.navigation.status import GaitStatus, GoalState, NavStatus, WalkState
 
 STORE = get_typestore(Stores.ROS2_JAZZY)
 HOSTILE = "<script>alert('map & co')</script>"
@@ -67,11 +67,11 @@ def walk():
         yield seconds, "odom", odometry(seconds, pose(0.5 + seconds / 4, 0.04, math.radians(5)))
     yield 0, "plan", plan((0, 1), (3, 1))
     yield 0, "nav_status", nav("following")
-    yield 2, "gait_status", status(Report(WalkState.BLOCKED, "Blocked."))
+    yield 2, "gait_status", status(GaitStatus(WalkState.BLOCKED, "Blocked."))
     yield 2.1, "nav_status", nav("planning", "Blocked. Planning again.")
     yield 3, "nav_status", nav("following", replans=1)
     yield 7, "body_status", status(BodyStatus(BodyState.E_STOP, "Pressed while it stood."))
-    yield 6, "gait_status", status(Report(WalkState.STOPPED, HOSTILE))
+    yield 6, "gait_status", status(GaitStatus(WalkState.STOPPED, HOSTILE))
     yield 6.1, "nav_status", nav("failed", f"{HOSTILE} Send the goal again.", 1)
 
 

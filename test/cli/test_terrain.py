@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import firewalker as fw
-from firewalker.experiments.experience_files import recorded_outing
-from firewalker.learning.terrain_network import TerrainNetwork, shipped_weights
+from firewalker.experiments.terrain.experience_files import recorded_rollout
+from firewalker.learning.terrain.network import TerrainNetwork, shipped_weights
 from firewalker.world.world import World, save_world
 
 
@@ -20,7 +20,7 @@ def test_an_owner_trains_for_another_robot_and_no_plot_is_walked_twice(run, tmp_
     assert first["metres"] > 5
     network = TerrainNetwork.load(weights)
     assert network.robot["name"] == "phantomx"
-    with mock.patch("firewalker.cli.terrain.explore", side_effect=AssertionError):
+    with mock.patch("firewalker.cli.commands.terrain.explore", side_effect=AssertionError):
         assert run(*words, "--robot", "phantomx")[1]["moves"] == first["moves"]
     assert TerrainNetwork.load(weights).level_pace == network.level_pace
 
@@ -69,7 +69,7 @@ def test_over_ros_it_goes_round_moss_and_then_learns_from_the_recording(run, tmp
     assert walked["arrived"]
 
     shipped = TerrainNetwork.load(shipped_weights())
-    seen, moves = recorded_outing(recording, shipped.robot)
+    seen, moves = recorded_rollout(recording, shipped.robot)
     assert np.array_equal(seen.layers["cover"], cover)
     assert not cover[(moves["y"] * 10).astype(int), (moves["x"] * 10).astype(int)].any()
     pace = moves["seconds"].sum() / moves["length"].sum()

@@ -1,6 +1,6 @@
 from firewalker.experiments import paper
 from firewalker.experiments.paper import Reading
-from firewalker.experiments.trials import Method, Outcome, Trial
+from firewalker.experiments.trials import Method, Trial, TrialResult
 
 
 def test_the_papers_dqn_learns_the_small_map():
@@ -10,7 +10,7 @@ def test_the_papers_dqn_learns_the_small_map():
 
 
 def test_a_curve_is_read_through_its_running_mean():
-    outcome = Outcome(0, best_cost=8, cost=8, curve=[[-1, 58]] * 100 + [[1, 8]] * 100)
+    outcome = TrialResult(0, best_cost=8, cost=8, curve=[[-1, 58]] * 100 + [[1, 8]] * 100)
     assert Reading.of([outcome]) == Reading(148, 126, 1.0, 1, 1)
 
 

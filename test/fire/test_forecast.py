@@ -6,10 +6,10 @@ import pytest
 from fire_cases import floor
 
 from firewalker.errors import BadInput
-from firewalker.fire.behaviour import Moisture, Wind, ellipse
-from firewalker.fire.forecast import Forecast
-from firewalker.fire.plot import Plot, cells_at
-from firewalker.fire.spread import Spread
+from firewalker.fire.model.behaviour import Moisture, Wind, ellipse
+from firewalker.fire.model.forecast import Forecast
+from firewalker.fire.model.grid import FireGrid, cells_at
+from firewalker.fire.model.spread import Spread
 from firewalker.grid.geometry import GridMap
 
 CHAINS_AN_HOUR, MPH = 20.1168 / 3600, 0.44704
@@ -40,7 +40,7 @@ def test_the_ellipse_matches_behaveplus():
 
 
 def lit_in_the_middle(grid, wind, **envelope):
-    plot = Plot.from_map(grid)
+    plot = FireGrid.from_map(grid)
     middle = np.array([plot.solid.size // 2 + plot.shape[1] // 2])
     forecast = Forecast.from_ignition(
         plot, Spread(plot, "FM8", Moisture(), wind, **envelope), middle
@@ -77,7 +77,7 @@ def test_fire_runs_uphill():
 
 
 def test_wet_fuel_does_not_burn():
-    plot = Plot.from_map(floor(3))
+    plot = FireGrid.from_map(floor(3))
     spread = Spread(plot, "FM8", Moisture(dead=45), Wind(speed=1, toward=0))
     forecast = Forecast.from_ignition(plot, spread, np.array([40]))
     assert (forecast.arrival_time < 1e9).sum() == 1
@@ -111,7 +111,7 @@ def test_even_flames_keep_the_robot_out_of_a_true_circle(flames):
 
 
 def test_another_models_forecast_is_hurried_and_blown_sideways():
-    plot = Plot.from_map(floor(6))
+    plot = FireGrid.from_map(floor(6))
     arrival = np.full(plot.shape, np.inf, np.float32)
     arrival[30] = 10.0 * np.arange(60)  # a streak, much faster than litter burns
     spread = Spread(plot, "FM8", Moisture(), Wind(speed=2, toward=0), 2, 45)
@@ -125,11 +125,11 @@ def test_another_models_forecast_is_hurried_and_blown_sideways():
 def test_a_plot_keeps_a_sapling_at_any_resolution(resolution):
     grid = GridMap(np.zeros((100, 120), np.int8), resolution, (4.0, -1.0, 0.7))
     grid.occupancy[61, 17] = 100
-    plot, sapling = Plot.from_map(grid), complex(*grid.to_world(61, 17))
+    plot, sapling = FireGrid.from_map(grid), complex(*grid.to_world(61, 17))
     assert plot.solid.flat[cells_at(plot, sapling)]
     assert abs(plot.points(np.flatnonzero(plot.solid)) - sapling).max() < max(resolution, 0.15)
 
 
 def test_a_huge_plot_is_refused():
     with pytest.raises(BadInput, match="crop it"):
-        Plot.from_map(GridMap(np.zeros((300, 300), np.int8), 1.0))
+        FireGrid.from_map(GridMap(np.zeros((300, 300), np.int8), 1.0))

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from firewalker.fire.router import SafeRouter, Unsafe
-from firewalker.fire.timetable import DETOUR, Deadlines
 from firewalker.grid.costmap import Costmap
 from firewalker.job import Job
-from firewalker.navigation.router import Router, RouterOptions, Surroundings
+from firewalker.navigation.deadline_router import DeadlineRouter, Unsafe
+from firewalker.navigation.escape_times import DETOUR, Deadlines
+from firewalker.navigation.router import PlanningContext, Router, RouterOptions
 from firewalker.navigation.status import Goal
 from firewalker.planners.astar import AStar
 from firewalker.transform import Transform
@@ -30,7 +30,7 @@ def test_the_timetable_matches_plain_relaxation(seed):
     blocked[:2, :2] = False
     costmap, times = Costmap(blocked * np.int8(100)), rng.integers(5, 120, blocked.shape)
     times[:2, :2] = 150
-    timetable = deadlines_on(costmap, times).timetable(costmap)
+    escape_times = deadlines_on(costmap, times).escape_times(costmap)
 
     latest, steps = np.full(blocked.shape, -np.inf), np.full(blocked.shape, np.inf)
     for _ in range(blocked.size):
@@ -44,15 +44,15 @@ def test_the_timetable_matches_plain_relaxation(seed):
         steps[0, 0] = 0
     rows, cols = np.indices(blocked.shape)
     points = cols + 0.5 + 1j * (rows + 0.5)
-    assert (timetable.leave_by(points) == latest).all()
-    assert timetable.walk_times(HOME, 3.0) == pytest.approx(DETOUR * steps)
+    assert (escape_times.leave_by(points) == latest).all()
+    assert escape_times.walk_times(HOME, 3.0) == pytest.approx(DETOUR * steps)
 
     for start in points[latest > 0][::7].tolist():
-        way = timetable.way_out(start, 0.0)
+        way = escape_times.way_out(start, 0.0)
         assert way.goal == HOME and not way.is_blocked(costmap)
         along = np.arange(round(way.length) + 1)
         cells = np.array([(int(p.imag), int(p.real)) for p in map(way.point_at, along)])
-        assert (timetable.slack(start, 0.0) + along <= times[*cells.T]).all()
+        assert (escape_times.slack(start, 0.0) + along <= times[*cells.T]).all()
 
 
 @pytest.fixture
@@ -66,10 +66,10 @@ def two_gates():
     def route(near, far, start=HOME, goal=15.5 + 1.5j, clock=lambda: 0.0, planner="astar"):
         times = np.full(levels.shape, 1000.0)
         times[[1, 18], 10] = near, far
-        router = SafeRouter(clock)
+        router = DeadlineRouter(clock)
         router.deadlines = deadlines_on(costmap, times)
         pose, options = Transform.planar(start.real, start.imag), RouterOptions(planner=planner)
-        return router.route(options, Surroundings(costmap), pose, Goal(goal), Job())
+        return router.route(options, PlanningContext(costmap), pose, Goal(goal), Job())
 
     return route
 

@@ -3,15 +3,15 @@ import math
 import cv2
 import numpy as np
 import pytest
-from fire_cases import brief, floor
+from fire_cases import config, floor
 
 from firewalker.errors import BadInput
-from firewalker.fire.behaviour import Moisture, Wind
-from firewalker.fire.belief import Belief
-from firewalker.fire.blaze import Blaze
-from firewalker.fire.plot import Plot, cells_at
-from firewalker.fire.spread import Spread
-from firewalker.fire.thermal import Camera, Sighting, detect
+from firewalker.fire.model.behaviour import Moisture, Wind
+from firewalker.fire.model.belief import Belief
+from firewalker.fire.model.grid import FireGrid, cells_at
+from firewalker.fire.model.spread import Spread
+from firewalker.fire.model.thermal import Camera, Sighting, detect
+from firewalker.fire.simulator import FireSimulator
 from firewalker.transform import Transform
 
 CAMERA = Camera()
@@ -35,7 +35,7 @@ def photograph(base, spot, radius):
 @pytest.mark.parametrize("origin", [(0, 0, 0), (12, -4, 1.2)])
 @pytest.mark.parametrize(("yaw", "pitch"), [(0.5, 0.0), (1.1, 0.15), (0.2, -0.1)])
 def test_a_hot_disc_lands_where_it_lies(origin, yaw, pitch):
-    plot, base, spot = Plot.from_map(floor(16, origin)), standing(5, 5, yaw, pitch), 6.5 + 6.2j
+    plot, base, spot = FireGrid.from_map(floor(16, origin)), standing(5, 5, yaw, pitch), 6.5 + 6.2j
     sighting = detect(photograph(base, spot, 0.3), CAMERA, plot, base)
     assert set(plot.disc(spot, 0.27)) <= set(sighting.hot) <= set(plot.disc(spot, 0.38))
     assert abs(plot.points(sighting.cold) - spot).min() > 0.3
@@ -48,31 +48,31 @@ def test_nothing_is_cleared_behind_a_trunk_or_a_ridge():
     grid.occupancy[48:53, 70:73] = 100
     ridge = np.zeros(grid.shape, np.float32)
     ridge[65:, 70:73] = 0.4
-    plot = Plot(grid.occupancy > 0, ridge)
+    plot = FireGrid(grid.occupancy > 0, ridge)
     cold = detect(np.full((256, 320), 29_300, np.uint16), CAMERA, plot, standing(4, 5, 0.3)).cold
     seen = np.isin(cells_at(plot, np.array([6 + 5j, 9 + 6j, 9 + 5j, 8 + 7.6j, 13 + 6.5j])), cold)
     assert seen.tolist() == [True, True, False, False, False]
 
 
 def test_the_smallest_fire_shows_at_the_cameras_range():
-    plot, base = Plot.from_map(floor()), standing(2, 8, 0)
-    blaze = Blaze(brief(fires=[{"at": (9.7, 8), "radius": 0.1}]), plot, 0.6)
-    hot = detect(blaze.image(base), CAMERA, plot, base).hot
+    plot, base = FireGrid.from_map(floor()), standing(2, 8, 0)
+    virtual_fire = FireSimulator(config(fires=[{"at": (9.7, 8), "radius": 0.1}]), plot, 0.6)
+    hot = detect(virtual_fire.image(base), CAMERA, plot, base).hot
     assert abs(plot.points(hot) - (9.7 + 8j)).min() < 0.3
 
 
 def test_the_sure_cells_are_the_burning_ones_and_not_those_in_line_with_them():
-    plot, base = Plot.from_map(floor()), standing(6, 8, 0)
-    blaze = Blaze(brief(), plot, 0.6)
-    belief = Belief(plot, blaze.spread, 0.0)
-    belief.see(detect(blaze.image(base), CAMERA, plot, base))
+    plot, base = FireGrid.from_map(floor()), standing(6, 8, 0)
+    virtual_fire = FireSimulator(config(), plot, 0.6)
+    belief = Belief(plot, virtual_fire.spread, 0.0)
+    belief.see(detect(virtual_fire.image(base), CAMERA, plot, base))
     sure, hot = (set(np.flatnonzero(cells)) for cells in (belief.sure, belief.hot))
-    assert set(blaze.burning) <= sure < hot
-    assert len(sure) - len(blaze.burning) < (len(hot) - len(blaze.burning)) / 2
+    assert set(virtual_fire.burning) <= sure < hot
+    assert len(sure) - len(virtual_fire.burning) < (len(hot) - len(virtual_fire.burning)) / 2
 
 
 def test_a_blank_image_clears_nothing_and_a_wrong_size_is_refused():
-    plot, base = Plot.from_map(floor()), standing(2, 8, 0)
+    plot, base = FireGrid.from_map(floor()), standing(2, 8, 0)
     assert not any(map(len, detect(np.zeros((256, 320), np.uint16), CAMERA, plot, base)))
     with pytest.raises(BadInput, match="160×120"):
         detect(np.zeros((120, 160), np.uint16), CAMERA, plot, base)
@@ -80,22 +80,22 @@ def test_a_blank_image_clears_nothing_and_a_wrong_size_is_refused():
 
 @pytest.mark.parametrize(("rate", "veer"), [(2, 45), (2, -45), (0.5, 0)])
 def test_the_belief_holds_the_true_fire_to_a_cell_however_it_is_watched(rate, veer):
-    told = brief(wind={"speed": 2, "toward": 10}, virtual_fire={"rate": rate, "veer": veer})
-    plot = Plot.from_map(floor())
-    blaze = Blaze(told, plot, 0.6)
+    told = config(wind={"speed": 2, "toward": 10}, virtual_fire={"rate": rate, "veer": veer})
+    plot = FireGrid.from_map(floor())
+    virtual_fire = FireSimulator(told, plot, 0.6)
     belief = Belief(plot, Spread(plot, "FM8", Moisture(), told.wind, 2, 45), 0.0)
     belief.report(told.fires[0].cells(plot))
     for now in range(1, 150):
-        blaze.step(now, 0j, None)
+        virtual_fire.step(now, 0j, None)
         belief.advance(now)
         base = standing(8, 4, math.pi / 2 + now / 9)
-        belief.see(detect(blaze.image(base), CAMERA, plot, base))
-        assert np.isin(plot.square(blaze.burning), belief.suspects).any(axis=1).all()
+        belief.see(detect(virtual_fire.image(base), CAMERA, plot, base))
+        assert np.isin(plot.square(virtual_fire.burning), belief.suspects).any(axis=1).all()
     assert not belief.hot.flat[cells_at(plot, 9 + 6j)]
 
 
 def test_a_cleared_cell_is_news_if_it_burns_and_a_suspect_is_not():
-    plot = Plot.from_map(floor(4))
+    plot = FireGrid.from_map(floor(4))
     belief = Belief(plot, Spread(plot, "FM8", Moisture(), Wind(speed=0, toward=0)), 0.0)
     spot, nothing = plot.disc(2 + 2j, 0.3), np.empty(0, np.intp)
     belief.report(spot)

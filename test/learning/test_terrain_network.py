@@ -8,10 +8,10 @@ import pytest
 
 import firewalker as fw
 from firewalker.errors import BadInput
-from firewalker.experiments.outings import random_plot
+from firewalker.experiments.terrain.rollouts import random_plot
 from firewalker.hexapod.model import Hexapod
-from firewalker.learning.patches import TAPS, Terrain
-from firewalker.learning.terrain_network import TerrainNetwork, check_robot, shipped_weights
+from firewalker.learning.terrain.network import TerrainNetwork, check_robot, shipped_weights
+from firewalker.learning.terrain.patches import TAPS, Terrain
 from firewalker.learning.world import STEPS
 
 NETWORK = TerrainNetwork.load(shipped_weights())

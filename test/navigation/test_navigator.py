@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 
 import firewalker as fw
-from firewalker.experiments.simulation import InThisThread
 from firewalker.navigation.navigator import (
+    BLOCKED_WAY_TIMEOUT,
     FUTILE_PLANS,
     LOSSES_IN_ONE_PLACE,
-    PATIENCE,
     RECOVERIES,
     Navigator,
 )
-from firewalker.navigation.router import Router, RouterOptions, Surroundings
-from firewalker.navigation.status import Goal, GoalState, Report, WalkState
+from firewalker.navigation.router import PlanningContext, Router, RouterOptions
+from firewalker.navigation.status import GaitStatus, Goal, GoalState, WalkState
+from firewalker.stack.in_process import SynchronousExecutor
 from firewalker.transform import Transform
 
 
@@ -20,12 +20,12 @@ def surroundings(*walls):
     occupancy = np.zeros((80, 80), np.int8)
     for low, high in walls:
         occupancy[round(10 * low) : round(10 * high), 40] = 100
-    return Surroundings(fw.Costmap.from_map(fw.GridMap(occupancy, 0.1)), 0.32)
+    return PlanningContext(fw.Costmap.from_map(fw.GridMap(occupancy, 0.1)), 0.32)
 
 
 def under_way(*walls, **hooks):
-    navigator = Navigator(RouterOptions(), InThisThread(), **hooks)
-    navigator.around, navigator.pose = surroundings(*walls), Transform.planar(1.05, 4.05)
+    navigator = Navigator(RouterOptions(), SynchronousExecutor(), **hooks)
+    navigator.context, navigator.pose = surroundings(*walls), Transform.planar(1.05, 4.05)
     navigator.set_goal(Goal(7.05 + 4.05j), 0)
     navigator.update(0)
     assert navigator.status.state is GoalState.FOLLOWING
@@ -33,14 +33,16 @@ def under_way(*walls, **hooks):
 
 
 def report(navigator, state, now=0.0):
-    navigator.hear(Report(state, "Because.", navigator.status.goal_id, navigator.plan.stamp), now)
+    navigator.hear(
+        GaitStatus(state, "Because.", navigator.status.goal_id, navigator.plan.stamp), now
+    )
     navigator.update(now)
     return navigator.status
 
 
 def test_a_blocked_route_is_replanned_at_once():
     navigator = under_way()
-    navigator.around = surroundings((3, 5))
+    navigator.context = surroundings((3, 5))
     navigator.update(0.01)
     assert (navigator.plan.route.length > 8, navigator.status.replans) == (True, 1)
 
@@ -49,20 +51,20 @@ def test_only_a_clearly_better_route_is_taken():
     navigator = under_way((2, 6.1))
     plan = navigator.plan
     for now, wall in enumerate([(2, 5.9), (2.2, 6.1), (2, 5.9)], 2):
-        navigator.around = surroundings(wall)
+        navigator.context = surroundings(wall)
         navigator.update(now)
         assert navigator.plan is plan
-    navigator.around = surroundings()
+    navigator.context = surroundings()
     navigator.update(9)
     assert navigator.plan.route.length == pytest.approx(6)
 
 
 def test_it_waits_for_a_closed_way_to_open():
     navigator = under_way()
-    navigator.around = surroundings((0, 8))
+    navigator.context = surroundings((0, 8))
     navigator.update(1)
     assert (navigator.status.state, navigator.plan.route) == (GoalState.RECOVERING, None)
-    navigator.around = surroundings((0, 6))
+    navigator.context = surroundings((0, 6))
     navigator.update(2)
     assert navigator.status.state is GoalState.FOLLOWING
 
@@ -70,9 +72,9 @@ def test_it_waits_for_a_closed_way_to_open():
 def test_it_forgets_the_lidars_marks_and_then_gives_up_on_a_way_that_stays_closed():
     forgotten = []
     navigator = under_way(forget=lambda: forgotten.append(True))
-    navigator.around = surroundings((0, 8))
+    navigator.context = surroundings((0, 8))
     for attempt in range(RECOVERIES + 1):
-        navigator.update(1 + attempt * (PATIENCE + 1))
+        navigator.update(1 + attempt * (BLOCKED_WAY_TIMEOUT + 1))
     assert (navigator.status.state, navigator.status.error) == (GoalState.FAILED, "NoPath")
     assert len(forgotten) == RECOVERIES - 1
 
@@ -103,7 +105,7 @@ def test_the_pilots_report_ends_the_goal_and_the_plan(told, state):
 
 def test_a_report_on_another_plan_is_ignored_and_silence_is_not():
     navigator = under_way()
-    navigator.hear(Report(WalkState.ARRIVED, "", navigator.status.goal_id, plan=-1), 0)
+    navigator.hear(GaitStatus(WalkState.ARRIVED, "", navigator.status.goal_id, plan=-1), 0)
     navigator.update(1)
     assert navigator.status.state is GoalState.FOLLOWING
     navigator.update(9)
@@ -131,7 +133,7 @@ def test_plans_that_get_nowhere_are_not_made_for_ever():
 
 def test_a_pilot_that_died_before_the_goal_fails_it():
     navigator = under_way()
-    navigator.hear(Report(), 0)
+    navigator.hear(GaitStatus(), 0)
     navigator.update(9)
     assert "fallen silent" in navigator.status.reason
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import firewalker as fw
 from firewalker.job import Job
-from firewalker.navigation.router import Router, RouterOptions, Surroundings
+from firewalker.navigation.router import PlanningContext, Router, RouterOptions
 from firewalker.navigation.status import Goal
 from firewalker.transform import Transform
 
@@ -22,9 +22,9 @@ def clearances(grid, points):
 
 
 def route_on(grid, start, goal, **options):
-    around = Surroundings(fw.Costmap.from_map(grid), RADIUS)
+    context = PlanningContext(fw.Costmap.from_map(grid), RADIUS)
     start = Transform.planar(start.real, start.imag)
-    return Router().route(RouterOptions(**options), around, start, Goal(goal), Job())
+    return Router().route(RouterOptions(**options), context, start, Goal(goal), Job())
 
 
 @given(st.integers(0, 10_000), st.sampled_from([0.05, 0.25, 1.0]))

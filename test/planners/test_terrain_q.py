@@ -10,11 +10,11 @@ from scipy.sparse.csgraph import dijkstra
 
 import firewalker as fw
 from firewalker.errors import BadInput, Cancelled, NoPath
-from firewalker.experiments.outings import random_plot
+from firewalker.experiments.terrain.rollouts import random_plot
 from firewalker.hexapod.model import Hexapod
 from firewalker.job import Job
 from firewalker.learning.world import STEPS
-from firewalker.navigation.router import Router, RouterOptions, Surroundings
+from firewalker.navigation.router import PlanningContext, Router, RouterOptions
 from firewalker.navigation.status import Goal
 from firewalker.planners.slip import action_costs
 from firewalker.transform import Transform
@@ -105,7 +105,7 @@ def test_routes_go_round_moss_on_a_slope_and_no_corner_is_cut_across_it(motion):
             RouterOptions(planner=planner, motion=motion),
             Transform.planar(0.55, 3.05, 0),
         )
-        route = Router().route(options, Surroundings(costmap), start, Goal(5.45 + 3.05j), Job())
+        route = Router().route(options, PlanningContext(costmap), start, Goal(5.45 + 3.05j), Job())
         points = route.samples(0.05)
         cells = costmap.in_cells(np.column_stack([points.real, points.imag])).astype(int)
         return route.length * np.mean(costmap.layers["cover"][*cells.T] > 0)
@@ -146,7 +146,7 @@ def test_refusals():
     huge = np.zeros((3001, 3000), np.int8)
     with pytest.raises(BadInput, match="cell_size"):
         planner.plan(fw.Costmap(huge, layers={"cover": huge + 1}), (0, 0), (1, 1))
-    another = Surroundings(costmap, robot=Hexapod.load("phantomx").robot)
+    another = PlanningContext(costmap, robot=Hexapod.load("phantomx").robot)
     with pytest.raises(BadInput, match="belongs to the robot firewalker"):
         Router().route(
             RouterOptions(planner="terrain_q"), another, Transform(), Goal(1 + 1j), Job()

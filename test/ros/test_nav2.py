@@ -98,7 +98,8 @@ class TestActions:
 
     def test_tf_reaches_from_the_map_to_every_knee(self, probe):
         from scipy.spatial.transform import Rotation
-            time.sleep(1.5)
+
+        time.sleep(1.5)
         probe.watch("tf", TFMessage)
         probe.node.create_subscription(
             TFMessage, "tf_static", probe.seen["tf"].append, type(LATCHED)(depth=9, durability=1)

@@ -10,7 +10,7 @@ import pytest
 from namespaces import two_hosts
 
 from firewalker import processes
-from firewalker.ros.network import keep_to_loopback
+from firewalker.stack.network import keep_to_loopback
 
 FIREWALKER = (sys.executable, "-m", "firewalker")
 OPEN = {"FIREWALKER_NETWORK": "open"}
@@ -57,4 +57,4 @@ def test_a_second_host_can_send_a_goal_only_when_it_is_open(variables, reachable
                 exposed = {each for each in addresses if not each.startswith("127.0.0.1:")}
                 assert exposed <= {"0.0.0.0:10317", "0.0.0.0:10318"}  # Gazebo's discovery
         finally:
-            processes.stop([stack], patience=20)
+            processes.stop([stack], timeout=20)

@@ -27,8 +27,8 @@ from firewalker import processes
 from firewalker.errors import BadInput
 from firewalker.hexapod.model import Hexapod
 from firewalker.resources import find, share
-from firewalker.ros.stack import RobotStack
-from firewalker.ros.supervisor import Supervisor
+from firewalker.stack.description import RobotStack
+from firewalker.stack.supervisor import Supervisor
 
 FIREWALKER = (sys.executable, "-m", "firewalker")
 
@@ -45,7 +45,9 @@ def robot(names=ALL_NODES, **options):
 def await_readiness(probe):
     """Until the gait controller lacks nothing."""
     probe.watch("gait_status", DiagnosticStatus)
-    probe.until(lambda: KeyValue(key="lacks", value="") in probe.last("gait_status").values, 60)
+    probe.until(
+        lambda: KeyValue(key="not_ready_reason", value="") in probe.last("gait_status").values, 60
+    )
 
 
 def libraries(process):
@@ -197,7 +199,7 @@ def test_cutting_the_link_to_the_planner_stops_the_robot_until_it_is_told_to_go_
     env = {k: v for k, v in os.environ.items() if not k.startswith(("ROS_", "FAST"))}
     env["FIREWALKER_NETWORK"] = "open"
     ask_score = (
-        "from firewalker.ros.client import connect\n"
+        "from firewalker.ros.client.connection import connect\n"
         "with connect() as client: print(client.trigger('score'))"
     )
 
@@ -232,4 +234,4 @@ def test_cutting_the_link_to_the_planner_stops_the_robot_until_it_is_told_to_go_
             goal = f"{stopped_at.real + 0.3},0"
             assert on(desk, *FIREWALKER, "goal", goal, "--json")["arrived"]
         finally:
-            processes.stop(started, patience=20)
+            processes.stop(started, timeout=20)

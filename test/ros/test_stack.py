@@ -5,8 +5,8 @@ import pytest
 from ros_probe import private_domain
 
 from firewalker.errors import BadInput
-from firewalker.ros.settings import MapPublisherSettings
-from firewalker.ros.stack import Stack
+from firewalker.stack.description import Stack
+from firewalker.stack.settings import MapPublisherSettings
 
 
 def parameters(**given):
@@ -73,10 +73,10 @@ def test_no_file_puts_a_simulation_on_real_servos(tmp_path):
 
 def test_a_mission_brings_its_ground_and_its_base():
     stack = Stack.gather({"mission": "spot_fires"})
-    brief, published = stack.load_brief(), parameters(mission="spot_fires")["map_publisher"]
-    assert (stack.start, stack.goal) == (brief.base, None)
+    config, published = stack.load_mission(), parameters(mission="spot_fires")["map_publisher"]
+    assert (stack.start, stack.goal) == (config.base, None)
     grid = MapPublisherSettings(**published).load_map()
-    assert (grid.occupancy == brief.load_world().grid.occupancy).all()
+    assert (grid.occupancy == config.load_world().grid.occupancy).all()
 
 
 def test_a_node_refuses_a_misspelt_parameter():

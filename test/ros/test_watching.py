@@ -21,13 +21,14 @@ from visualization_msgs.msg import MarkerArray
 
 from firewalker import processes
 from firewalker.errors import BadInput
+from firewalker.recording import schemas
+from firewalker.recording.reader import Recording
+from firewalker.recording.trajectory import Trajectory
 from firewalker.resources import share
-from firewalker.ros import schemas, topics
-from firewalker.ros.settings import NODES, RecorderSettings
-from firewalker.ros.stack import Stack
-from firewalker.view.journey import Journey
-from firewalker.view.recording import Recording
-from firewalker.view.report import Findings
+from firewalker.ros import topics
+from firewalker.stack.description import Stack
+from firewalker.stack.settings import NODES, RecorderSettings
+from firewalker.view.report.page import Findings
 
 ROOM = ". . . . .\n. . . # .\n. . . . .\n. . . . .\n. . . . .\n"
 HOME = 1.5, 2.5
@@ -84,7 +85,7 @@ def test_rosbags_reads_a_recording_by_its_own_schemas_and_the_report_matches_the
     assert offered["map"].durability is QosDurability.TRANSIENT_LOCAL
     assert offered["odom"].durability is QosDurability.VOLATILE
 
-    figures = Findings.of(Journey.of(Recording(stack.record))).figures()
+    figures = Findings.of(Trajectory.of(Recording(stack.record))).figures()
     assert figures["complete"] and [stop["reason"] for stop in figures["stops"]] == ["Arrived."]
     assert figures["distance_m"] == pytest.approx(score["distance_m"], abs=0.05)
     assert figures["max_cross_track_m"] == pytest.approx(score["max_cross_track_m"], abs=0.005)
@@ -99,13 +100,13 @@ def test_a_killed_recorder_loses_less_than_a_second(stack):
     recorder, killed_at = stack.nodes.running["recorder"], time.time()
     recorder.send_signal(signal.SIGKILL)
     recorder.wait()
-    journey = Journey.of(Recording(stack.record))
-    assert not journey.recording.is_whole and killed_at - journey.arrivals[-1] / 1e9 < 1
+    trajectory = Trajectory.of(Recording(stack.record))
+    assert not trajectory.recording.is_whole and killed_at - trajectory.arrivals[-1] / 1e9 < 1
 
     whole = stack.record.read_bytes()
     for damaged in (whole[:-7], whole[:-2000] + bytes(2000), whole[:-3000] + b"\xff" * 3000):
         stack.record.write_bytes(damaged)
-        assert 0 < Journey.of(Recording(stack.record)).seconds[-1] <= journey.seconds[-1]
+        assert 0 < Trajectory.of(Recording(stack.record)).seconds[-1] <= trajectory.seconds[-1]
 
 
 @pytest.mark.parametrize("planner", ["q_learning", "astar", "q_sweep"])

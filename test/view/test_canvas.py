@@ -4,15 +4,15 @@ import pytest
 import firewalker as fw
 from firewalker.navigation.status import NavStatus
 from firewalker.view.canvas import arrows, choices, paint, rgb
-from firewalker.view.figures import BLOCKED_COLOURS, SAFE_COLOUR
-from firewalker.view.sight import Sight, sample_q
+from firewalker.view.plots.figures import BLOCKED_COLOURS, SAFE_COLOUR
+from firewalker.view.snapshot import Snapshot, sample_q
 
 RED = rgb(BLOCKED_COLOURS[100][1])
 
 
 def test_row_0_is_at_the_bottom_in_the_papers_colours():
     costmap = fw.Costmap(np.array([[100, 0, 0], [0, 0, 0]], np.int8))
-    pixels = paint(costmap, Sight(costmap=costmap), 90).pixels
+    pixels = paint(costmap, Snapshot(costmap=costmap), 90).pixels
     assert pixels.shape == (60, 90, 3)
     assert (tuple(pixels[45, 15]), tuple(pixels[15, 15])) == (RED, rgb(SAFE_COLOUR))
 
@@ -22,7 +22,7 @@ def test_one_thin_wall_survives_shrinking_and_the_q_values():
     levels[1:, 333] = 100
     costmap = fw.Costmap(levels)
     q = sample_q(fw.make_planner().q_table(costmap, (5, 5)))
-    pixels = paint(costmap, Sight(costmap=costmap, q=q), 256, ["Arrows"]).pixels
+    pixels = paint(costmap, Snapshot(costmap=costmap, q=q), 256, ["Arrows"]).pixels
     assert max(pixels.shape) <= 256 and (pixels == RED).all(axis=2).sum(axis=1).min() == 1
     assert not (pixels == rgb(SAFE_COLOUR)).all(axis=2)[:, :80].mean() > 0.01
 
@@ -38,14 +38,14 @@ def test_on_open_ground_every_arrow_points_toward_the_goal(connectivity):
 
 def test_the_values_of_an_earlier_map_are_not_drawn():
     costmap, old = fw.Costmap(np.zeros((4, 4), np.int8)), np.ones((3, 3, 4), np.float32)
-    plain, stale = (paint(costmap, Sight(costmap=costmap, q=q), 64).pixels for q in (None, old))
+    plain, stale = (paint(costmap, Snapshot(costmap=costmap, q=q), 64).pixels for q in (None, old))
     assert np.array_equal(plain, stale)
 
 
 def test_the_curve_grows_and_starts_again_with_each_training():
-    sight = Sight()
+    snapshot = Snapshot()
     for episodes, value in ((0, 0), (10, -3), (10, -3), (30, -1), (0, 0)):
-        sight.hear(NavStatus(goal_id="a", episodes=episodes, mean_return=value))
-    assert sight.curve == ((10, -3), (30, -1))
-    sight.hear(NavStatus(goal_id="b", episodes=50, mean_return=-9))
-    assert sight.curve == ((50, -9),)
+        snapshot.hear(NavStatus(goal_id="a", episodes=episodes, mean_return=value))
+    assert snapshot.curve == ((10, -3), (30, -1))
+    snapshot.hear(NavStatus(goal_id="b", episodes=50, mean_return=-9))
+    assert snapshot.curve == ((50, -9),)

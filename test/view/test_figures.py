@@ -8,7 +8,7 @@ from matplotlib.quiver import Quiver
 
 from firewalker import Costmap, make_planner
 from firewalker.errors import BadInput
-from firewalker.view import figures
+from firewalker.view.plots import figures
 
 
 def colours_at(figure, points):

@@ -9,8 +9,8 @@ from browser import bare_client, send, until
 from websockets.exceptions import InvalidStatus
 
 from firewalker.errors import BadInput
-from firewalker.ros.settings import ViewerSettings
-from firewalker.view.server import Server
+from firewalker.stack.settings import ViewerSettings
+from firewalker.view.live.server import Server
 
 
 @pytest.fixture(scope="module")

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from firewalker.hexapod.kinematics import Floats
-from firewalker.navigation.scan import Scan
+from firewalker.sensors.scan import Scan
 from firewalker.transform import ZERO, Transform, Vector
 
 
-class Spread(NamedTuple):
+class PoseStdDev(NamedTuple):
     """The standard deviations of a pose and a velocity that are only estimates."""
 
     position: float
@@ -32,7 +32,7 @@ class Readings:
     angular: Vector = ZERO
     scan: Scan | None = None
     """A scan that has come since the last readings."""
-    spread: Spread | None = None
+    spread: PoseStdDev | None = None
     """None in a simulator, which knows the truth."""
 
 

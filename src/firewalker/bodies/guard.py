@@ -10,11 +10,11 @@ from uuid import uuid4
 import numpy as np
 from numpy.typing import ArrayLike
 
+from firewalker.hexapod.gait_generator import GENTLE_SPEED
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.kinematics import Floats, approach
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.posture import planted
-from firewalker.hexapod.walker import GENTLE_SPEED
 
 WATCHDOG = 0.2
 """Seconds without a command after which the robot is brought to a stand."""
@@ -53,7 +53,7 @@ class BodyStatus:
         return self.state is BodyState.E_STOP and self.reason != SHUT_DOWN
 
     @property
-    def obeys(self) -> bool:
+    def accepts_commands(self) -> bool:
         return self.state in (BodyState.HOLDING, BodyState.ACTIVE)
 
 

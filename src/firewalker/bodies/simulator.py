@@ -17,12 +17,12 @@ from firewalker.grid.geometry import GridMap, Pose
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.robot import Lidar
-from firewalker.navigation.scan import Scan
+from firewalker.sensors.scan import Scan
 from firewalker.transform import Transform, Vector
 from firewalker.world.world import World
 
 if TYPE_CHECKING:
-    from firewalker.fire.thermal import Camera, Image
+    from firewalker.fire.model.thermal import Camera, Image
 
 SimulatorName = Literal["auto", "gazebo", "mujoco"]
 
@@ -133,4 +133,4 @@ def make_simulator(name: SimulatorName, scene: Scene) -> Simulator:
     """Import and start a simulator."""
     chosen = choose_simulator(name)
     class_name = {"gazebo": "Gazebo", "mujoco": "MuJoCo"}[chosen]
-    return getattr(import_module(f"firewalker.bodies.{chosen}"), class_name)(scene)
+    return getattr(import_module(f"firewalker.bodies.{chosen}.simulator"), class_name)(scene)

@@ -6,10 +6,10 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from firewalker.errors import BadInput
-from firewalker.ros.network import keep_to_loopback
+from firewalker.stack.network import keep_to_loopback
 
 if TYPE_CHECKING:
-    from firewalker.ros.client import Client
+    from firewalker.ros.client.connection import Client
 
 
 def add_namespace(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +25,6 @@ def prepare_ros() -> None:
 
 def connect(args: argparse.Namespace) -> "AbstractContextManager[Client]":
     prepare_ros()
-    from firewalker.ros import client
+    from firewalker.ros.client import connection
 
-    return client.connect(args.namespace)
+    return connection.connect(args.namespace)

@@ -58,7 +58,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"{name}: {summary}")
         if name in argv[:1]:  # only the chosen command is imported
-            module = import_module(f"firewalker.cli.{name}")
+            module = import_module(f"firewalker.cli.commands.{name}")
             add_arguments, run = module.add_arguments, module.run
             if argv[1:] and (verb := getattr(module, "VERBS", {}).get(argv[1])):
                 (add_arguments, run), command.prog = verb, f"{command.prog} {argv[1]}"

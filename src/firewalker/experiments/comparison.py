@@ -9,9 +9,9 @@ from typing import Any
 from firewalker.errors import BadInput
 from firewalker.experiments.runs import RunOptions, run_trials
 from firewalker.experiments.statistics import Estimate, mean_of, pooled_curve, share_of
-from firewalker.experiments.trials import BIN_EDGES, Method, Outcome, Problem, Trial
+from firewalker.experiments.trials import BIN_EDGES, Method, Problem, Trial, TrialResult
 from firewalker.job import Job
-from firewalker.view.curves import Curve
+from firewalker.view.plots.curves import Curve
 
 SMOOTHING = 25
 """The episodes in a drawn curve's running mean."""
@@ -27,7 +27,7 @@ class Comparison:
 
     methods: Sequence[Method]
     problems: Sequence[Problem]
-    runs: Sequence[tuple[Trial, Outcome]]
+    runs: Sequence[tuple[Trial, TrialResult]]
     kept: int
     """How many of the runs an earlier command had finished."""
 
@@ -55,7 +55,7 @@ class Comparison:
         comparison._write_tables(folder)
         return comparison
 
-    def of(self, method: Method, problem: Problem | None = None) -> list[Outcome]:
+    def of(self, method: Method, problem: Problem | None = None) -> list[TrialResult]:
         """A method's outcomes, on one map or on all."""
         return [
             outcome
@@ -90,7 +90,7 @@ class Comparison:
         )
 
 
-def summarise(outcomes: Sequence[Outcome]) -> dict[str, Estimate]:
+def summarise(outcomes: Sequence[TrialResult]) -> dict[str, Estimate]:
     """Excess cost is over the runs that succeeded, and convergence over those that converged."""
     learned = [run for run in outcomes if run.episodes is not None]
     converged = [run.steps_to_converge is not None for run in learned]

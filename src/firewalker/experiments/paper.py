@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from firewalker.experiments.comparison import Comparison, flatten, summarise
 from firewalker.experiments.statistics import running_mean
-from firewalker.experiments.trials import BIN_EDGES, Outcome, Problem
+from firewalker.experiments.trials import BIN_EDGES, Problem, TrialResult
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.files import load_map
 from firewalker.learning.world import far_corners
 from firewalker.resources import share
-from firewalker.view import curves, policies
+from firewalker.view.plots import curves, policies
 
 METHODS = ("paper_q_learning", "paper_q_learning_slow", "paper_dqn")
 EPISODES = 2000
@@ -49,7 +49,7 @@ class Reading:
     runs: int
 
     @classmethod
-    def of(cls, outcomes: Sequence[Outcome]) -> "Reading":
+    def of(cls, outcomes: Sequence[TrialResult]) -> "Reading":
         means = [running_mean(np.reshape(run.curve, (-1, 2)), WINDOW) for run in outcomes]
         fewest = outcomes[0].best_cost
         return cls(

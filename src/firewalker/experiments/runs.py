@@ -15,7 +15,7 @@ from pydantic import Field
 
 from firewalker.atomic import write_atomically
 from firewalker.errors import BadInput, FirewalkerError
-from firewalker.experiments.trials import Outcome, Trial
+from firewalker.experiments.trials import Trial, TrialResult
 from firewalker.job import Job, Progress
 from firewalker.options import Options
 
@@ -39,21 +39,21 @@ class RunOptions(Options):
 
 def run_trials(
     trials: Sequence[Trial], folder: Path, options: RunOptions, job: Job
-) -> tuple[list[Outcome], int]:
+) -> tuple[list[TrialResult], int]:
     """The outcome of each trial, and how many of them `folder` already held."""
     if len(trials) > MAX_RUNS:
         raise BadInput(f"That makes {len(trials):,} runs; ask for at most {MAX_RUNS:,} at a time.")
     folder.mkdir(parents=True, exist_ok=True)
     files = [folder / f"{trial.key()}.json" for trial in trials]
-    outcomes: dict[Path, Outcome] = {}
+    outcomes: dict[Path, TrialResult] = {}
     for file in () if options.fresh else files:
         with suppress(OSError, ValueError, TypeError):  # what cannot be read is run again
-            outcomes[file] = Outcome(**json.loads(file.read_bytes()))
+            outcomes[file] = TrialResult(**json.loads(file.read_bytes()))
     kept = sum(file in outcomes for file in files)
     waiting = {f: trial for f, trial in zip(files, trials, strict=True) if f not in outcomes}
     total, attempts = len(waiting), 0
 
-    def keep(file: Path, outcome: Outcome) -> None:
+    def keep(file: Path, outcome: TrialResult) -> None:
         nonlocal attempts
         write_atomically(file, json.dumps(asdict(outcome)).encode())
         outcomes[file], attempts = outcome, 0
@@ -73,7 +73,7 @@ def run_trials(
 def _gather(
     executor: futures.Executor,
     waiting: dict[Path, Trial],
-    keep: Callable[[Path, Outcome], None],
+    keep: Callable[[Path, TrialResult], None],
     report: Callable[[], None],
 ) -> None:
     running = {executor.submit(Trial.run, trial): file for file, trial in waiting.items()}

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from firewalker.experiments.trials import BIN_EDGES, Outcome
-from firewalker.view.curves import Curve
+from firewalker.experiments.trials import BIN_EDGES, TrialResult
+from firewalker.view.plots.curves import Curve
 
 _Z = 1.959964
 _STUDENT = (12.7062, 4.3027, 3.1824, 2.7764, 2.5706)
@@ -56,7 +56,7 @@ def running_mean(values: NDArray, window: int) -> NDArray[np.float64]:
     return (sums.T / np.minimum(np.arange(len(values)) + 1, window)).T
 
 
-def pooled_curve(outcomes: Sequence[Outcome], window: int) -> Curve | None:
+def pooled_curve(outcomes: Sequence[TrialResult], window: int) -> Curve | None:
     """The runs' running means, for as long as half of the runs last; None if none has a curve."""
     curves = [running_mean(np.array(run.curve), window) for run in outcomes if run.curve]
     if not curves:

@@ -68,7 +68,7 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrialResult:
     """What a trial gave. Only the planners that learn fill the fields from `episodes` on."""
 
     seconds: float
@@ -117,7 +117,7 @@ class Trial:
             digest.update(Path(method.options.get("policy_file") or "").read_bytes())
         return digest.hexdigest()[:24]
 
-    def run(self) -> Outcome:
+    def run(self) -> TrialResult:
         method, problem = self.method, self.problem
         request = (problem.costmap, problem.start, problem.goal)
         options = method.options | {"seed": int(method.options.get("seed", 0)) + self.seed}
@@ -136,13 +136,13 @@ class Trial:
             found |= {"cost": path.cost, "cells": path.cells.tolist()}
         except FirewalkerError as error:
             found["error"] = str(error)
-        return Outcome(seconds or time.perf_counter() - began, best, **found)
+        return TrialResult(seconds or time.perf_counter() - began, best, **found)
 
 
 @cache
 def _source_digest(planner: str) -> bytes:
     folders = {Path(inspect.getfile(code)).parent for code in (planner_class(planner), learning)}
-    files = sorted(file for folder in folders for file in folder.glob("*.py"))
+    files = sorted(file for folder in folders for file in folder.rglob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in [*files, Path(__file__)])).digest()
 
 

@@ -3,10 +3,12 @@
 Arrays are indexed [row, col] in OccupancyGrid order: row 0 lies at the origin and rows grow with y.
 """
 
+import cmath
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -43,9 +45,33 @@ class Grid(ABC):
         """(rows, cols)"""
 
     def in_cells(self, points: ArrayLike) -> NDArray[np.float64]:
-        """Fractional (row, col) of (x, y) points; their floor is the cell."""
-        local = (np.asarray(points, float) - self.origin[:2]) @ rotation(self.origin[2])
-        return local[..., ::-1] / self.resolution
+        """Fractional (row, col) of points in metres, given as (x, y) rows or as x + iy."""
+        points = np.asarray(points)
+        if points.dtype.kind != "c":
+            points = points[..., 0] + 1j * points[..., 1]
+        x, y, yaw = self.origin
+        local = (points - np.complex128(x, y)) * cmath.rect(1, -yaw)
+        cells = np.empty((*local.shape, 2))
+        cells[..., 0] = local.imag
+        cells[..., 1] = local.real
+        cells /= self.resolution
+        return cells
+
+    def cells_under(self, points: ArrayLike) -> NDArray[np.intp]:
+        """The (row, col) of each point, which may lie off the grid; see `holds`."""
+        return np.floor(self.in_cells(points)).astype(np.intp)
+
+    def holds(self, cells: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """Whether each (row, col) lies on the grid."""
+        return ((cells >= 0) & (cells < self.shape)).all(axis=-1)
+
+    def flat_cells(self, points: ArrayLike) -> Any:
+        """The index in a flattened array of the cell under each point, or at the nearest edge."""
+        rows, cols = self.shape
+        cells = np.maximum(self.in_cells(points), 0)
+        row = np.minimum(cells[..., 0], rows - 1).astype(np.intp)
+        col = np.minimum(cells[..., 1], cols - 1).astype(np.intp)
+        return row * cols + col
 
     def centres(self, cells: ArrayLike) -> NDArray[np.float64]:
         """(x, y) of the centres of (row, col) cells."""

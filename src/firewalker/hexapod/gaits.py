@@ -33,7 +33,7 @@ GAITS: dict[GaitName, Gait] = {
 }
 
 
-class Footwork(NamedTuple):
+class SwingProfile(NamedTuple):
     """How a foot goes through the air. Times are shares of the swing.
 
     It starts and ends at rest against the ground, so it neither scuffs nor stamps.
@@ -61,15 +61,15 @@ class Footwork(NamedTuple):
 
 FootworkName = Literal["brisk", "careful"]
 
-FOOTWORK: dict[FootworkName, Footwork] = {
-    "brisk": Footwork(1.0, 1.0, (0.0, 1.0), (0.5, 0.5), 0.28),
+FOOTWORK: dict[FootworkName, SwingProfile] = {
+    "brisk": SwingProfile(1.0, 1.0, (0.0, 1.0), (0.5, 0.5), 0.28),
     # A bump meets a foot early. One that is still fast then throws the robot off the ground,
     # and on a slope each such hop slides it downhill.
-    "careful": Footwork(0.8, 1.15, (0.12, 0.78), (0.35, 0.45), 0.56),
+    "careful": SwingProfile(0.8, 1.15, (0.12, 0.78), (0.35, 0.45), 0.56),
 }
 
 
-class Pace(NamedTuple):
+class GaitMode(NamedTuple):
     """A gait, and the footwork that it is walked with."""
 
     gait: GaitName = "tripod"

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from firewalker.errors import BadInput
-from firewalker.hexapod.gaits import CONTROL_PERIOD, FOOTWORK, GAITS, Pace
+from firewalker.hexapod.gaits import CONTROL_PERIOD, FOOTWORK, GAITS, GaitMode
 from firewalker.hexapod.kinematics import Floats, Legs
 from firewalker.hexapod.posture import Posture
 from firewalker.hexapod.robot import LEGS, Robot
@@ -81,15 +81,17 @@ class Hexapod:
         return 0.0
 
     @cached_property
-    def _swing_ticks(self) -> dict[Pace, int]:
+    def _swing_ticks(self) -> dict[GaitMode, int]:
         """All at once, so that a change of pace costs no control period."""
-        return {pace: self._fewest_ticks(pace) for pace in starmap(Pace, product(GAITS, FOOTWORK))}
+        return {
+            pace: self._fewest_ticks(pace) for pace in starmap(GaitMode, product(GAITS, FOOTWORK))
+        }
 
-    def swing_ticks(self, pace: Pace) -> int:
+    def swing_ticks(self, pace: GaitMode) -> int:
         """The control periods that a foot spends in the air: as few as the servos allow."""
         return self._swing_ticks[pace]
 
-    def _fewest_ticks(self, pace: Pace) -> int:
+    def _fewest_ticks(self, pace: GaitMode) -> int:
         stance, phase = self.robot.stance, np.linspace(0, 1, 31)[:, None, None]
         footwork = FOOTWORK[pace.footwork]
         covered, lift = footwork.curve(phase)
@@ -101,7 +103,7 @@ class Hexapod:
         seconds = max(footwork.shortest, radians_per_swing / (SPEED_SHARE * self.robot.servo.speed))
         return 2 * math.ceil(seconds / CONTROL_PERIOD / 2 - 1e-9)  # ripple steps at half swings
 
-    def top_speed(self, pace: Pace) -> float:
+    def top_speed(self, pace: GaitMode) -> float:
         """Metres a second, in any direction."""
         stance_ticks = self.swing_ticks(pace) * (GAITS[pace.gait].swings_per_cycle - 1)
         stride = self.robot.stance.stride * FOOTWORK[pace.footwork].stride

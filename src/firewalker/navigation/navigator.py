@@ -11,8 +11,8 @@ from firewalker.errors import FirewalkerError, GoalBlocked, NoPath, StartBlocked
 from firewalker.job import Job, Progress
 from firewalker.navigation.recovery import avoiding, back_off
 from firewalker.navigation.route import Route
-from firewalker.navigation.router import Router, RouterOptions, Surroundings
-from firewalker.navigation.status import Goal, GoalState, NavStatus, Plan, Report, WalkState
+from firewalker.navigation.router import PlanningContext, Router, RouterOptions
+from firewalker.navigation.status import GaitStatus, Goal, GoalState, NavStatus, Plan, WalkState
 from firewalker.transform import Transform
 
 OFF_ROUTE = 0.35
@@ -21,17 +21,17 @@ CLEARLY_BETTER = 0.85
 """A new route replaces a clear one only below this share of its cost, so none comes back."""
 RECONSIDER_EVERY = 1.0
 """Seconds between looks for a better route, while the costmap changes."""
-QUICK = 0.5
+MAX_OPTIONAL_PLAN_SECONDS = 0.5
 """Seconds; a planner that takes longer is asked again only when it must be."""
 RECOVERIES = 3
 """Tries in one place before the goal is given up."""
-PATIENCE = 8.0
+BLOCKED_WAY_TIMEOUT = 8.0
 """Seconds for which each try waits for a blocked way to open."""
-PILOT_TIMEOUT = 3.0
+CONTROLLER_TIMEOUT = 3.0
 """Seconds of silence from a pilot, once there has been one."""
 FUTILE_PLANS, HEADWAY = 4, 0.3
 """So many plans in a row may be lost within so many metres of their start."""
-ELSEWHERE = 1.5
+NEW_FAILURE_DISTANCE = 1.5
 """Metres nearer to the goal, or from the last trouble, from which trouble counts as new."""
 LOSSES_IN_ONE_PLACE = 8
 """Plans that may be lost there, as by sliding past the goal again and again."""
@@ -43,12 +43,12 @@ class _Search:
 
     result: "Future[Route]"
     cancel: Event
-    around: Surroundings
+    context: PlanningContext
     began: float
 
 
 @dataclass
-class _Errand:
+class _ActiveGoal:
     """Everything about one goal."""
 
     goal: Goal
@@ -78,7 +78,7 @@ class Navigator:
         wake: Callable[[], object] = lambda: None,
         forget: Callable[[], object] = lambda: None,
     ) -> None:
-        self.around: Surroundings | None = None
+        self.context: PlanningContext | None = None
         self.pose: Transform | None = None
         self.stamp = 0
         """The time in nanoseconds to put on the next plan."""
@@ -87,13 +87,13 @@ class Navigator:
         self._options, self._worker, self._wake, self._forget = options, worker, wake, forget
         self.router = Router()
         """Makes every route; one with rules of its own may take its place."""
-        self._errand: _Errand | None = None
+        self._active: _ActiveGoal | None = None
         self._search: _Search | None = None
         self._progress = Progress(0.0)
-        self._checked_on: Surroundings | None = None
-        self._planned_on: Surroundings | None = None
+        self._checked_on: PlanningContext | None = None
+        self._planned_on: PlanningContext | None = None
         self._reconsider_at = 0.0
-        self._report, self._reported_at = Report(), math.inf
+        self._report, self._reported_at = GaitStatus(), math.inf
 
     @property
     def is_searching(self) -> bool:
@@ -101,7 +101,7 @@ class Navigator:
 
     def set_goal(self, goal: Goal, now: float) -> None:
         """Drop the current goal for a new one."""
-        self._errand = _Errand(goal, now)
+        self._active = _ActiveGoal(goal, now)
         self.status = NavStatus(
             goal=self.status.goal + 1,
             goal_id=uuid4().hex,
@@ -118,7 +118,7 @@ class Navigator:
 
     def cancel(self, reason: str = "The goal was cancelled.", between_goals: bool = False) -> bool:
         """Drop the goal; false if there was none. `between_goals` tells whoever sends them, too."""
-        active = self._errand is not None or between_goals
+        active = self._active is not None or between_goals
         if active:
             self._end(GoalState.CANCELLED, reason)
         return active
@@ -128,31 +128,31 @@ class Navigator:
         if options != self._options:
             self._options = options
             self.status = replace(self.status, planner=options.planner)
-            if self._errand:
+            if self._active:
                 self._halt(GoalState.PLANNING, f"Planning with {options.planner}.")
 
     def plan_again(self, reason: str) -> None:
         """Drop the route, if there is a goal, for one planned on what is known now."""
-        if self._errand:
+        if self._active:
             self._halt(GoalState.PLANNING, f"{reason} Planning again.")
 
-    def hear(self, report: Report, now: float) -> None:
+    def hear(self, report: GaitStatus, now: float) -> None:
         """Take the pilot's report."""
         self._report, self._reported_at = report, now
 
     def update(self, now: float) -> None:
         """Act on the inputs; `now` is in seconds on any clock that never jumps."""
-        if errand := self._errand:
-            self._heed_pilot(errand, now)
-        if errand := self._errand:
-            if self.around is None or self.pose is None:
-                missing = "the costmap" if self.around is None else "the robot's pose"
+        if active := self._active:
+            self._heed_pilot(active, now)
+        if active := self._active:
+            if self.context is None or self.pose is None:
+                missing = "the costmap" if self.context is None else "the robot's pose"
                 self.status = replace(self.status, reason=f"Waiting for {missing}.")
             else:
-                self._navigate(errand, self.around, self.pose, now)
-            self._measure(errand, now)
+                self._navigate(active, self.context, self.pose, now)
+            self._measure(active, now)
 
-    def _measure(self, errand: _Errand, now: float) -> None:
+    def _measure(self, active: _ActiveGoal, now: float) -> None:
         progress, route = self._progress, self.plan.route
         fraction, remaining = progress.fraction, 0.0
         if route and route.length and self.pose:
@@ -160,17 +160,17 @@ class Navigator:
             fraction, remaining = along / route.length, route.length - along
         self.status = replace(
             self.status,
-            age=now - errand.began,
+            age=now - active.began,
             remaining=remaining,
             fraction=fraction,
             episodes=progress.episodes,
             mean_return=progress.mean_return or 0.0,
         )
 
-    def _heed_pilot(self, errand: _Errand, now: float) -> None:
+    def _heed_pilot(self, active: _ActiveGoal, now: float) -> None:
         report = self._report
         state, reason = report.state, report.reason
-        if self.plan.route is not None and now - self._reported_at > PILOT_TIMEOUT:
+        if self.plan.route is not None and now - self._reported_at > CONTROLLER_TIMEOUT:
             state, reason = WalkState.STOPPED, "The gait controller has fallen silent."
         elif report.goal_id != self.status.goal_id:
             return
@@ -183,23 +183,25 @@ class Navigator:
         elif state is WalkState.ARRIVED and self.status.state is GoalState.FOLLOWING:
             self._end(GoalState.ARRIVED, "Arrived.")
         elif state is WalkState.STUCK and self.status.state is GoalState.FOLLOWING:
-            self._get_unstuck(errand, self.plan.route, self.pose)
+            self._get_unstuck(active, self.plan.route, self.pose)
         elif state is WalkState.WAITING or state is WalkState.WALKING:
             if self.status.state is GoalState.FOLLOWING:
                 self.status = replace(self.status, reason=reason)
         elif state is WalkState.LOST or (
-            state is WalkState.BLOCKED and self._planned_on is self.around
+            state is WalkState.BLOCKED and self._planned_on is self.context
         ):
-            self._abandon_route(errand, self.plan.route, self.pose, reason)
+            self._abandon_route(active, self.plan.route, self.pose, reason)
         elif state is not WalkState.IDLE:
             self.plan_again(reason)
 
-    def _abandon_route(self, errand: _Errand, route: Route, pose: Transform, reason: str) -> None:
+    def _abandon_route(
+        self, active: _ActiveGoal, route: Route, pose: Transform, reason: str
+    ) -> None:
         """Plan again, but not for ever: with a wrong heading the robot would walk away."""
-        errand.futile_plans = errand.futile_plans + 1 if route.locate(pose.xy) < HEADWAY else 0
-        errand.lost_at.append(pose.xy)
-        losses_here = sum(abs(place - pose.xy) < ELSEWHERE for place in errand.lost_at)
-        if errand.futile_plans == FUTILE_PLANS:
+        active.futile_plans = active.futile_plans + 1 if route.locate(pose.xy) < HEADWAY else 0
+        active.lost_at.append(pose.xy)
+        losses_here = sum(abs(place - pose.xy) < NEW_FAILURE_DISTANCE for place in active.lost_at)
+        if active.futile_plans == FUTILE_PLANS:
             advice = "No new plan has helped; check the pose, and above all its heading."
         elif losses_here >= LOSSES_IN_ONE_PLACE:
             advice = "It keeps losing its way here; choose another goal, or bar this ground."
@@ -208,34 +210,36 @@ class Navigator:
             return
         self._end(GoalState.FAILED, f"{reason} {advice}", "Stuck")
 
-    def _navigate(self, errand: _Errand, around: Surroundings, pose: Transform, now: float) -> None:
-        self._collect(errand, around, pose, now)
+    def _navigate(
+        self, active: _ActiveGoal, context: PlanningContext, pose: Transform, now: float
+    ) -> None:
+        self._collect(active, context, pose, now)
         route = self.plan.route
         if route is not None and self.status.state is GoalState.FOLLOWING:
             if route.distances(pose.xy) > OFF_ROUTE:
-                self._abandon_route(errand, route, pose, "The robot is off its route.")
-            elif around is not self._checked_on:
-                self._checked_on = around
-                if around.blocks(route, route.locate(pose.xy)):
+                self._abandon_route(active, route, pose, "The robot is off its route.")
+            elif context is not self._checked_on:
+                self._checked_on = context
+                if context.blocks(route, route.locate(pose.xy)):
                     self.plan_again("The route is blocked.")
-        if self._errand and self._search is None and self._wants_search(errand, around, now):
-            self._start_search(errand, around, pose, now)
-            self._collect(errand, around, pose, now)
+        if self._active and self._search is None and self._wants_search(active, context, now):
+            self._start_search(active, context, pose, now)
+            self._collect(active, context, pose, now)
 
-    def _wants_search(self, errand: _Errand, around: Surroundings, now: float) -> bool:
-        changed = around is not self._planned_on
+    def _wants_search(self, active: _ActiveGoal, context: PlanningContext, now: float) -> bool:
+        changed = context is not self._planned_on
         if self.status.state is GoalState.PLANNING:
             return True
         if self.status.state is GoalState.RECOVERING and self.plan.route is None:
-            return changed or now > errand.waits_until
+            return changed or now > active.waits_until
         return self.status.state is GoalState.FOLLOWING and changed and now >= self._reconsider_at
 
     def _start_search(
-        self, errand: _Errand, around: Surroundings, pose: Transform, now: float
+        self, active: _ActiveGoal, context: PlanningContext, pose: Transform, now: float
     ) -> None:
-        cancel, options, snags = Event(), self._options, tuple(errand.snags)
-        if errand.goal.heading is None:  # or each new plan would keep what the last had drifted
-            errand.goal = errand.goal._replace(heading=pose.yaw)
+        cancel, options, snags = Event(), self._options, tuple(active.snags)
+        if active.goal.heading is None:  # or each new plan would keep what the last had drifted
+            active.goal = active.goal._replace(heading=pose.yaw)
 
         def note(progress: Progress) -> None:
             if not cancel.is_set():
@@ -243,71 +247,75 @@ class Navigator:
 
         def search() -> Route:
             job = Job(cancel, note)
-            return self.router.route(options, avoiding(around, snags), pose, errand.goal, job)
+            return self.router.route(options, avoiding(context, snags), pose, active.goal, job)
 
-        self._planned_on = around
-        self._search = _Search(self._worker.submit(search), cancel, around, now)
+        self._planned_on = context
+        self._search = _Search(self._worker.submit(search), cancel, context, now)
         self._search.result.add_done_callback(lambda _: self._wake())
 
-    def _collect(self, errand: _Errand, around: Surroundings, pose: Transform, now: float) -> None:
+    def _collect(
+        self, active: _ActiveGoal, context: PlanningContext, pose: Transform, now: float
+    ) -> None:
         search, current = self._search, self.plan.route
         if search is None or not search.result.done():
             return
         self._search = None
-        self._reconsider_at = now + RECONSIDER_EVERY if now - search.began < QUICK else math.inf
+        self._reconsider_at = (
+            now + RECONSIDER_EVERY if now - search.began < MAX_OPTIONAL_PLAN_SECONDS else math.inf
+        )
         try:
             route = search.result.result()
         except Exception as error:  # another package's planner may raise anything
             if current is None:
-                self._handle_failure(errand, error, pose, now)
+                self._handle_failure(active, error, pose, now)
             return
-        if search.around is not around and around.blocks(route):
+        if search.context is not context and context.blocks(route):
             self._planned_on = None
             return
         if current is not None:
-            costmap = avoiding(around, errand.snags).costmap
+            costmap = avoiding(context, active.snags).costmap
             new, old = (each.cost(costmap, each.locate(pose.xy)) for each in (route, current))
             if new > CLEARLY_BETTER * old - 2 * costmap.resolution:
                 return
-        self.status = replace(self.status, replans=self.status.replans + errand.has_set_off)
-        errand.has_set_off, self._checked_on = True, around
+        self.status = replace(self.status, replans=self.status.replans + active.has_set_off)
+        active.has_set_off, self._checked_on = True, context
         self._publish(route, GoalState.FOLLOWING, "Following the plan.")
 
     def _handle_failure(
-        self, errand: _Errand, error: Exception, pose: Transform, now: float
+        self, active: _ActiveGoal, error: Exception, pose: Transform, now: float
     ) -> None:
         """A way that was open a moment ago may open again; any other failure is final."""
-        if not (errand.has_set_off and isinstance(error, NoPath | GoalBlocked | StartBlocked)):
+        if not (active.has_set_off and isinstance(error, NoPath | GoalBlocked | StartBlocked)):
             self._fail(error)
             return
-        if now > errand.waits_until:
-            if not self._may_try_again(errand, pose):
+        if now > active.waits_until:
+            if not self._may_try_again(active, pose):
                 self._fail(error)
                 return
-            if errand.tries > 1:
+            if active.tries > 1:
                 self._forget()
-            errand.waits_until = now + PATIENCE
+            active.waits_until = now + BLOCKED_WAY_TIMEOUT
         self._publish(None, GoalState.RECOVERING, "No way is open. Waiting for one.")
 
-    def _get_unstuck(self, errand: _Errand, route: Route, pose: Transform) -> None:
-        if self.around is None or not self._may_try_again(errand, pose):
+    def _get_unstuck(self, active: _ActiveGoal, route: Route, pose: Transform) -> None:
+        if self.context is None or not self._may_try_again(active, pose):
             reason = (
                 f"The robot is stuck at ({pose.xy.real:.2f}, {pose.xy.imag:.2f}) after "
                 f"{RECOVERIES} tries; clear the way, or add what holds it to the map."
             )
             self._end(GoalState.FAILED, reason, "Stuck")
             return
-        retreat, snag = back_off(self.around, route, pose)
-        errand.snags.append(snag)
+        retreat, snag = back_off(self.context, route, pose)
+        active.snags.append(snag)
         self._halt(GoalState.RECOVERING, "The robot is stuck. Backing off.", retreat)
 
-    def _may_try_again(self, errand: _Errand, pose: Transform) -> bool:
-        distance = abs(errand.goal.point - pose.xy)
-        if distance < errand.troubled_at - ELSEWHERE:
-            errand.tries, errand.troubled_at = 0, distance
-        if errand.tries == RECOVERIES:
+    def _may_try_again(self, active: _ActiveGoal, pose: Transform) -> bool:
+        distance = abs(active.goal.point - pose.xy)
+        if distance < active.troubled_at - NEW_FAILURE_DISTANCE:
+            active.tries, active.troubled_at = 0, distance
+        if active.tries == RECOVERIES:
             return False
-        errand.tries += 1
+        active.tries += 1
         self.status = replace(self.status, recoveries=self.status.recoveries + 1)
         return True
 
@@ -317,7 +325,7 @@ class Navigator:
         self._end(GoalState.FAILED, reason, type(error).__name__)
 
     def _end(self, state: GoalState, reason: str, error: str = "") -> None:
-        self._errand = None
+        self._active = None
         self.status = replace(self.status, error=error)
         self._halt(state, reason)
 

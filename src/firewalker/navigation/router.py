@@ -39,7 +39,7 @@ WORTH_A_CORNER = 1.01
 
 
 @runtime_checkable
-class KnowsTheGround(Protocol):
+class TerrainAwarePlanner(Protocol):
     """A planner with costs of its own, which are one robot's. See `TerrainQ`."""
 
     def check_robot(self, description: Mapping[str, Any]) -> None: ...
@@ -64,7 +64,7 @@ class RouterOptions(PlannerOptions):
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class PlanningContext:
     """What a route is planned on."""
 
     costmap: Costmap
@@ -95,21 +95,26 @@ class Router:
         return self.made[1]
 
     def route(
-        self, options: RouterOptions, around: Surroundings, start: Transform, goal: Goal, job: Job
+        self,
+        options: RouterOptions,
+        context: PlanningContext,
+        start: Transform,
+        goal: Goal,
+        job: Job,
     ) -> Route:
         """A route that is clear on the costmap; raises a `FirewalkerError` otherwise."""
-        costmap, planner = around.costmap, self.planner(options)
+        costmap, planner = context.costmap, self.planner(options)
         from_file = options.policy_file and planner.policy_per_map
         effort = None
-        if isinstance(planner, KnowsTheGround):
+        if isinstance(planner, TerrainAwarePlanner):
             effort = partial(planner.effort, costmap)
-            if around.robot is not None:
-                planner.check_robot(around.robot.model_dump(mode="json"))
-        planned_on = (around.static or costmap) if from_file else costmap
+            if context.robot is not None:
+                planner.check_robot(context.robot.model_dump(mode="json"))
+        planned_on = (context.static or costmap) if from_file else costmap
         first, last = costmap.end_cells(start.position, (goal.point.real, goal.point.imag))
-        if 0 <= costmap.levels[last] < MARGIN and not _fits(around, goal.point):
+        if 0 <= costmap.levels[last] < MARGIN and not _fits(context, goal.point):
             raise GoalBlocked(
-                f"The goal is within {around.robot_radius:g} m of an obstacle, so the robot does "
+                f"The goal is within {context.robot_radius:g} m of an obstacle, so the robot does "
                 "not fit there; move it further away."
             )
         path = planner.plan(planned_on, first, last, job.cancel, job.progress)
@@ -124,10 +129,10 @@ class Router:
             points = as_points(costmap.centres(corners)).tolist()
             if len(points) == 1:
                 return Route([start.xy, goal.point], heading)
-            points = _joined(around, start.xy, points) if side_step else [start.xy, *points]
-            return Route(_joined(around, goal.point, points[::-1])[::-1], heading)
+            points = _joined(context, start.xy, points) if side_step else [start.xy, *points]
+            return Route(_joined(context, goal.point, points[::-1])[::-1], heading)
 
-        route, known = through(path.cells, side_step=True), replace(around, costmap=planned_on)
+        route, known = through(path.cells, side_step=True), replace(context, costmap=planned_on)
         if costmap.levels[first] == MARGIN and known.blocks(route):
             # The robot is further from the obstacle than its cell's centre is, so it cuts across.
             others = (through(path.cells[skip:], False) for skip in range(1, len(path.cells))[:4])
@@ -135,7 +140,7 @@ class Router:
             if clear is None:
                 raise StartBlocked("The start is too close to an obstacle; move it further away.")
             route = clear
-        if planned_on is not costmap and around.blocks(route):
+        if planned_on is not costmap and context.blocks(route):
             raise PlannerFailed(
                 "The saved policy leads through an obstacle that is not on its map; "
                 "clear the way, or unset policy_file."
@@ -145,22 +150,24 @@ class Router:
 
 def warm_up() -> None:
     """Load the compiled kernels, so that the first real route is as quick as any other."""
-    floor = Surroundings(Costmap(np.zeros((3, 3), np.int8)))
+    floor = PlanningContext(Costmap(np.zeros((3, 3), np.int8)))
     Router().route(RouterOptions(), floor, Transform(), Goal(2 + 2j), Job())
 
 
-def _fits(around: Surroundings, point: complex) -> bool:
-    needed = max(around.robot_radius - GOAL_SLACK, 0.0)
-    return around.costmap.clearance(point.real, point.imag, needed) >= needed
+def _fits(context: PlanningContext, point: complex) -> bool:
+    needed = max(context.robot_radius - GOAL_SLACK, 0.0)
+    return context.costmap.clearance(point.real, point.imag, needed) >= needed
 
 
-def _joined(around: Surroundings, end: complex, points: list[complex]) -> list[complex]:
+def _joined(context: PlanningContext, end: complex, points: list[complex]) -> list[complex]:
     """`points` from `end`, which lies in their first cell, by a side step onto the first leg."""
     direction = (points[1] - points[0]) / abs(points[1] - points[0])
     abreast = points[0] + direction * ((end - points[0]) / direction).real
     if abs(end - abreast) < ON_THE_LINE:
         return [end, *points[1:]]
-    keeps_clear = _fits(around, abreast) and not Route([end, abreast], 0).is_blocked(around.costmap)
+    keeps_clear = _fits(context, abreast) and not Route([end, abreast], 0).is_blocked(
+        context.costmap
+    )
     return [end, abreast if keeps_clear else points[0], *points[1:]]
 
 
@@ -180,11 +187,13 @@ def _shortcut(
         line = np.linspace(cells[kept[-1]], cells[onward], steps)
         # Between four cell centres, the clearance is at least the least of theirs.
         low, high = np.floor(line + 1e-9).astype(int).T, np.ceil(line - 1e-9).astype(int).T
-        around = max(levels[rows[0], cols[1]].max() for rows in (low, high) for cols in (low, high))
+        context = max(
+            levels[rows[0], cols[1]].max() for rows in (low, high) for cols in (low, high)
+        )
         under = levels[*np.rint(line).astype(int).T]
         replaced = on_path[kept[-1] : onward + 1]
         if (
-            around >= MARGIN
+            context >= MARGIN
             or under.mean() > replaced.mean() + 2
             or under.max() > replaced.max()
             or (effort and effort(line) > WORTH_A_CORNER * effort(cells[kept[-1] : onward + 1]))

@@ -36,6 +36,29 @@ class GoalState(StrEnum):
         return self in (GoalState.PLANNING, GoalState.FOLLOWING, GoalState.RECOVERING)
 
 
+class StopCause(StrEnum):
+    """Which stop condition holds. Programs decide by this; the `reason` beside it is for people."""
+
+    NONE = "none"
+    STARTING = "starting"
+    """An input has not come yet."""
+    E_STOP = "e_stop"
+    BODY = "body"
+    """The body is disarmed or at fault, or has stopped following the commands."""
+    TILT = "tilt"
+    SITTING = "sitting"
+    SILENT_INPUT = "silent_input"
+    BLIND = "blind"
+    """Scans come, but they measure nothing where they should."""
+    NO_POSE = "no_pose"
+    LOST = "lost"
+    """The pose is too uncertain to walk on."""
+    COSTMAP = "costmap"
+    CLOCK = "clock"
+    RESTART = "restart"
+    SHUTDOWN = "shutdown"
+
+
 @dataclass(frozen=True)
 class NavStatus:
     """The navigator's heartbeat, on `nav_status`."""
@@ -55,6 +78,8 @@ class NavStatus:
     planner: str = ""
     error: str = ""
     """The class of the error that ended the goal, such as NoPath."""
+    stop_cause: StopCause = StopCause.NONE
+    """The stop condition that ended the goal. After one, only a person may start the robot."""
     replans: int = 0
     recoveries: int = 0
     remaining: float = 0.0
@@ -82,7 +107,7 @@ class WalkState(StrEnum):
 
 
 @dataclass(frozen=True)
-class Report:
+class GaitStatus:
     """The pilot's progress, on `gait_status`."""
 
     state: WalkState = WalkState.IDLE
@@ -92,5 +117,9 @@ class Report:
     """The stamp of the plan that this is about."""
     tolerance: float = 0.0
     """Metres from the goal that count as there."""
-    lacks: str = "Starting."
+    not_ready_reason: str = "Starting."
     """Why the robot could not follow a plan at this moment; empty if it could."""
+    stop_cause: StopCause = StopCause.STARTING
+    """The stop condition that has stopped the robot, or else the one that holds at this moment."""
+    is_ready: bool = False
+    """Whether the robot could follow a plan at this moment."""

@@ -24,7 +24,7 @@ class DQN(LearningPlanner):
     max_cells = 256 * 256
 
     def make_learner(self, world: GridWorld, start: int | None) -> Learner:
-        from firewalker.learning.deep import DeepLearner  # torch takes a second to load
+        from firewalker.learning.dqn import DeepLearner  # torch takes a second to load
 
         return DeepLearner(world, self.options, start)
 

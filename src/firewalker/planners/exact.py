@@ -10,8 +10,8 @@ from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import Cell
 from firewalker.job import Job
 from firewalker.planners.base import NO_PATH, Planner
+from firewalker.planners.search.tile_search import TileSearch
 from firewalker.planners.sweep import Sweep
-from firewalker.planners.tile_search import TileSearch
 
 _SMALL_MAP = 128 * 128  # cells; searching all of them takes microseconds
 

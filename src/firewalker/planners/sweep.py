@@ -18,7 +18,7 @@ from firewalker.grid.levels import COST_OF_LEVEL, MARGIN
 from firewalker.job import Job, Progress
 from firewalker.kernels import inlined, kernel
 from firewalker.learning.world import STEPS
-from firewalker.planners.buckets import FIRST_NODE, NEXT, empty_buckets, put, take
+from firewalker.planners.search.buckets import FIRST_NODE, NEXT, empty_buckets, put, take
 
 _CELLS_PER_SLICE = 500_000  # about 20 ms between looks at the job
 _BUCKETS_PER_STEP = 16

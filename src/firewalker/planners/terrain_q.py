@@ -12,13 +12,13 @@ from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import Cell
 from firewalker.grid.levels import MAX_GRADED, UNIT
 from firewalker.job import Job
-from firewalker.learning.patches import Terrain, has_terrain
-from firewalker.learning.terrain_network import (
+from firewalker.learning.terrain.network import (
     Floats,
     TerrainNetwork,
     check_robot,
     shipped_weights,
 )
+from firewalker.learning.terrain.patches import Terrain, has_terrain
 from firewalker.learning.world import STEPS
 from firewalker.planners.base import Planner
 from firewalker.planners.q_sweep import QSweep

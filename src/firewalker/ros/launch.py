@@ -9,11 +9,11 @@ from launch_ros.substitutions import ExecutableInPackage
 
 from firewalker.options import Options, refuse_misspelt
 from firewalker.resources import share
-from firewalker.ros import roll
-from firewalker.ros.network import OPEN
-from firewalker.ros.settings import NODES
-from firewalker.ros.stack import START_UP_PATIENCE, NodeSpec, Stack, demo_defaults
-from firewalker.ros.supervisor import ros_arguments
+from firewalker.stack import node_lock
+from firewalker.stack.description import START_UP_TIMEOUT, NodeSpec, Stack, demo_defaults
+from firewalker.stack.network import OPEN
+from firewalker.stack.settings import NODES
+from firewalker.stack.supervisor import ros_arguments
 from launch import LaunchDescription
 
 BODY_FROM, RVIZ = "body_from", "rviz"
@@ -68,13 +68,13 @@ def _actions(names: tuple[str, ...], kind: type[Stack], given: dict[str, str]) -
         stack = Stack.gather(given, demo_defaults())
     specs = stack.nodes(names)
     # The nodes would refuse too, but by then our goal could have reached the other stack.
-    roll.refuse_taken(stack.namespace, [spec.name for spec in specs])
+    node_lock.refuse_taken(stack.namespace, [spec.name for spec in specs])
     actions = [_node(spec, stack, checkout) for spec in specs]
     if rviz:
         actions.append(_rviz(stack, "body" in names and stack.use_sim_time))
     if stack.goal:
         command = [ExecutableInPackage("firewalker", "firewalker"), "goal", "--start-up"]
-        command += [str(START_UP_PATIENCE), "--namespace", stack.namespace]
+        command += [str(START_UP_TIMEOUT), "--namespace", stack.namespace]
         command += ["--picture", stack.picture, ",".join(map(str, stack.goal))]
         actions.append(_process("goal", command))
     return actions

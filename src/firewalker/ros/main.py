@@ -33,6 +33,8 @@ def run_node(name: str, arguments: Sequence[str]) -> None:
     """Until SIGINT or SIGTERM."""
     interrupt_on_signals()
     module = import_module(f"firewalker.ros.nodes.{name}")
+    if hasattr(module, "__path__"):  # a node of several files is a folder
+        module = import_module(f"{module.__name__}.node")
     with ros(arguments):
         node = getattr(module, f"{name.title().replace('_', '')}Node")()
         for number in (signal.SIGINT, signal.SIGTERM):

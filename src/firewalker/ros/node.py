@@ -16,18 +16,19 @@ from std_srvs.srv import Trigger
 
 from firewalker.errors import FirewalkerError
 from firewalker.options import Options
-from firewalker.ros import roll, topics
-from firewalker.ros.mailbox import subscribe
-from firewalker.ros.messages import ERROR, OK, WARN, header, status_message
-from firewalker.ros.settings import FIXED_AT_START, NODES, ROS_OWN
+from firewalker.ros import topics
+from firewalker.ros.messages.encoding import ERROR, OK, WARN, header, status_message
+from firewalker.ros.polling import subscribe
 from firewalker.ros.topics import Topic
+from firewalker.stack import node_lock
+from firewalker.stack.settings import FIXED_AT_START, NODES, ROS_OWN
 
 S = TypeVar("S", bound=Options)
 
 HEARTBEAT_PERIOD = 0.2
 CATCH_UP_PERIOD = 0.015
 """Seconds between turns of the executor in a node that has a loop of its own."""
-COMPLAINT_LASTS = 3.0
+INPUT_ERROR_DURATION = 3.0
 """Seconds for which a bad message stays in the diagnostics."""
 
 
@@ -39,17 +40,17 @@ class Status:
     reason: str
 
 
-class Peer(rclpy.node.Node):
+class BaseNode(rclpy.node.Node):
     """A node that knows our topics, and survives a bad message."""
 
     def __init__(self, name: str, **options: Any) -> None:
         super().__init__(name, **options)
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self._complaint, self._complained_at = "", -COMPLAINT_LASTS
+        self._input_error, self._input_error_at = "", -INPUT_ERROR_DURATION
 
     @property
-    def entry(self) -> roll.Entry:
-        return roll.Entry(self.context.get_domain_id(), self.get_namespace(), self.get_name())
+    def entry(self) -> node_lock.Entry:
+        return node_lock.Entry(self.context.get_domain_id(), self.get_namespace(), self.get_name())
 
     def advertise(self, topic: Topic) -> Any:
         events = PublisherEventCallbacks(use_default_callbacks=False)
@@ -57,14 +58,14 @@ class Peer(rclpy.node.Node):
             topic.type, topic.name, topic.qos(False), event_callbacks=events
         )
 
-    def listen(self, topic: Topic, callback: Callable[[Any], object]) -> Any:
+    def subscribe(self, topic: Topic, callback: Callable[[Any], object]) -> Any:
         return subscribe(self, topic, lambda message: self.safely(callback, message))
 
-    def every(self, seconds: float, callback: Callable[[], object]) -> None:
+    def add_timer(self, seconds: float, callback: Callable[[], object]) -> None:
         """A timer on the wall clock, which neither stops nor jumps."""
         self.create_timer(seconds, lambda: self.safely(callback), clock=self._steady)
 
-    def offer(self, name: str, action: Callable[[], str]) -> None:
+    def add_trigger(self, name: str, action: Callable[[], str]) -> None:
         """A Trigger service; `action` gives the answer, or raises the refusal."""
 
         def serve(_: Any, response: Any) -> Any:
@@ -81,20 +82,24 @@ class Peer(rclpy.node.Node):
         try:
             callback(*arguments)
         except FirewalkerError as error:
-            self.complain(str(error))
+            self.report_error(str(error))
 
-    def complain(self, reason: str) -> None:
-        if reason != self.complaint:
+    def report_error(self, reason: str) -> None:
+        if reason != self.input_error:
             self.get_logger().error(reason)
-        self._complaint, self._complained_at = reason, time.monotonic()
+        self._input_error, self._input_error_at = reason, time.monotonic()
 
     @property
-    def complaint(self) -> str:
+    def input_error(self) -> str:
         """What has lately been wrong with the input."""
-        return self._complaint if time.monotonic() - self._complained_at < COMPLAINT_LASTS else ""
+        return (
+            self._input_error
+            if time.monotonic() - self._input_error_at < INPUT_ERROR_DURATION
+            else ""
+        )
 
 
-class Node(Peer, Generic[S]):
+class Node(BaseNode, Generic[S]):
     """A node of the stack. A subclass names itself and gives its `status`."""
 
     name: ClassVar[str]
@@ -103,7 +108,7 @@ class Node(Peer, Generic[S]):
 
     def __init__(self) -> None:
         super().__init__(self.name)
-        roll.sign(self.entry)
+        node_lock.acquire(self.entry)
         self.closing = False
         """Set by SIGINT and SIGTERM."""
         self.settings: S = self._declare_settings()
@@ -112,7 +117,7 @@ class Node(Peer, Generic[S]):
         self._heartbeat = self.status_topic and self.advertise(self.status_topic)
         self._told: tuple[Any, ...] = ()
         self._told_at = self._caught_up_at = 0.0
-        self.every(HEARTBEAT_PERIOD, self.beat)
+        self.add_timer(HEARTBEAT_PERIOD, self.publish_status)
 
     def status(self) -> tuple[bytes, Any]:
         """The diagnostic level, and a dataclass with a `state` and a `reason`."""
@@ -141,17 +146,17 @@ class Node(Peer, Generic[S]):
                 handler.result()
         self._caught_up_at = time.monotonic()
 
-    def beat(self) -> None:
+    def publish_status(self) -> None:
         """Publish the status now. `diagnostics` gets it each second, and at each change."""
         level, status = self.status()
         message = status_message(self.get_fully_qualified_name(), level, status)
         if self._heartbeat:
             self._heartbeat.publish(message)
-        if self.complaint and level != ERROR:
-            message.level, message.message = ERROR, self.complaint
+        if self.input_error and level != ERROR:
+            message.level, message.message = ERROR, self.input_error
         news = message.level, status.state, message.message
         if news != self._told or time.monotonic() - self._told_at > 1:
-            if news != self._told and not self.complaint:
+            if news != self._told and not self.input_error:
                 self._log(message.level, message.message)
             self._told, self._told_at = news, time.monotonic()
             head = header("", self.get_clock().now().nanoseconds)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from geometry_msgs.msg import TransformStamped
 
+from firewalker.decoding import read_pose, to_nanoseconds
 from firewalker.errors import FrameError
-from firewalker.navigation.decoding import read_pose, to_nanoseconds
-from firewalker.ros.mailbox import Mailbox
-from firewalker.ros.messages import header, write_pose
-from firewalker.ros.node import Peer
+from firewalker.ros.messages.encoding import header, write_pose
+from firewalker.ros.node import BaseNode
+from firewalker.ros.polling import PollingSubscriber
 from firewalker.ros.topics import Topic
 from firewalker.transform import Transform
 
@@ -24,7 +24,7 @@ TF = Topic("tf", TFMessage, depth=100)
 TF_STATIC = Topic("tf_static", TFMessage, latched=True, depth=100)
 
 
-class Link(NamedTuple):
+class FrameTransform(NamedTuple):
     """The pose of `child` in `parent`."""
 
     parent: str
@@ -32,47 +32,49 @@ class Link(NamedTuple):
     pose: Transform
 
 
-def transform_message(link: Link, stamp: int) -> TransformStamped:
+def transform_message(link: FrameTransform, stamp: int) -> TransformStamped:
     message = TransformStamped(header=header(link.parent, stamp), child_frame_id=link.child)
     write_pose(message.transform.translation, message.transform.rotation, link.pose)
     return message
 
 
-def read_link(message: TransformStamped) -> Link:
+def read_link(message: TransformStamped) -> FrameTransform:
     pose = read_pose(message.transform.translation, message.transform.rotation)
-    return Link(message.header.frame_id.lstrip("/"), message.child_frame_id.lstrip("/"), pose)
+    return FrameTransform(
+        message.header.frame_id.lstrip("/"), message.child_frame_id.lstrip("/"), pose
+    )
 
 
 class Broadcaster:
     """Publishes links on `TF` or `TF_STATIC`."""
 
-    def __init__(self, node: Peer, topic: Topic) -> None:
+    def __init__(self, node: BaseNode, topic: Topic) -> None:
         self._publisher = node.advertise(topic._replace(depth=1 if topic.latched else 10))
 
     @property
     def is_heard(self) -> bool:
         return bool(self._publisher.get_subscription_count())
 
-    def send(self, links: Iterable[Link], stamp: int) -> None:
+    def send(self, links: Iterable[FrameTransform], stamp: int) -> None:
         transforms = [transform_message(link, stamp) for link in links]
         self._publisher.publish(TFMessage(transforms=transforms))
 
 
-class Tree:
+class TransformTree:
     """The latest of every transform, with the time at which it arrived."""
 
-    def __init__(self, node: Peer, moving: bool) -> None:
+    def __init__(self, node: BaseNode, moving: bool) -> None:
         """Without `moving`, only `tf_static` is read."""
         wanted = ([TF_STATIC, TF] if moving else [TF_STATIC]) if HAS_TF else []
-        self._mailboxes = {topic.latched: Mailbox(node, topic) for topic in wanted}
+        self._subscribers = {topic.latched: PollingSubscriber(node, topic) for topic in wanted}
         self._messages: dict[str, TransformStamped] = {}
         self.arrived: dict[str, float] = {}
         """For each frame that moves, when it was last heard of, on the wall clock."""
 
     def take(self) -> Iterable[dict[str, int]]:
         """Read what has come, pausing after each message to give its frames and their stamps."""
-        for static, mailbox in self._mailboxes.items():
-            for message in mailbox.take():
+        for static, subscriber in self._subscribers.items():
+            for message in subscriber.take():
                 news = {each.child_frame_id.lstrip("/"): each for each in message.transforms}
                 self._messages |= news
                 if not static:

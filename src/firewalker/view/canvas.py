@@ -1,6 +1,6 @@
 """The paper's grid as an image: the page's ground, and the animation's map.
 
-A painter is a function of a `Canvas` and a `Sight`. Add one to `PAINTERS`, and both show it.
+A painter is a function of a `Canvas` and a `Snapshot`. Add one to `PAINTERS`, and both show it.
 """
 
 import math
@@ -17,8 +17,8 @@ from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import UNKNOWN, GridMap
 from firewalker.grid.levels import MARGIN, OBSTACLE
 from firewalker.learning.world import STEPS
-from firewalker.view.figures import BLOCKED_COLOURS, DEAR_COLOUR, SAFE_COLOUR, VALUE_COLOURS
-from firewalker.view.sight import Sight, q_stride
+from firewalker.view.plots.figures import BLOCKED_COLOURS, DEAR_COLOUR, SAFE_COLOUR, VALUE_COLOURS
+from firewalker.view.snapshot import Snapshot, q_stride
 from firewalker.world.shapes import COLOURS
 
 Colour = tuple[int, int, int]
@@ -76,13 +76,13 @@ class Choices(NamedTuple):
     """Cells between neighbours."""
 
 
-def current_q(sight: Sight) -> NDArray[np.float32] | None:
+def current_q(snapshot: Snapshot) -> NDArray[np.float32] | None:
     """The Q-values, unless they belong to an earlier map."""
-    if sight.q is None or sight.costmap is None:
+    if snapshot.q is None or snapshot.costmap is None:
         return None
-    stride = q_stride(sight.costmap.shape)
-    fits = sight.q.shape[:2] == sight.costmap.levels[::stride, ::stride].shape
-    return sight.q if fits else None
+    stride = q_stride(snapshot.costmap.shape)
+    fits = snapshot.q.shape[:2] == snapshot.costmap.levels[::stride, ::stride].shape
+    return snapshot.q if fits else None
 
 
 def best_values(q: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -114,7 +114,7 @@ def arrows(chosen: Choices) -> NDArray[np.float64]:
     return np.stack([strokes.real, strokes.imag], axis=-1) + (chosen.cells + 0.5)[:, None, None]
 
 
-def paint_costs(canvas: Canvas, _: Sight) -> None:
+def paint_costs(canvas: Canvas, _: Snapshot) -> None:
     palette = np.linspace(rgb(SAFE_COLOUR), rgb(DEAR_COLOUR), OBSTACLE + 2).astype(np.uint8)
     for level, (_name, colour) in BLOCKED_COLOURS.items():
         palette[level] = rgb(colour)
@@ -122,8 +122,8 @@ def paint_costs(canvas: Canvas, _: Sight) -> None:
     _rule(canvas)
 
 
-def paint_q(canvas: Canvas, sight: Sight) -> None:
-    if (q := current_q(sight)) is None or np.isnan(values := best_values(q)).all():
+def paint_q(canvas: Canvas, snapshot: Snapshot) -> None:
+    if (q := current_q(snapshot)) is None or np.isnan(values := best_values(q)).all():
         return
     stride, pixels = q_stride(canvas.costmap.shape), canvas.pixels
     open_ground = canvas.levels().view(np.uint8) < MARGIN
@@ -140,8 +140,8 @@ def paint_q(canvas: Canvas, sight: Sight) -> None:
             cv2.putText(pixels, f"{value:.2f}", corner, *font, INK, 1, cv2.LINE_AA)
 
 
-def paint_arrows(canvas: Canvas, sight: Sight) -> None:
-    if (q := current_q(sight)) is None:
+def paint_arrows(canvas: Canvas, snapshot: Snapshot) -> None:
+    if (q := current_q(snapshot)) is None:
         return
     most = min(MAX_ARROWS, max(canvas.pixels.shape) // 24)
     chosen = choices(q, q_stride(canvas.costmap.shape), most)
@@ -156,19 +156,19 @@ def _rule(canvas: Canvas) -> None:
         canvas.pixels[::every] = canvas.pixels[:, ::every] = 255
 
 
-PAINTERS: dict[str, Callable[[Canvas, Sight], None]] = {
+PAINTERS: dict[str, Callable[[Canvas, Snapshot], None]] = {
     "Grid": paint_costs,
     "Q-values": paint_q,
     "Arrows": paint_arrows,
 }
 PAINTED_FROM = ("costmap", "q")
-"""The fields of a `Sight` that the painters read."""
+"""The fields of a `Snapshot` that the painters read."""
 
 
-def paint(costmap: Costmap, sight: Sight, size: int, hidden: Container[str] = ()) -> Canvas:
+def paint(costmap: Costmap, snapshot: Snapshot, size: int, hidden: Container[str] = ()) -> Canvas:
     """Each painter's work over the last's."""
     canvas = Canvas(costmap, size)
     for name, painter in PAINTERS.items():
         if name not in hidden:
-            painter(canvas, sight)
+            painter(canvas, snapshot)
     return canvas

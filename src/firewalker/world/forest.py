@@ -13,8 +13,8 @@ from firewalker.errors import BadInput
 from firewalker.grid.geometry import OCCUPIED, GridMap
 from firewalker.job import Job, Progress
 from firewalker.options import Options
+from firewalker.world.rasterise import rasterise
 from firewalker.world.relief import COVER_FRICTION, random_cover, random_ground
-from firewalker.world.shadow import shadow
 from firewalker.world.shapes import Cylinder, Sphere
 from firewalker.world.world import World
 
@@ -175,7 +175,7 @@ class _Plot:
 
     def add(self, shape: Cylinder | Sphere, may_touch: bool = False) -> bool:
         """Whether there was room for `shape`."""
-        cells, occupancy = shadow(self._world.grid, shape), self._world.grid.occupancy
+        cells, occupancy = rasterise(self._world.grid, shape), self._world.grid.occupancy
         if not may_touch and occupancy[cells].any():
             return False
         occupancy[cells] = OCCUPIED

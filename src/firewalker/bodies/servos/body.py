@@ -11,12 +11,12 @@ import numpy as np
 from firewalker.bodies.base import Body, Readings
 from firewalker.bodies.guard import DISARMED, E_STOP_IS_ON, BodyState, Guard
 from firewalker.bodies.servos.bus import TRIES, UNPLUGGED, Bus, Reply
-from firewalker.bodies.servos.odometry import LegOdometry
 from firewalker.errors import FirewalkerError
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.kinematics import Floats
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.robot import JOINTS, LEGS, Wiring
+from firewalker.localisation.leg_odometry import LegOdometry
 
 RANGE_SLACK = 0.1
 """Radians beyond its limits at which a limp joint may lie and still be armed."""

@@ -25,13 +25,13 @@ class Dynamixel1(Dynamixel):
         if not (reply := self._fetch(servo, _STATE_AT, _STATE.size)):
             return None
         lowest, highest, torque, limit, position, decivolts, celsius = _STATE.unpack(reply[0])
-        complaint = alarm(reply[1], ALARMS)
+        input_error = alarm(reply[1], ALARMS)
         if lowest == highest == 0:
-            complaint = "is in wheel mode; set it to joint mode"
-        elif not (limit or complaint):
-            complaint = "has shut down; switch its power off and on"
+            input_error = "is in wheel mode; set it to joint mode"
+        elif not (limit or input_error):
+            input_error = "has shut down; switch its power off and on"
         return Reply(
-            (position - self.centre) * self.step, celsius, decivolts / 10, torque, complaint
+            (position - self.centre) * self.step, celsius, decivolts / 10, torque, input_error
         )
 
     def engage(self, goals: Mapping[int, float]) -> None:

@@ -30,13 +30,13 @@ class Dynamixel2(Dynamixel):
         if not (reply := self._fetch(servo, _STATE_AT, _STATE.size)):
             return None
         mode, torque, errors, watchdog, position, decivolts, celsius = _STATE.unpack(reply[0])
-        if complaint := alarm(errors, _ALARMS):
-            complaint += "; switch its power off and on"
+        if input_error := alarm(errors, _ALARMS):
+            input_error += "; switch its power off and on"
         elif mode != POSITION_MODE:
-            complaint = f"is in operating mode {mode}; set it to position control"
+            input_error = f"is in operating mode {mode}; set it to position control"
         # With the torque off, the position counts whole turns too.
         angle = (position % 4096 - self.centre) * self.step
-        return Reply(angle, celsius, decivolts / 10, torque and watchdog != -1, complaint)
+        return Reply(angle, celsius, decivolts / 10, torque and watchdog != -1, input_error)
 
     def engage(self, goals: Mapping[int, float]) -> None:
         self._send(WATCHDOG, dict.fromkeys(goals, 0))  # once tripped, it refuses goals until this

@@ -9,22 +9,22 @@ import numpy as np
 from rclpy.executors import Executor
 
 from firewalker.bodies.guard import BodyStatus
+from firewalker.decoding import read_costmap, read_plan, read_status, to_nanoseconds
 from firewalker.errors import FirewalkerError
-from firewalker.fire.behaviour import Wind
-from firewalker.fire.forecast import Forecast
-from firewalker.fire.lookout import Lookout, pace_of
-from firewalker.fire.mission import CAMERA_TIMEOUT, Mission, tank_of
-from firewalker.fire.plot import Plot
-from firewalker.fire.status import READY, Command, MissionStatus, Phase, Readings
+from firewalker.fire.mission.mission import CAMERA_TIMEOUT, Mission, tank_of
+from firewalker.fire.mission.status import READY, Command, MissionInputs, MissionStatus, Phase
+from firewalker.fire.model.behaviour import Wind
+from firewalker.fire.model.forecast import Forecast
+from firewalker.fire.model.grid import FireGrid
+from firewalker.fire.safety.risk import RiskAssessor, gait_mode_of
 from firewalker.grid.costmap import Costmap
-from firewalker.navigation.decoding import read_costmap, read_plan, read_status, to_nanoseconds
-from firewalker.navigation.status import NavStatus, Plan, Report
+from firewalker.navigation.status import GaitStatus, NavStatus, Plan
 from firewalker.ros import topics
-from firewalker.ros.fire_messages import deadlines_message, read_forecast, read_thermal
-from firewalker.ros.fire_node import FireNode
-from firewalker.ros.mailbox import Mailbox
-from firewalker.ros.messages import ERROR, OK, WARN, header, pose_message, write_vector
-from firewalker.ros.settings import FireMissionSettings
+from firewalker.ros.messages.encoding import ERROR, OK, WARN, header, pose_message, write_vector
+from firewalker.ros.messages.fire import deadlines_message, read_forecast, read_thermal
+from firewalker.ros.nodes.fire_node import FireNode
+from firewalker.ros.polling import PollingSubscriber
+from firewalker.stack.settings import FireMissionSettings
 from firewalker.transform import Transform
 
 PERIOD = 0.1
@@ -50,7 +50,7 @@ class FireMissionNode(FireNode[FireMissionSettings]):
         self._epoch = self._image_heard_at = self._planner_heard_at = self._shown_at = 0.0
         self._costmap: Costmap | None = None
         self._navigation: NavStatus | None = None
-        self._plan, self._report = Plan(), Report()
+        self._plan, self._report = Plan(), GaitStatus()
         self._body: BodyStatus | None = None
         self._wind: Wind | None = None
         self._forecast: tuple[np.ndarray, float] | None = None
@@ -59,18 +59,20 @@ class FireMissionNode(FireNode[FireMissionSettings]):
         self._goals, self._pump, self._nozzle, self._deadlines = map(
             self.advertise, (topics.GOAL, topics.PUMP, topics.NOZZLE, topics.FIRE_DEADLINES)
         )
-        self._images = Mailbox(self, topics.THERMAL)
-        self.listen(topics.COSTMAP, lambda m: setattr(self, "_costmap", read_costmap(m)))
-        self.listen(topics.PLAN, lambda m: setattr(self, "_plan", read_plan(m)))
-        self.listen(topics.GAIT_STATUS, lambda m: setattr(self, "_report", read_status(Report, m)))
-        self.listen(
+        self._images = PollingSubscriber(self, topics.THERMAL)
+        self.subscribe(topics.COSTMAP, lambda m: setattr(self, "_costmap", read_costmap(m)))
+        self.subscribe(topics.PLAN, lambda m: setattr(self, "_plan", read_plan(m)))
+        self.subscribe(
+            topics.GAIT_STATUS, lambda m: setattr(self, "_report", read_status(GaitStatus, m))
+        )
+        self.subscribe(
             topics.BODY_STATUS, lambda m: setattr(self, "_body", read_status(BodyStatus, m))
         )
-        self.listen(topics.NAV_STATUS, self._on_navigation)
-        self.listen(topics.WIND, self._on_wind)
+        self.subscribe(topics.NAV_STATUS, self._on_navigation)
+        self.subscribe(topics.WIND, self._on_wind)
         for topic in (topics.FIRE_FORECAST, topics.FIRE_FORECAST._replace(latched=True)):
-            self.listen(topic, self._on_forecast)
-        self.offer("start_mission", self._start)
+            self.subscribe(topic, self._on_forecast)
+        self.add_trigger("start_mission", self._start)
 
     def status(self) -> tuple[bytes, Any]:
         if self._mission is None:
@@ -84,7 +86,7 @@ class FireMissionNode(FireNode[FireMissionSettings]):
             while not self.closing:
                 images = self._images.wait(PERIOD)
                 self.catch_up(executor)
-                self.safely(self.localiser.update)
+                self.safely(self.pose_source.update)
                 for image in images:
                     self.safely(self._see, image)
                 # A simulation may outrun the images, so only the wall clock can call them late.
@@ -100,19 +102,21 @@ class FireMissionNode(FireNode[FireMissionSettings]):
         awaited = {
             "the map": self.grid,
             "the costmap": self._costmap,
-            "the robot's pose": self.localiser.pose,
+            "the robot's pose": self.pose_source.pose,
             "the planner": self._navigation and self._goals.get_subscription_count(),
             "the thermal camera": time.monotonic() - self._image_heard_at < CAMERA_TIMEOUT,
         }
         missing = next((name for name, value in awaited.items() if not value), "")
-        return f"Waiting for {missing}." if missing else self._fault() or self._report.lacks
+        return (
+            f"Waiting for {missing}." if missing else self._fault() or self._report.not_ready_reason
+        )
 
     def _fault(self) -> str:
         if time.monotonic() - self._planner_heard_at > PLANNER_TIMEOUT:
             return "The planner has fallen silent."
         if self._mission and self.robot_time < self._epoch + self._mission.status.seconds - 1e-3:
             return "The clock jumped back."
-        return self._body.reason if self._body and not self._body.obeys else ""
+        return self._body.reason if self._body and not self._body.accepts_commands else ""
 
     def _start(self) -> str:
         if self._mission and not self._mission.status.state.is_over:
@@ -125,45 +129,45 @@ class FireMissionNode(FireNode[FireMissionSettings]):
         if last and now >= last.status.seconds:
             self._mission = last.again(now)
         else:
-            pace, self._epoch = pace_of(settings.gait, settings.footwork), self.robot_time
-            lookout = Lookout(self.brief, Plot.from_map(self.grid), settings.hexapod, pace)
-            self._mission = Mission(lookout, self._tank)
+            pace, self._epoch = gait_mode_of(settings.gait, settings.footwork), self.robot_time
+            risk = RiskAssessor(self.config, FireGrid.from_map(self.grid), settings.hexapod, pace)
+            self._mission = Mission(risk, self._tank)
             self._pass_on_forecast()
         return "The mission has begun; mission_status gives go or no-go."
 
     def _see(self, message: Any) -> None:
         image, stamp = read_thermal(message), to_nanoseconds(message.header.stamp)
-        self.brief.camera.check(image)
+        self.config.camera.check(image)
         self._image_heard_at = time.monotonic()
-        if self._mission and (pose := self.localiser.pose_at(stamp)):
+        if self._mission and (pose := self.pose_source.pose_at(stamp)):
             taken = min(stamp / 1e9 or math.inf, self.robot_time) - self._epoch
             self._mission.see(image, pose, max(taken, 0.0))
 
     def _update(self, mission: Mission, in_step: bool) -> None:
-        pose, costmap, navigation = self.localiser.pose, self._costmap, self._navigation
+        pose, costmap, navigation = self.pose_source.pose, self._costmap, self._navigation
         assert pose and costmap and navigation
         now, fault = self.robot_time - self._epoch, self._fault()
         if self._wind:
-            mission.lookout.hear_wind(self._wind, now)
+            mission.risk.on_wind(self._wind, now)
         route = self._plan.route if self._plan.stamp == navigation.plan else None
         before = mission.status
-        readings = Readings(max(now, before.seconds), pose, costmap, navigation, route, fault)
+        readings = MissionInputs(max(now, before.seconds), pose, costmap, navigation, route, fault)
         self._send(mission.update(readings._replace(camera_is_live=in_step)), pose)
         if mission.status.reason != before.reason:
-            self.beat()
+            self.publish_status()
         if abs(now - self._shown_at) >= 1:
             self._shown_at = now
-            self.show(mission.lookout.belief.picture())
+            self.show(mission.risk.belief.picture())
 
     def _send(self, command: Command, pose: Transform) -> None:
         sent, self._sent = self._sent, command
         if command.aim is not None:
             point = (command.aim - pose.xy) * cmath.rect(1, -pose.yaw)
-            nozzle = topics.NOZZLE.type(header=header("base_footprint", self.localiser.stamp))
+            nozzle = topics.NOZZLE.type(header=header("base_footprint", self.pose_source.stamp))
             write_vector(nozzle.point, (point.real, point.imag, 0))
             self._nozzle.publish(nozzle)
         self._pump.publish(
-            topics.PUMP.type(data=command.aim is not None and not self._report.lacks)
+            topics.PUMP.type(data=command.aim is not None and not self._report.not_ready_reason)
         )
 
         is_new = command.goal is not None and (sent is None or command.goal is not sent.goal)
@@ -178,7 +182,7 @@ class FireMissionNode(FireNode[FireMissionSettings]):
         self._navigation, self._planner_heard_at = read_status(NavStatus, message), time.monotonic()
 
     def _on_wind(self, message: Any) -> None:
-        placed = self.localiser.read_pose(message.header.frame_id, topics.GOAL.type().pose)
+        placed = self.pose_source.read_pose(message.header.frame_id, topics.GOAL.type().pose)
         wind = complex(*placed.rotate((message.vector.x, message.vector.y, 0.0))[:2])
         self._wind = Wind.parse({"speed": abs(wind), "toward": np.angle(wind, True)}, "wind")
 
@@ -191,9 +195,9 @@ class FireMissionNode(FireNode[FireMissionSettings]):
 
     def _pass_on_forecast(self) -> None:
         if self._mission and self._forecast and self.grid:
-            (values, issued), lookout = self._forecast, self._mission.lookout
+            (values, issued), risk = self._forecast, self._mission.risk
             issued -= self._epoch
             forecast = Forecast.on_plot(
-                values[..., 0] + issued, values[..., 1], self.grid, lookout.plot
+                values[..., 0] + issued, values[..., 1], self.grid, risk.plot
             )
-            lookout.hear_forecast(forecast, issued)
+            risk.on_forecast(forecast, issued)

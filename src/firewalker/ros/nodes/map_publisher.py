@@ -6,9 +6,9 @@ import numpy as np
 
 from firewalker.errors import FirewalkerError
 from firewalker.ros import topics
-from firewalker.ros.messages import grid_message, header, image_message
+from firewalker.ros.messages.encoding import grid_message, header, image_message
 from firewalker.ros.node import Node, failed, ready
-from firewalker.ros.settings import MapPublisherSettings
+from firewalker.stack.settings import MapPublisherSettings
 
 
 class MapPublisherNode(Node[MapPublisherSettings]):

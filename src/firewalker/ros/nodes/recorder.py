@@ -10,16 +10,16 @@ from mcap.writer import Writer
 from rclpy.executors import Executor
 from rclpy.serialization import serialize_message
 
+from firewalker.recording.schemas import definition, type_name
 from firewalker.ros import topics
-from firewalker.ros.localiser import Localiser
-from firewalker.ros.mailbox import Mailbox
-from firewalker.ros.messages import header, pose_message
+from firewalker.ros.messages.encoding import header, pose_message
 from firewalker.ros.node import failed, ready
-from firewalker.ros.onlooker import Onlooker
-from firewalker.ros.schemas import definition, type_name
-from firewalker.ros.settings import RecorderSettings
-from firewalker.ros.tf import HAS_TF, TF, TF_STATIC, Link, transform_message
+from firewalker.ros.nodes.background import BackgroundNode
+from firewalker.ros.polling import PollingSubscriber
+from firewalker.ros.pose_source import PoseSource
+from firewalker.ros.tf import HAS_TF, TF, TF_STATIC, FrameTransform, transform_message
 from firewalker.ros.topics import Topic
+from firewalker.stack.settings import RecorderSettings
 from firewalker.transform import Transform
 
 POLL_PERIOD, FLUSH_PERIOD = 0.05, 0.5
@@ -42,7 +42,7 @@ POSE = Topic("pose", topics.GOAL.type)
 _FOR_EVER = {"sec": 9223372036, "nsec": 854775807}
 
 
-class RawMailbox(Mailbox):
+class RawSubscriber(PollingSubscriber):
     """Spares the decoding."""
 
     def take_raw(self) -> Iterator[tuple[bytes, dict[str, Any]]]:
@@ -54,7 +54,7 @@ class RawMailbox(Mailbox):
             yield taken
 
 
-class RecorderNode(Onlooker[RecorderSettings]):
+class RecorderNode(BackgroundNode[RecorderSettings]):
     """A full disk ends the recording, and not the walk."""
 
     name = "recorder"
@@ -65,9 +65,9 @@ class RecorderNode(Onlooker[RecorderSettings]):
         settings = self.settings
         self._file: Path = settings.new_recording()
         self._status = ready(f"Recording to {self._file}.")
-        self._localiser = Localiser(self, settings)
-        self._frequent = {t: RawMailbox(self, t._replace(depth=QUEUE)) for t in EVERY_MESSAGE}
-        self._large = {topic: RawMailbox(self, topic) for topic in LATEST_ONLY}
+        self._pose_source = PoseSource(self, settings)
+        self._frequent = {t: RawSubscriber(self, t._replace(depth=QUEUE)) for t in EVERY_MESSAGE}
+        self._large = {topic: RawSubscriber(self, topic) for topic in LATEST_ONLY}
         self._channels: dict[Topic, int] = {}
         self._schemas: dict[Any, int] = {}
 
@@ -87,7 +87,9 @@ class RecorderNode(Onlooker[RecorderSettings]):
         writer, settings, flush_at = self._writer, self.settings, 0.0
         writer.start("ros2", "firewalker")
         writer.add_metadata("firewalker", {"robot": settings.hexapod.robot.model_dump_json()})
-        origin = Link(settings.global_frame, "odom", Transform.planar(*settings.initial_pose))
+        origin = FrameTransform(
+            settings.global_frame, "odom", Transform.planar(*settings.initial_pose)
+        )
         if settings.pose_source == "odom":
             self._write(topics.ODOM_ORIGIN, transform_message(origin, 0))
         while not self.closing:
@@ -103,19 +105,19 @@ class RecorderNode(Onlooker[RecorderSettings]):
         self._copy(self._frequent | self._large)
         writer.finish()
 
-    def _copy(self, mailboxes: dict[Topic, RawMailbox]) -> None:
+    def _copy(self, subscribers: dict[Topic, RawSubscriber]) -> None:
         """In order of arrival, which a reader of an unfinished file relies on."""
         batch = [
             (times["received_timestamp"] or times["source_timestamp"], topic, data, times)
-            for topic, mailbox in mailboxes.items()
-            for data, times in mailbox.take_raw()
+            for topic, subscriber in subscribers.items()
+            for data, times in subscriber.take_raw()
         ]
         for arrived, topic, data, times in sorted(batch, key=lambda entry: entry[0]):
             self._writer.add_message(self._channel(topic), arrived, data, times["source_timestamp"])
 
     def _note_pose(self) -> None:
-        if self._localiser.update() and (pose := self._localiser.pose):
-            head = header(self.settings.global_frame, self._localiser.stamp)
+        if self._pose_source.update() and (pose := self._pose_source.pose):
+            head = header(self.settings.global_frame, self._pose_source.stamp)
             self._write(POSE, pose_message(pose, head))
 
     def _write(self, topic: Topic, message: Any) -> None:

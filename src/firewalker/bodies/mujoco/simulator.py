@@ -1,0 +1,207 @@
+"""MuJoCo, in this process."""
+
+import math
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from firewalker.bodies.base import Readings
+from firewalker.bodies.mujoco.fire import draw_fire
+from firewalker.bodies.simulator import (
+    LAST_RAY,
+    MIN_RANGE,
+    PHYSICS_PERIOD,
+    PHYSICS_STEPS,
+    POST_HEIGHT,
+    POST_RADIUS,
+    RAYS,
+    SCAN_RATE,
+    Scene,
+    Simulator,
+)
+from firewalker.grid.geometry import GridMap
+from firewalker.hexapod.gaits import CONTROL_PERIOD
+from firewalker.hexapod.kinematics import Floats
+from firewalker.hexapod.robot import JOINTS, LEGS, Lidar
+from firewalker.hexapod.urdf import ROTOR_INERTIA, joint_name, servo_gains, urdf_tree
+from firewalker.markup import add, to_text
+from firewalker.sensors.scan import Scan
+from firewalker.transform import Transform
+from firewalker.world.shapes import COLOURS, Box, Cylinder, Shape
+from firewalker.world.world import World
+
+_GEOM = mujoco.mjtGeom
+_ROBOT_GROUP, _WORLD_GROUP = 1, 2
+_TICKS_PER_SCAN = round(1 / SCAN_RATE / CONTROL_PERIOD)
+
+
+class MuJoCo(Simulator):
+    """The robot comes from its URDF; obstacles are MuJoCo's own primitives."""
+
+    name = "mujoco"
+
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene)
+        spec = _robot_spec(scene)
+        _add_ground(spec, scene.world)
+        for shape in scene.world.obstacles:
+            _add_obstacle(spec.worldbody, shape)
+        for centre in scene.post_centres([]):
+            post = spec.worldbody.add_body(mocap=True, pos=centre)
+            top, bottom = (0.0, 0.0, POST_HEIGHT / 2), (0.0, 0.0, -POST_HEIGHT / 2)
+            _add_obstacle(post, Cylinder(bottom, top, POST_RADIUS, "log"))
+        self.model = spec.compile()
+        self.data = mujoco.MjData(self.model)
+
+        self._obstacles = set(np.flatnonzero(self.model.geom_group == _WORLD_GROUP).tolist())
+        self._obstacles.remove(self.model.geom("ground").id)
+        self._feet = [self.model.geom(f"{leg}_foot").id for leg in LEGS]
+        self._ticks = 0
+        spawn = scene.spawn_pose()
+        self.data.qpos[:7] = *spawn.position, spawn.rotation[3], *spawn.rotation[:3]
+        self.data.qpos[7:] = self.data.ctrl[:] = scene.hexapod.angles_at_rest().ravel()
+        mujoco.mj_forward(self.model, self.data)
+        others = set(threading.enumerate())
+        self._viewer = self._open_window() if scene.window else None
+        self._drawing = set(threading.enumerate()) - others if scene.window else set()
+
+    def read(self) -> Readings:
+        x, y, z, qw, qx, qy, qz = self.data.qpos[:7].tolist()
+        vx, vy, vz, wx, wy, wz = self.data.qvel[:6].tolist()
+        pose, time = Transform((x, y, z), (qx, qy, qz, qw)), self._ticks * CONTROL_PERIOD
+        lidar = self.scene.lidar
+        due = lidar and self._ticks % _TICKS_PER_SCAN == 0
+        return Readings(
+            time,
+            self.data.qpos[7:].reshape(6, 3).copy(),
+            pose,
+            pose.unrotate((vx, vy, vz)),
+            (wx, wy, wz),
+            self._scan(lidar, pose, time) if lidar and due else None,
+        )
+
+    def move(self, angles: Floats) -> None:
+        model, data = self.model, self.data
+        if self.scene.world.cover_friction:
+            x, y, _ = data.geom_xpos[self._feet].T
+            model.geom_friction[self._feet, 0] = self.scene.world.friction(x, y)
+        data.ctrl[:] = angles.ravel()
+        mujoco.mj_step(model, data, PHYSICS_STEPS)
+        self._ticks += 1
+        if not self._obstacles.isdisjoint(data.contact.geom.ravel().tolist()):
+            self.touched_at = self._ticks * CONTROL_PERIOD
+        if self._viewer is not None:
+            self._viewer.sync()
+
+    def place_posts(self, posts: Sequence[complex]) -> None:
+        self.data.mocap_pos[:] = np.reshape(self.scene.post_centres(posts), (-1, 3))
+
+    def show_fire(self, picture: GridMap) -> None:
+        if self._viewer is not None:
+            with self._viewer.lock():
+                here = complex(*self.data.qpos[:2])
+                draw_fire(self._viewer.user_scn, picture, self.scene.world, here)
+
+    def close(self) -> None:
+        if self._viewer is not None:
+            self._viewer.close()
+        for thread in self._drawing:  # left drawing while Python ends, it crashes the process
+            thread.join(3)
+
+    def _scan(self, lidar: Lidar, pose: Transform, time: float) -> Scan:
+        sensor = pose @ lidar.mount
+        angles = np.linspace(-LAST_RAY, LAST_RAY, RAYS)
+        flat = np.column_stack([np.cos(angles), np.sin(angles), np.zeros(RAYS)])
+        ranges, hit = np.empty(RAYS), np.empty(RAYS, np.int32)
+        mujoco.mj_multiRay(
+            m=self.model,
+            d=self.data,
+            pnt=np.array(sensor.position),
+            vec=Transform(rotation=sensor.rotation).apply(flat).ravel(),
+            geomgroup=(np.arange(6) == _WORLD_GROUP).astype(np.uint8),
+            flg_static=True,
+            bodyexclude=-1,
+            geomid=hit,
+            dist=ranges,
+            normal=None,
+            nray=RAYS,
+            cutoff=lidar.max_range,
+        )
+        ranges[(hit < 0) | (ranges > lidar.max_range)] = np.inf
+        ranges[ranges < MIN_RANGE] = -np.inf
+        return self.scene.scan(time, ranges)
+
+    def _open_window(self) -> Any:
+        from mujoco import viewer
+
+        window = viewer.launch_passive(
+            self.model, self.data, show_left_ui=False, show_right_ui=False
+        )
+        window.cam.type = mujoco.mjtCamera.mjCAMERA_TRACKING
+        window.cam.trackbodyid, window.cam.distance = self.model.body("base_link").id, 2.0
+        return window
+
+
+def _robot_spec(scene: Scene) -> Any:
+    robot, urdf = scene.hexapod.robot, urdf_tree(scene.hexapod.robot)
+    add(add(urdf, "mujoco"), "compiler", discardvisual=str(not scene.window).lower())
+    spec = mujoco.MjSpec.from_string(to_text(urdf))
+    spec.option.timestep = PHYSICS_PERIOD
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    # Nothing that has an actuator sleeps; this only spares recomputing where each tree stands.
+    spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_SLEEP
+    spec.body("base_link").add_freejoint()
+    for geom in spec.geoms:
+        # The robot meets the world but not itself, and its own friction decides each contact.
+        geom.conaffinity, geom.priority, geom.group = 0, 1, _ROBOT_GROUP
+    for leg in LEGS:
+        solids = [geom for geom in spec.body(f"{leg}_tibia").geoms if geom.contype]
+        solids[-1].name = f"{leg}_foot"
+    for joint in map(joint_name, JOINTS):
+        spec.joint(joint).armature = ROTOR_INERTIA * robot.servo.torque
+        servo = spec.add_actuator(target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+        servo.set_to_position(kp=servo_gains(robot)[0])
+    return spec
+
+
+def _add_ground(spec: Any, world: World) -> None:
+    spec.worldbody.add_light(type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, dir=(0.3, 0.2, -1))
+    geom = _add_solid(spec.worldbody, "ground", name="ground")
+    if (ground := world.ground) is None:
+        geom.type, geom.size = _GEOM.mjGEOM_PLANE, (0, 0, 1)
+        return
+    # MuJoCo scales the heights to run from 0 to the size given.
+    low, high = float(ground.heights.min()), float(ground.heights.max())
+    spec.add_hfield(
+        name="ground",
+        nrow=ground.shape[0],
+        ncol=ground.shape[1],
+        size=(ground.size[0] / 2, ground.size[1] / 2, max(high - low, 1e-6), 1.0),
+        userdata=ground.heights.ravel(),
+    )
+    x, y, yaw = ground.centre
+    geom.type, geom.hfieldname = _GEOM.mjGEOM_HFIELD, "ground"
+    geom.pos, geom.quat = (x, y, low), _about_z(yaw)
+
+
+def _add_obstacle(body: Any, shape: Shape) -> None:
+    geom = _add_solid(body, shape.kind)
+    if isinstance(shape, Box):
+        geom.type, geom.size = _GEOM.mjGEOM_BOX, np.divide(shape.size, 2)
+        geom.pos, geom.quat = shape.centre, _about_z(shape.yaw)
+    elif isinstance(shape, Cylinder):
+        geom.type, geom.size = _GEOM.mjGEOM_CYLINDER, (shape.radius, 0, 0)
+        geom.fromto = (*shape.start, *shape.end)
+    else:
+        geom.type, geom.size, geom.pos = _GEOM.mjGEOM_SPHERE, (shape.radius, 0, 0), shape.centre
+
+
+def _add_solid(body: Any, kind: str, name: str = "") -> Any:
+    return body.add_geom(name=name, rgba=(*COLOURS[kind], 1), contype=0, group=_WORLD_GROUP)
+
+
+def _about_z(yaw: float) -> tuple[float, float, float, float]:
+    return math.cos(yaw / 2), 0.0, 0.0, math.sin(yaw / 2)

@@ -1,0 +1,47 @@
+"""`firewalker doctor`: what an installation lacks, and why a running stack is not moving."""
+
+import argparse
+from importlib.util import find_spec
+
+from firewalker.bodies.simulator import gazebo_release
+from firewalker.cli.connection import add_namespace, connect
+from firewalker.cli.progress import busy
+from firewalker.cli.result import Result
+
+_PARTS = {
+    "rclpy": "the nodes need it; source ROS 2, or pip install '.[standalone]'",
+    "gazebo": "the default simulator; ./run brings it",
+    "mujoco": "the embedded simulator; pip install '.[mujoco]'",
+    "torch": "dqn needs it; pip install torch",
+    "tf2_msgs": "tf for RViz and pose_source: tf need it; it comes with a full ROS 2",
+    "nav2_msgs": "Nav2's actions need it; apt install ros-$ROS_DISTRO-nav2-msgs",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_namespace(parser)
+
+
+def run(args: argparse.Namespace) -> Result:
+    installed = {
+        name: bool(gazebo_release() if name == "gazebo" else find_spec(name)) for name in _PARTS
+    }
+    lines = ["Installation"]
+    lines += [
+        f"  {name:<16}{'found' if found else f'missing: {_PARTS[name]}'}"
+        for name, found in installed.items()
+    ]
+    nodes: dict[str, str] = {}
+    problems: list[str] = []
+    if installed["rclpy"]:
+        with connect(args) as client, busy("listening"):
+            from firewalker.ros.client.doctor import diagnose
+
+            nodes, problems = diagnose(client)
+        lines += ["Stack", *(f"  {name:<16}{state}" for name, state in nodes.items())]
+        if not (nodes or problems):
+            lines.append("  None is running here; if one should be, check ROS_DOMAIN_ID.")
+    if problems:
+        lines += ["Problems", *(f"  {problem}" for problem in problems)]
+    data = {"installed": installed, "nodes": nodes, "problems": problems}
+    return Result("\n".join(lines), data, exit_status=1 if problems else 0)

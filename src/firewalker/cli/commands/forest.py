@@ -1,0 +1,82 @@
+"""firewalker forest: make a plot from a seed or from a tree survey."""
+
+import argparse
+import shlex
+from collections import Counter
+from pathlib import Path
+
+from firewalker.cli.arguments import add_options, given
+from firewalker.cli.progress import busy, progress_bar
+from firewalker.cli.result import Result
+from firewalker.grid.costmap import Costmap
+from firewalker.job import Job
+from firewalker.world.forest import ForestOptions, make_forest, survey_offset
+from firewalker.world.start_and_goal import start_and_goal
+from firewalker.world.survey import read_survey
+from firewalker.world.world import save_world
+
+CAUTIOUS = {"robot_radius": 0.35, "inflation_radius": 0.6, "max_slope": 22, "max_roughness": 0.02}
+"""Limits a little within the default robot's, so that it can make the crossing that we suggest."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "stems", nargs="?", type=Path, help="a survey in CSV, with columns such as x_m,y_m,dbh_cm"
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to save it")
+    parser.add_argument("--plot", action="store_true", help="also draw it, as DIR/forest.png")
+    add_options(parser, ForestOptions)
+
+
+def run(args: argparse.Namespace) -> Result:
+    options = ForestOptions.parse(given(args, ForestOptions))
+    stems = read_survey(args.stems) if args.stems else None
+    offset = [0.0, 0.0] if stems is None else survey_offset(stems).tolist()
+    moved = f"Map (0, 0) is ({offset[0]:.3f}, {offset[1]:.3f}) in the survey." * any(offset)
+    path = args.out.expanduser().absolute() / "forest.yaml"
+    with progress_bar("planting") as progress:
+        world = make_forest(options, stems, Job(progress=progress))
+    with busy("saving"):
+        save_world(world, path, f"Made by firewalker forest with {options}\n{moved}")
+        costmap = Costmap.from_map(world.grid, **CAUTIOUS)
+        ends = start_and_goal(costmap)
+        if args.plot:
+            from firewalker.view.plots.forest import draw_forest
+
+            draw_forest(world, costmap, ends or (), path.with_suffix(".png"))
+
+    kinds = Counter(shape.kind for shape in world.obstacles)
+    counts = {"trees": kinds["trunk"], "logs": kinds["log"], "rocks": kinds["rock"]}
+    height, width = (round(cells * costmap.resolution, 3) for cells in costmap.shape)
+    walkable = 1 - float(costmap.blocked.mean())
+    too_hard = walkable < 0.6 and abs(options.slope) > 15
+    left_out = 0 if stems is None else len(stems) - counts["trees"]
+    lines = [
+        f"Saved {path}: {width:g} × {height:g} m in {costmap.resolution:g} m cells, "
+        f"{walkable:.0%} of them walkable.",
+        f"Trees: {counts['trees']:,}; logs: {counts['logs']:,}; rocks: {counts['rocks']:,}.",
+        f"Stems outside --size, left out: {left_out:,}." * bool(left_out),
+        "Much is too steep or rough; --hills 0 and --roughness 0 smooth it." * too_hard,
+        moved,
+        _advice(path, ends),
+    ]
+    start, goal = ends or (None, None)
+    data = {
+        "map": str(path),
+        "start": start,
+        "goal": goal,
+        "size_m": (width, height),
+        "resolution": costmap.resolution,
+        "walkable_share": walkable,
+        "survey_offset": offset,
+        **counts,
+    }
+    return Result("\n".join(filter(None, lines)), data)
+
+
+def _advice(path: Path, ends: tuple[tuple[float, float], ...] | None) -> str:
+    if ends is None:
+        return "All of it is too steep, rough or crowded for the default robot."
+    start, goal = (f"{x},{y}" for x, y in ends)
+    command = ["firewalker", "sim", "--map", str(path), "--start", start, "--goal", goal]
+    return f"Walk it with:\n  {shlex.join(command)}"

@@ -1,0 +1,196 @@
+"""`firewalker mission`: a simulated robot puts out the fires of a mission file."""
+
+import argparse
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+
+from tqdm import tqdm
+
+from firewalker.bodies.simulator import choose_simulator
+from firewalker.cli.arguments import given
+from firewalker.cli.connection import prepare_ros
+from firewalker.cli.goal_output import check_picture
+from firewalker.cli.progress import busy
+from firewalker.cli.result import Result
+from firewalker.cli.stack_runner import add_stack_options, check_viewer_and_recorder, start_up
+from firewalker.errors import BadInput, StartBlocked
+from firewalker.fire.mission.config import SHIPPED, MissionConfig
+from firewalker.fire.mission.mission import Mission, tank_of
+from firewalker.fire.mission.result import MissionResult
+from firewalker.fire.mission.status import MissionStatus, Phase
+from firewalker.fire.model.grid import FireGrid, cells_at
+from firewalker.fire.safety.risk import RiskAssessor, gait_mode_of
+from firewalker.fire.simulator import FireSimulator
+from firewalker.grid.costmap import Costmap, CostmapOptions
+from firewalker.kernels import compile_notice
+from firewalker.processes import interrupt_on_signals
+from firewalker.stack.description import START_UP_TIMEOUT, Stack
+from firewalker.stack.in_process import Simulation
+from firewalker.stack.in_process_mission import LeggedRobot, PointRobot, run_mission
+from firewalker.world.world import World
+
+TOP_SPEED = 8.0
+"""Times real time, when nobody watches: the mission's nodes must keep up with the simulator."""
+
+
+class MissionStack(Stack):
+    """The mission file gives the ground, the start and the goals."""
+
+    unused = (*Stack.unused, "map", "start", "goal", "slam", "mission", "virtual_fire")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", nargs="?", help="a mission's YAML file; the shipped one otherwise")
+    ways = parser.add_mutually_exclusive_group()
+    ways.add_argument("--no-ros", action="store_true", help="run in this one process, in MuJoCo")
+    ways.add_argument(
+        "--running", action="store_true", help="start the mission of a stack that has --mission"
+    )
+    add_stack_options(parser, MissionStack)
+
+
+def run(args: argparse.Namespace) -> Result:
+    interrupt_on_signals()
+    if args.running:
+        return _join(args)
+    stack = MissionStack.gather(given(args, MissionStack) | {"mission": args.file or SHIPPED})
+    config, has_ros = stack.load_mission(), not args.no_ros and find_spec("rclpy") is not None
+    if not has_ros and stack.simulator == "gazebo":
+        raise BadInput("A mission in Gazebo needs ROS; leave out --no-ros, or use mujoco.")
+    stack = stack.replace(simulator=choose_simulator(stack.simulator if has_ros else "mujoco"))
+    if not (stack.has_window or stack.view or "speed" in stack.model_fields_set):
+        stack = stack.replace(speed=TOP_SPEED if has_ros else 0)
+    check_picture(stack.picture)
+    check_viewer_and_recorder(stack, has_ros)
+    with compile_notice():
+        world, tank = config.load_world(), tank_of(stack.hexapod)
+        plot = FireGrid.from_map(world.grid)
+        risk = RiskAssessor(config, plot, stack.hexapod, gait_mode_of(stack.gait, stack.footwork))
+        costmap = _costmap(config, world, stack)
+        mission, virtual_fire = Mission(risk, tank), FireSimulator(config, plot, tank)
+        if has_ros:
+            # A first update settles a no-go at once, and leaves the kernels compiled for the nodes.
+            mission_result = run_mission(
+                mission, virtual_fire, PointRobot(config, plot, costmap, stack.hexapod), until=0
+            )
+            if not mission.status.state.is_over:
+                mission_result = _fly_with_ros(stack)
+        else:
+            with Simulation(stack, world) as simulation, _narration(stack.speed) as narrate:
+                robot = LeggedRobot(simulation, virtual_fire)
+                mission_result = run_mission(mission, virtual_fire, robot, narrate)
+                mission_result.figures |= robot.figures()
+    result = _conclude(mission_result)
+    if stack.picture and mission_result.picture:
+        from firewalker.view.plots.mission import mission_figure
+
+        title = (result.text or "No go").partition("\n")[0].rstrip(".")
+        mission_figure(plot, mission_result.picture, mission_result.trail, title, config).savefig(
+            stack.picture, dpi=130
+        )
+        result.data["picture"] = str(Path(stack.picture).resolve())
+    return result
+
+
+def _fly_with_ros(stack: Stack) -> MissionResult:
+    from firewalker.ros.client.mission import MissionClient
+    from firewalker.ros.client.wait_for_viewer import wait_for_viewer
+
+    with start_up(stack) as client, _narration() as narrate:
+        mission_client = MissionClient(client, narrate)
+        with busy("starting"):
+            mission_client.await_readiness(START_UP_TIMEOUT)
+        wait_for_viewer(client, stack, browser=stack.view and sys.stdin.isatty())
+        return mission_client.run()
+
+
+def _join(args: argparse.Namespace) -> Result:
+    if args.file or set(given(args, MissionStack)) - {"namespace"}:
+        raise BadInput(
+            "With --running the stack has its mission and options; give --namespace only."
+        )
+    prepare_ros()
+    from firewalker.ros.client.connection import RESPONSE_TIMEOUT, connect
+    from firewalker.ros.client.mission import MissionClient
+
+    with connect(getattr(args, "namespace", "")) as client, _narration() as narrate:
+        mission_client = MissionClient(client, narrate)
+        with busy("looking for the mission"):
+            mission_client.await_readiness(RESPONSE_TIMEOUT)
+        try:
+            return _conclude(mission_client.run())
+        except KeyboardInterrupt:
+            client.e_stop()
+            raise
+
+
+def _costmap(config: MissionConfig, world: World, stack: Stack) -> Costmap:
+    options = stack.fitted().model_dump(include=set(CostmapOptions.model_fields))
+    costmap = Costmap.from_map(world.grid, **options)
+    if costmap.blocked.flat[cells_at(costmap, config.home)]:
+        raise StartBlocked(
+            "The robot does not fit at the mission's 'base'; move it to open ground."
+        )
+    return costmap
+
+
+@contextmanager
+def _narration(speed: float = 0.0) -> Iterator[Callable[[MissionStatus], None]]:
+    """A callback that tells each new step of the mission, and keeps it to `speed`."""
+    told, began = [""], time.monotonic()
+    with tqdm(bar_format="{desc}", disable=None, leave=False) as line:
+
+        def narrate(status: MissionStatus) -> None:
+            line.set_description_str(
+                f"{status.seconds:5.0f} s  {status.litres:.2f} l  {status.state}"
+            )
+            shown = 0 if status.state is Phase.NO_GO else 1 if status.state.is_over else 2
+            for news in status.headlines[:shown]:
+                if news not in told:
+                    line.write(f"{status.seconds:5.0f} s  {news}", file=sys.stderr)
+            told[:] = "", *status.headlines
+            if speed:
+                time.sleep(max(began + status.seconds / speed - time.monotonic(), 0))
+
+        yield narrate
+
+
+def _conclude(mission_result: MissionResult) -> Result:
+    """A real fire has no score, and a real robot no simulator's."""
+    figures, error = mission_result.figures, ""
+    if figures["phase"] == Phase.NO_GO:
+        return Result("", figures, figures["verdict"], 1)
+    headline, left = "The mission has ended.", figures.get("remaining", 0)
+    if "extinguished" in figures:
+        where = f" in {figures['simulator']}" if "simulator" in figures else ""
+        headline = (
+            f"Put out {figures['extinguished']} of {figures['extinguished'] + left} fires{where}."
+        )
+    lines = [
+        f"  {label:<11} {form.format(figures[key])}"
+        for key, label, form in _LINES
+        if key in figures
+    ]
+    if figures.get("burnovers"):
+        error = "The fire came within four flame heights of the robot; widen 'safety'."
+    elif not figures["returned"] or figures["phase"] == Phase.ABORTED:
+        error = figures["reason"]
+    elif left:
+        error = f"{left} of the fires were not put out; send people."
+    return Result("\n".join([headline, *lines]), figures, error, int(bool(error)))
+
+
+_LINES = (
+    ("seconds", "time", "{:.0f} s"),
+    ("distance_m", "walked", "{:.1f} m"),
+    ("water_litres", "water", "{:.2f} l"),
+    ("refills", "refills", "{}"),
+    ("burnt_m2", "burnt", "{:.1f} m²"),
+    ("retreats", "retreats", "{}"),
+    ("burnovers", "burnovers", "{}"),
+    ("reason", "last word", "{}"),
+)

@@ -1,0 +1,76 @@
+"""What goes into the mission, and what comes out."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from firewalker.grid.costmap import Costmap
+from firewalker.navigation.escape_times import Deadlines
+from firewalker.navigation.route import Route
+from firewalker.navigation.status import Goal, NavStatus
+from firewalker.transform import Transform
+
+READY = "Ready. Call start_mission."
+
+
+class Phase(StrEnum):
+    BRIEFING = "briefing"
+    WALKING = "walking"
+    LOOKING = "looking"
+    SPRAYING = "spraying"
+    REFILLING = "refilling"
+    RETREATING = "retreating"
+    RETURNING = "returning"
+    DONE = "done"
+    NO_GO = "no_go"
+    ABORTED = "aborted"
+
+    @property
+    def is_over(self) -> bool:
+        return self in (Phase.DONE, Phase.NO_GO, Phase.ABORTED)
+
+
+@dataclass(frozen=True)
+class MissionStatus:
+    """On `mission_status`."""
+
+    state: Phase = Phase.BRIEFING
+    reason: str = "Waiting for the thermal camera."
+    verdict: str = ""
+    """Go or no-go, with the reason."""
+    seconds: float = 0.0
+    litres: float = 0.0
+    slack: float = 0.0
+    """Seconds for which the robot could still stay where it is."""
+    retreats: int = 0
+    refills: int = 0
+
+    @property
+    def headlines(self) -> tuple[str, str]:
+        """The verdict, and the step under way; all the squirts from one stand are one step."""
+        return self.verdict, "Spraying." if self.reason.startswith("Spraying") else self.reason
+
+
+class MissionInputs(NamedTuple):
+    """What the mission is told at each update."""
+
+    time: float
+    """Seconds from its start."""
+    pose: Transform
+    costmap: Costmap
+    navigation: NavStatus
+    route: Route | None = None
+    fault: str = ""
+    """Why the body is stopped, if it is."""
+    camera_is_live: bool = False
+    """Images are known to be coming, however far a simulation has run ahead of them."""
+
+
+class Command(NamedTuple):
+    """What the mission wants. A new `goal` object is a new order."""
+
+    goal: Goal | None
+    aim: complex | None
+    """Where on the map the water should land; None turns the pump off."""
+    deadlines: Deadlines
+    """For the planner, before it takes the goal."""

@@ -1,0 +1,1 @@
+"""How a fire spreads, and what is known of it."""

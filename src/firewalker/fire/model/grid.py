@@ -1,0 +1,155 @@
+"""The cells on which a fire is followed. Points are complex: x + iy in the map frame."""
+
+import cmath
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from firewalker.errors import BadInput
+from firewalker.grid.coarsen import coarsen
+from firewalker.grid.costmap import OCCUPIED_FROM
+from firewalker.grid.geometry import Grid, GridMap, Pose
+from firewalker.grid.resampling import resample
+from firewalker.kernels import allocating
+from firewalker.world.fire_cells import CELL
+
+MAX_AREA_M2 = 40_000
+SLOPE_STEP, MAX_SLOPE_STEPS = 0.05, 40
+"""Gradients are rounded to this rise over run, so that a few ellipses serve every cell."""
+
+Indices = NDArray[np.intp]
+"""Cells, by their place in a flattened array."""
+
+
+@dataclass(frozen=True, eq=False)
+class FireGrid(Grid):
+    """A map's ground, at the one size of cell that suits a jet and a thermal camera."""
+
+    solid: NDArray[np.bool_]
+    """Trunks, logs and rocks, which hide what lies behind them."""
+    elevation: NDArray[np.float32]
+    origin: Pose = (0.0, 0.0, 0.0)
+    resolution: float = CELL
+
+    @classmethod
+    def from_map(cls, grid: GridMap) -> Self:
+        rows, cols = (math.ceil(cells * grid.resolution / CELL - 1e-3) for cells in grid.shape)
+        if rows * cols * CELL**2 > MAX_AREA_M2:
+            raise BadInput(
+                f"The map is {cols * CELL:g} × {rows * CELL:g} m, and a fire mission covers at "
+                f"most {MAX_AREA_M2:,} m²; crop it."
+            )
+        grid = coarsen(grid, CELL, OCCUPIED_FROM)
+        cells = GridMap(np.empty((rows, cols), np.int8), CELL, grid.origin)
+        elevation = grid.layers.get("elevation", np.zeros(grid.shape))
+        return cls(
+            resample(grid.occupancy.astype(np.float32), grid, cells) >= OCCUPIED_FROM,
+            resample(np.nan_to_num(elevation).astype(np.float32), grid, cells),
+            grid.origin,
+        )
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.solid.shape[0], self.solid.shape[1]
+
+    @cached_property
+    def slopes(self) -> tuple[NDArray[np.complex128], NDArray[np.int16]]:
+        """The gradients that occur, pointing uphill along the grid's axes, and each cell's."""
+        side, steps = 2 * MAX_SLOPE_STEPS + 1, []
+        for rise in np.gradient(self.elevation, CELL):
+            smooth = cv2.blur(rise, (15, 15))  # a fire does not feel single stones
+            steps.append(np.rint(smooth / SLOPE_STEP).clip(-MAX_SLOPE_STEPS, MAX_SLOPE_STEPS))
+        codes = ((steps[0] + MAX_SLOPE_STEPS) * side + steps[1] + MAX_SLOPE_STEPS).astype(np.intp)
+        occurs = np.bincount(codes.ravel()) > 0
+        y, x = np.array(np.divmod(np.flatnonzero(occurs), side)) - MAX_SLOPE_STEPS
+        return SLOPE_STEP * (x + 1j * y), (np.cumsum(occurs) - 1).astype(np.int16)[codes]
+
+    @property
+    def is_steep(self) -> bool:
+        """Whether a walking robot is slowed: from about 4°, bumps make it step carefully."""
+        slopes, kinds = self.slopes
+        return bool(np.abs(slopes)[kinds].mean() > math.tan(math.radians(4)))
+
+    def padded(self, rim: int) -> "FireGrid":
+        """With so many cells of open ground on each side."""
+        if not rim:
+            return self
+        x, y = self.centres((-rim - 0.5, -rim - 0.5)).tolist()
+        elevation = np.pad(self.elevation, rim, "edge")
+        return FireGrid(np.pad(self.solid, rim), elevation, (x, y, self.origin[2]))
+
+    def points(self, cells: ArrayLike) -> NDArray[np.complex128]:
+        """The centres of flat cells."""
+        rows, cols = np.divmod(cells, self.shape[1])
+        return on_map(self, cols + 0.5 + 1j * (rows + 0.5))
+
+    def disc(self, centre: complex, radius: float) -> Indices:
+        """The cells whose centres lie within `radius` metres."""
+        local, reach = in_cells(self, centre) - (0.5 + 0.5j), radius / CELL
+        rows, cols = (
+            np.arange(max(math.ceil(mid - reach), 0), min(math.floor(mid + reach) + 1, size))
+            for mid, size in zip((local.imag, local.real), self.shape, strict=True)
+        )
+        inside = (rows[:, None] - local.imag) ** 2 + (cols - local.real) ** 2 <= reach**2
+        return (rows[:, None] * self.shape[1] + cols)[inside]
+
+    def square(self, cells: ArrayLike) -> Indices:
+        """For each cell, the nine of which it is the middle; at the edge some come twice."""
+        rows, cols = (each[..., None] for each in np.divmod(cells, self.shape[1]))
+        up, right = np.divmod(np.arange(9), 3)
+        rows = np.minimum(np.maximum(rows + up - 1, 0), self.shape[0] - 1)
+        return rows * self.shape[1] + np.minimum(np.maximum(cols + right - 1, 0), self.shape[1] - 1)
+
+    def clear_lines(self, starts: NDArray, ends: NDArray, reach: float) -> NDArray[np.bool_]:
+        """For each start and each end, whether they are within `reach` metres and in sight."""
+        return _clear_lines(self.solid, in_cells(self, starts), in_cells(self, ends), reach / CELL)
+
+
+def in_cells(grid: Grid, points: Any) -> Any:
+    """Fractional col + i·row of one point or of an array."""
+    return (points - complex(*grid.origin[:2])) / cmath.rect(grid.resolution, grid.origin[2])
+
+
+def on_map(grid: Grid, local: Any) -> Any:
+    """The inverse of `in_cells`."""
+    return complex(*grid.origin[:2]) + cmath.rect(grid.resolution, grid.origin[2]) * local
+
+
+def cells_at(grid: Grid, points: Any) -> Any:
+    """The flat cell under one point or under each of an array, or else the nearest."""
+    local, (rows, cols) = in_cells(grid, points), grid.shape
+    if isinstance(local, complex):
+        return min(max(int(local.imag), 0), rows - 1) * cols + min(
+            max(int(local.real), 0), cols - 1
+        )
+    row, col = local.imag.clip(0, rows - 1), local.real.clip(0, cols - 1)
+    return row.astype(np.intp) * cols + col.astype(np.intp)
+
+
+def some(values: NDArray, most: int) -> NDArray:
+    """No more than `most`, evenly spaced."""
+    return values[:: math.ceil(len(values) / most) or 1]
+
+
+@allocating
+def _clear_lines(solid: NDArray, starts: NDArray, ends: NDArray, reach: float) -> NDArray:
+    clear = np.zeros((len(starts), len(ends)), np.bool_)
+    for i, start in enumerate(starts):
+        for j, end in enumerate(ends):
+            line = end - start
+            length = math.sqrt(line.real**2 + line.imag**2)
+            if length <= reach:
+                steps = int(1.5 * length) + 1
+                clear[i, j], stride = True, line * (1 / steps)
+                for step in range(steps):
+                    point = start + stride * step
+                    row, col = int(point.imag), int(point.real)
+                    if 0 <= row < solid.shape[0] and 0 <= col < solid.shape[1] and solid[row, col]:
+                        clear[i, j] = False
+                        break
+    return clear

@@ -1,0 +1,182 @@
+"""What a thermal image says of the ground: which cells burn, and which are cold.
+
+Images are `mono16` in hundredths of a kelvin, as FLIR's radiometric cameras give them. Thin flames
+are nearly clear at 10 µm, so what such a camera sees is the glowing bed beneath them.
+"""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from firewalker.errors import BadInput
+from firewalker.fire.model.grid import CELL, FireGrid, Indices
+from firewalker.kernels import allocating
+from firewalker.options import Options
+from firewalker.transform import Transform
+from firewalker.world.fire_cells import BED
+
+Image = NDArray[np.uint16]
+COLDEST = 200
+"""Kelvin. An image with nothing warmer is on another scale, and would show every fire as out."""
+_NO_READING = 2
+
+
+class Camera(Options):
+    """A thermal pinhole camera that looks forward from a mast."""
+
+    position: tuple[float, float, float] = (0.0, 0.0, 0.5)
+    """Metres in `base_link`."""
+    tilt: float = Field(25.0, ge=-30, le=80)
+    """Degrees below the horizontal."""
+    field_of_view: float = Field(92.0, ge=20, le=130)
+    """Degrees from side to side."""
+    width: int = Field(320, ge=32, le=2048)
+    """Pixels."""
+    height: int = Field(256, ge=32, le=2048)
+    """Pixels."""
+    max_range: float = Field(8.0, ge=3, le=30)
+    """Metres within which one burning cell is sure to show."""
+    hot: float = Field(350.0, ge=300, le=650)
+    """Kelvin from which a pixel shows fire; sunlit ground stays below it."""
+
+    @property
+    def mount(self) -> Transform:
+        """Its pose in `base_link`, looking along x."""
+        return Transform.from_rpy(self.position, 0.0, math.radians(self.tilt), 0.0)
+
+    @property
+    def focal_length(self) -> float:
+        """Pixels."""
+        return self.width / 2 / math.tan(math.radians(self.field_of_view) / 2)
+
+    def check(self, image: Image) -> None:
+        if image.shape != (self.height, self.width):
+            raise BadInput(
+                f"The thermal image is {image.shape[1]}×{image.shape[0]}, not "
+                f"{self.width}×{self.height}; correct 'camera' in the mission file."
+            )
+        if 0 < image.max() < 100 * COLDEST:
+            raise BadInput(
+                f"The thermal image shows nothing above {image.max() / 100:g} K; "
+                "set its driver to hundredths of a kelvin."
+            )
+
+    def placed(self, plot: FireGrid, base: Transform) -> tuple[NDArray, NDArray]:
+        """Its position, and its axes as rows, in metres along the plot's own axes."""
+        pose = Transform.planar(*plot.origin).inverse() @ base @ self.mount
+        axes = [pose.rotate(axis) for axis in ((1, 0, 0), (0, 1, 0), (0, 0, 1))]
+        return np.array(pose.position), np.array(axes)
+
+
+class Sighting(NamedTuple):
+    """The cells in view. One beside a hot pixel is neither hot nor cold, as poses err."""
+
+    hot: Indices
+    cold: Indices
+    doubtful: Indices = np.empty(0, np.intp)
+    """Those beside a hot pixel, and the hot ones whose bed does not glow from top to bottom."""
+    fringe: Indices = np.empty(0, np.intp)
+    """Those of the doubtful whose own ground does not glow."""
+
+
+def detect(image: Image, camera: Camera, plot: FireGrid, base: Transform) -> Sighting:
+    """Look up every cell in view in an image taken with `base_link` at `base` on the map."""
+    camera.check(image)
+    hot = (image >= round(100 * camera.hot)).view(np.uint8)
+    warm = cv2.dilate(hot, None)
+    warm[image == 0] = _NO_READING
+    eye, axes = camera.placed(plot, base)
+    half_view = math.radians(camera.field_of_view) / 2
+    facing = base.yaw - plot.origin[2]
+    horizon = _horizons(plot.elevation, plot.solid, eye, facing, half_view, camera.max_range)
+    return Sighting(
+        *_look_up(
+            hot, warm, camera.focal_length, plot.elevation, plot.solid, eye, axes, horizon, facing,
+            half_view,
+        )
+    )  # fmt: skip
+
+
+@allocating
+def _horizons(
+    elevation: NDArray, solid: NDArray, eye: NDArray, facing: float, half: float, far: float
+) -> NDArray:
+    """For a fan of bearings and each cell's width of range, the steepest sight line so far."""
+    steps = int(far / CELL)
+    horizon = np.full((int(2 * math.tan(half) * steps) + 2, steps), np.inf, np.float32)
+    eye_col, eye_row, eye_z = eye[0] / CELL, eye[1] / CELL, eye[2]
+    nearness = 2 / CELL / np.arange(1, 2 * steps + 1)
+    for ray in range(len(horizon)):
+        bearing = facing + math.atan(ray / steps - math.tan(half))
+        dx, dy, steepest = math.cos(bearing), math.sin(bearing), -np.inf
+        for step in range(2 * steps):
+            reach = (step + 1) / 2
+            y, x = eye_row + dy * reach, eye_col + dx * reach
+            row, col = np.uintp(y), np.uintp(x)
+            if not (0 <= y < solid.shape[0] and 0 <= x < solid.shape[1]) or solid[row, col]:
+                break
+            horizon[ray, step // 2] = steepest
+            steepest = max(steepest, (elevation[row, col] - eye_z) * nearness[step])
+    return horizon
+
+
+@allocating
+def _look_up(
+    hot: NDArray,
+    warm: NDArray,
+    focal: float,
+    elevation: NDArray,
+    solid: NDArray,
+    eye: NDArray,
+    axes: NDArray,
+    horizon: NDArray,
+    facing: float,
+    half: float,
+) -> tuple[NDArray, NDArray, NDArray, NDArray]:
+    (rows, cols), (height, width), steps = solid.shape, hot.shape, horizon.shape[1]
+    burning, cold, doubtful, fringe = np.empty((4, (2 * steps + 1) ** 2), np.intp)
+    n_burning = n_cold = n_doubtful = n_fringe = 0
+    cos, sin, mid_row, mid_col = math.cos(facing), math.sin(facing), eye[1] / CELL, eye[0] / CELL
+    widest = math.tan(half)
+    arc = steps * np.exp(1j * (facing + half * np.linspace(-1, 1, 17)))
+    low = int(mid_row + min(arc.imag.min(), 0)) - 1, int(mid_col + min(arc.real.min(), 0)) - 1
+    high = int(mid_row + max(arc.imag.max(), 0)) + 2, int(mid_col + max(arc.real.max(), 0)) + 2
+    for row in range(max(low[0], 0), min(high[0], rows)):
+        for col in range(max(low[1], 0), min(high[1], cols)):
+            x, y = (col + 0.5 - mid_col) * CELL, (row + 0.5 - mid_row) * CELL
+            ahead, aside = x * cos + y * sin, y * cos - x * sin
+            if abs(aside) >= widest * ahead or solid[row, col]:
+                continue
+            reach, z = math.sqrt(x * x + y * y), elevation[row, col] + BED / 2 - eye[2]
+            step = max(int(reach / CELL) - 1, 0)
+            if step >= steps - 1:
+                continue
+            ray = int((aside / ahead + widest) * steps)
+            if (z + BED / 3) / reach < max(horizon[ray, step], horizon[ray + 1, step]):
+                continue
+            depth = x * axes[0, 0] + y * axes[0, 1] + z * axes[0, 2]
+            if depth <= 0:
+                continue
+            u = width / 2 - focal * (x * axes[1, 0] + y * axes[1, 1] + z * axes[1, 2]) / depth
+            v = height / 2 - focal * (x * axes[2, 0] + y * axes[2, 1] + z * axes[2, 2]) / depth
+            if not (1 <= u < width - 1 and 1 <= v < height - 1):
+                continue
+            cell, pixel = row * cols + col, int(u)
+            if not warm[int(v), pixel]:
+                cold[n_cold] = cell
+                n_cold += 1
+                continue
+            burning[n_burning] = cell
+            n_burning += hot[int(v), pixel]
+            tall = focal * BED / 2 / depth
+            top, foot = int(max(v - tall, 0)), int(min(v + tall, height - 1))
+            if warm[foot, pixel] == _NO_READING or warm[int(v), pixel] == _NO_READING:
+                continue
+            doubtful[n_doubtful] = fringe[n_fringe] = cell
+            n_fringe += not hot[foot, pixel]
+            n_doubtful += not (hot[top, pixel] and hot[int(v), pixel] and hot[foot, pixel])
+    return burning[:n_burning], cold[:n_cold], doubtful[:n_doubtful], fringe[:n_fringe]

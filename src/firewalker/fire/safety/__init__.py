@@ -1,0 +1,1 @@
+"""Whether the robot may go, and by when it must have left."""

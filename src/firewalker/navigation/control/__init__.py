@@ -1,0 +1,1 @@
+"""Following a path, and stopping."""

@@ -1,0 +1,1 @@
+"""The point-to-point search behind `q_sweep` and `astar`."""

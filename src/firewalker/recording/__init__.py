@@ -1,0 +1,1 @@
+"""Reads recordings, and describes message types for writing them."""

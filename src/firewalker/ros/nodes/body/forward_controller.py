@@ -1,0 +1,54 @@
+"""ros2_control's forward position controller, as a servo bus.
+
+That controller has no limits and no timeout of its own, so it too goes behind the guard.
+"""
+
+import array
+import math
+import time
+from collections.abc import Collection, Mapping
+
+from firewalker.bodies.servos.bus import Bus, Reply
+from firewalker.hexapod.robot import JOINTS
+from firewalker.hexapod.urdf import joint_name
+from firewalker.ros import topics
+from firewalker.ros.node import BaseNode
+from firewalker.ros.polling import PollingSubscriber
+
+FRESH_FOR = 0.3
+"""Seconds for which an angle from `joint_states` holds."""
+
+
+class ForwardController(Bus):
+    """A servo's number is its joint's place in `JOINTS`."""
+
+    travel = math.tau
+
+    def __init__(self, node: BaseNode) -> None:
+        self._commands = node.advertise(topics.FORWARD_COMMANDS)
+        self._states = PollingSubscriber(node, topics.JOINT_STATES._replace(depth=4))
+        self._heard: dict[str, tuple[float, float]] = {}
+
+    def read(self, servo: int) -> Reply | None:
+        now = time.monotonic()
+        for message in self._states.take():
+            angles = zip(message.name, message.position, strict=False)
+            self._heard |= {name: (angle, now) for name, angle in angles if math.isfinite(angle)}
+        angle, heard_at = self._heard.get(joint_name(JOINTS[servo]), (0.0, -math.inf))
+        if now - heard_at > FRESH_FOR:
+            return Reply(alarm="is missing from joint_states; check joint_state_broadcaster")
+        if not self._commands.get_subscription_count():
+            return Reply(alarm="has no forward_position_controller; activate it")
+        return Reply(angle)
+
+    def engage(self, goals: Mapping[int, float]) -> None:
+        self.write(goals)
+
+    def write(self, goals: Mapping[int, float]) -> None:
+        self._commands.publish(topics.FORWARD_COMMANDS.type(data=array.array("d", goals.values())))
+
+    def release(self, servos: Collection[int]) -> None:
+        """The torque is the driver's business."""
+
+    def close(self) -> None:
+        """The topics go with the node."""

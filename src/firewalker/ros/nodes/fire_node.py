@@ -1,0 +1,62 @@
+"""What the mission and the virtual fire both need: the mission file, the map and the pose."""
+
+from dataclasses import replace
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from firewalker.decoding import read_grid, read_layer
+from firewalker.grid.geometry import GridMap
+from firewalker.ros import topics
+from firewalker.ros.messages.encoding import grid_message, header
+from firewalker.ros.node import Node
+from firewalker.ros.pose_source import PoseSource
+from firewalker.stack.settings import FireSettings
+
+F = TypeVar("F", bound=FireSettings)
+
+POSES_KEPT = 200
+"""Enough to place an image that is seconds old."""
+
+
+class FireNode(Node[F]):
+    """Keeps `grid` up to date, and calls `on_map` whenever it changes."""
+
+    fixed: ClassVar[set[str]] = {*FireSettings.model_fields, "draw_images", "gait", "footwork"}
+    picture_topic: ClassVar[topics.Topic]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.config = self.settings.load_mission()
+        self.pose_source = PoseSource(self, self.settings, POSES_KEPT)
+        self.grid: GridMap | None = None
+        self._elevation = np.empty((0, 0), np.float32)
+        self._pictures = self.advertise(self.picture_topic)
+        self._shown: GridMap | None = None
+        self.subscribe(topics.LAYERS["elevation"], self._on_elevation)
+        for topic in (topics.MAP, topics.MAP._replace(latched=False, sensor=True)):
+            self.subscribe(topic, lambda message: self._take(read_grid(message)))
+
+    @property
+    def robot_time(self) -> float:
+        """Seconds, by the latest pose's stamp."""
+        return self.pose_source.stamp / 1e9
+
+    def on_map(self) -> None:
+        """There is a new `grid`."""
+
+    def show(self, picture: GridMap) -> None:
+        """Publish a picture of the fire, if it has changed."""
+        if self._shown is None or not np.array_equal(picture.occupancy, self._shown.occupancy):
+            self._shown, head = picture, header(self.settings.global_frame, self.pose_source.stamp)
+            self._pictures.publish(grid_message(picture, picture.occupancy, head))
+
+    def _on_elevation(self, message: Any) -> None:
+        self._elevation = read_layer(message)
+        if self.grid:
+            self._take(self.grid)
+
+    def _take(self, grid: GridMap) -> None:
+        fits = self._elevation.shape == grid.shape
+        self.grid = replace(grid, layers={"elevation": self._elevation} if fits else {})
+        self.on_map()

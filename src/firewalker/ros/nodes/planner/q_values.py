@@ -1,0 +1,129 @@
+"""The planner's Q-values: as numbers on `q_values`, and drawn for RViz on `q_markers`."""
+
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Event
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import Point
+from numpy.typing import NDArray
+from std_msgs.msg import ColorRGBA, Header
+from visualization_msgs.msg import Marker, MarkerArray
+
+from firewalker.errors import BadInput, FirewalkerError
+from firewalker.grid.costmap import Costmap
+from firewalker.job import Job
+from firewalker.navigation.navigator import Navigator
+from firewalker.navigation.router import Router
+from firewalker.navigation.status import GoalState, NavStatus
+from firewalker.ros import topics
+from firewalker.ros.messages.encoding import header, image_message, write_pose, write_vector
+from firewalker.ros.node import BaseNode
+from firewalker.transform import Transform
+from firewalker.view.snapshot import q_stride, sample_q
+
+DUTY = 0.03
+"""The share of a core that keeping the table of one goal fresh may take."""
+NUMBERED_UP_TO = 400
+"""Cells."""
+
+
+class QPublisher:
+    """Works on a thread of its own, and only while someone subscribes."""
+
+    def __init__(self, node: BaseNode, navigator: Navigator, frame: str) -> None:
+        self._navigator, self._frame = navigator, frame
+        self._router, self._log = Router(), node.get_logger()
+        self._values, self._markers = map(node.advertise, (topics.Q_VALUES, topics.Q_MARKERS))
+        self._worker, self._closed = ThreadPoolExecutor(1), Event()
+        self._work: Future[None] | None = None
+        self._subject: tuple[object, ...] = ()
+        self._progress: tuple[object, ...] = ()
+        self._due = 0.0
+        node.add_timer(0.2, self._update)
+
+    def close(self) -> None:
+        self._closed.set()
+        self._worker.shutdown(cancel_futures=True)
+
+    def _update(self) -> None:
+        navigator, status = self._navigator, self._navigator.status
+        heard = [bool(each.get_subscription_count()) for each in (self._values, self._markers)]
+        busy = self._work and not self._work.done()
+        if not (any(heard) and navigator.context and status.goal) or busy:
+            return
+        if status.state is GoalState.PLANNING and not status.episodes:
+            return  # the plan comes first
+        costmap = navigator.context.costmap
+        subject = status.goal_id, status.planner, heard
+        progress = costmap, status.plan, status.episodes
+        stale = progress != self._progress and time.monotonic() > self._due
+        if subject != self._subject or stale:
+            self._subject, self._progress = subject, progress
+            head = header(self._frame, navigator.stamp)
+            self._work = self._worker.submit(self._publish, costmap, status, head, heard[1])
+
+    def _publish(self, costmap: Costmap, status: NavStatus, head: Header, drawn: bool) -> None:
+        began = time.thread_time()
+        try:
+            q = sample_q(self._table(costmap, status))
+        except Exception as error:  # another package's planner may raise anything
+            if not isinstance(error, FirewalkerError):
+                self._log.warning(f"The Q-values of {status.planner} cannot be shown: {error!r}.")
+            q = np.empty((0, 0, 4), np.float32)
+        self._values.publish(image_message(q, head))
+        if drawn:
+            self._markers.publish(q_markers(q, costmap, head))
+        self._due = time.monotonic() + min((time.thread_time() - began) / DUTY, 30.0)
+
+    def _table(self, costmap: Costmap, status: NavStatus) -> NDArray[np.floating]:
+        """Q[row, col, move] of the planner in use: never another's, under its name."""
+        made = self._navigator.router.made
+        planner: Any = made[1] if made and made[0].planner == status.planner else None
+        goal = costmap.to_cell(status.goal_x, status.goal_y)
+        if made and hasattr(planner, "q_table") and not costmap.blocked[goal]:
+            twin: Any = self._router.planner(made[0])  # what it caches is for one thread
+            return twin.q_table(costmap, goal, job=Job(self._closed))
+        training = getattr(planner, "kept", None)
+        if not training or training.world.goal != goal or training.costmap.shape != costmap.shape:
+            raise BadInput(f"{status.planner} has no Q-values for this goal.")
+        q = training.learner.q
+        table = np.full((*costmap.shape, q.shape[1]), np.nan, np.float32)
+        table[*training.world.cells.T] = q
+        table[goal] = 0.0
+        return table
+
+
+def q_markers(q: NDArray[np.float32], costmap: Costmap, head: Header) -> MarkerArray:
+    """Tiles coloured by value, an arrow for each best move and, on a small map, the numbers."""
+    from firewalker.view.canvas import arrows, choices, shades
+
+    markers = [Marker(header=head, action=Marker.DELETEALL)]
+    if not q.size or not len((chosen := choices(q, q_stride(costmap.shape))).cells):
+        return MarkerArray(markers=markers)
+    metres, origin = costmap.resolution, Transform.planar(*costmap.origin)
+    side = chosen.spacing * metres
+
+    def add(name: str, kind: int, scale: Any, pose: Transform = origin, **content: Any) -> None:
+        ink = ColorRGBA(r=0.2, g=0.2, b=0.22, a=1.0)
+        marker = Marker(header=head, ns=name, id=len(markers), type=kind, color=ink, **content)
+        write_pose(marker.pose.position, marker.pose.orientation, pose)
+        write_vector(marker.scale, scale)
+        markers.append(marker)
+
+    def points(cells: NDArray, z: float) -> list[Point]:
+        return [Point(x=x, y=y, z=z) for y, x in (cells.reshape(-1, 2) * metres).tolist()]
+
+    colours = [
+        ColorRGBA(r=r, g=g, b=b, a=1.0) for r, g, b in (shades(chosen.values) / 255).tolist()
+    ]
+    tiles, strokes = points(chosen.cells + 0.5, 0.002), arrows(chosen)
+    add("values", Marker.CUBE_LIST, (0.96 * side, 0.96 * side, 0.002), points=tiles, colors=colours)
+    add("moves", Marker.LINE_LIST, (side / 30, 0, 0), points=points(strokes, 0.01))
+    if costmap.levels.size <= NUMBERED_UP_TO:
+        places = costmap.centres(chosen.cells - (0.33, 0)).tolist()
+        for (x, y), value in zip(places, chosen.values, strict=True):
+            pose = Transform((x, y, side / 8))
+            add("numbers", Marker.TEXT_VIEW_FACING, (0, 0, side / 5), pose, text=f"{value:.2f}")
+    return MarkerArray(markers=markers)

@@ -1,0 +1,1 @@
+"""Scans, IMU, joints and thermal images: their values, checks and noise models."""

@@ -1,0 +1,175 @@
+"""Which nodes start, and with what: one description for `launch/` and for `firewalker sim`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Final, NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from firewalker.bodies.simulator import choose_simulator
+from firewalker.errors import BadInput
+from firewalker.options import Position
+from firewalker.resources import share
+from firewalker.stack.parameter_file import read_parameters
+from firewalker.stack.settings import (
+    NODES,
+    BodySettings,
+    GaitControllerSettings,
+    GridStateSettings,
+    MapPublisherSettings,
+    PlannerSettings,
+    RecorderSettings,
+    ViewerSettings,
+)
+
+PLANNING_NODES = ("map_publisher", "grid_state", "planner")
+START_UP_TIMEOUT = 300.0
+"""Seconds; the first run compiles kernels, and a large world takes a while to build."""
+DERIVED = ("yaml_filename", "publish_clock", "servos", "render_thermal", "draw_images")
+"""Node parameters that follow from other options of the stack."""
+MOTION: Final = "smooth"
+"""A mission's: straight legs keep the camera on the way ahead."""
+_HARDWARE = ("servos", "port", "emulate", "own_gait")
+
+
+def demo_defaults() -> dict[str, Any]:
+    """The paper's job: a DQN finds the way across a 10×10 map."""
+    paper = str(share() / "maps" / "paper.txt")
+    return {
+        "map": paper,
+        "start": "0.5,9.5",
+        "goal": "9.5,0.5",
+        "planner": "dqn",
+        "picture": "firewalker-demo.png",
+    }
+
+
+class NodeSpec(NamedTuple):
+    """One node to start."""
+
+    name: str
+    parameters: dict[str, Any]
+
+
+class Stack(
+    MapPublisherSettings,
+    GridStateSettings,
+    PlannerSettings,
+    GaitControllerSettings,
+    BodySettings,
+    ViewerSettings,
+    RecorderSettings,
+):
+    """Every node's parameters, each of which goes to the nodes that have it, and a few more."""
+
+    unused: ClassVar[tuple[str, ...]] = (*DERIVED, "port", "emulate", "own_gait")
+    """The fields that a user of this kind of stack is not offered."""
+    is_simulated: ClassVar[bool] = True
+
+    map: str = ""
+    """A map_server YAML, a text grid, a MovingAI map or random:SIZE:DENSITY:SEED."""
+    goal: Position | None = None
+    """Walk there, report and end; without a goal, wait for goals."""
+    picture: str = ""
+    """Draw the planned and the walked path into this file."""
+    view: bool = False
+    """Serve a live 3D page, from which the robot can also be commanded."""
+    virtual_fire: bool = True
+    """With a mission, burn its fires virtually."""
+    namespace: str = Field("", pattern=r"^(/?[A-Za-z_]\w*)(/[A-Za-z_]\w*)*$|^$")
+    """The namespace of every node and topic."""
+    use_sim_time: bool = True
+    """Run in simulated time; otherwise the simulator keeps to the wall clock."""
+    slam: bool = False
+    """Leave `map` and map → odom to your SLAM; `map` then only builds the simulated world."""
+    params_file: str = ""
+    """A ROS parameter file, such as config/params.yaml; other options override it."""
+
+    @classmethod
+    def gather(cls, given: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Self:
+        """`given` over the parameter file that it names, over `defaults`."""
+        file = given.get("params_file")
+        namespace = str(given.get("namespace", ""))
+        from_file = read_parameters(Path(file).expanduser(), cls, namespace) if file else {}
+        stack = cls.parse(values := {**(defaults or {}), **from_file, **given})
+        if cls.is_simulated:
+            if name := next((name for name in _HARDWARE if getattr(stack, name)), None):
+                raise BadInput(f"'{name}' is for a real robot; leave it out, or use 'robot run'.")
+            if stack.mission:
+                stack = cls.parse({"start": stack.load_mission().base, "motion": MOTION} | values)
+        return stack.replace(yaml_filename=stack.map) if stack.map else stack
+
+    @property
+    def top_speed(self) -> float:
+        """Nobody watches a headless run with a goal, so by default it goes as fast as it can."""
+        watched = self.has_window or self.view
+        hurried = self.goal and not watched and "speed" not in self.model_fields_set
+        return 0.0 if hurried else self.speed
+
+    @property
+    def optional_nodes(self) -> dict[str, bool]:
+        """The nodes that start only when asked for, and whether they were."""
+        fire = bool(self.mission)
+        for_fire = {"fire_mission": fire, "virtual_fire": fire and self.virtual_fire}
+        return {"viewer": self.view, "recorder": bool(self.record)} | for_fire
+
+    def nodes(self, names: tuple[str, ...] = tuple(NODES)) -> list[NodeSpec]:
+        """The nodes among `names` that this stack needs."""
+        values = self.model_dump(mode="json", exclude_unset=True)
+        values |= {"speed": self.top_speed, "publish_clock": self.use_sim_time}
+        if "body" in names:
+            values.setdefault("require_scan", self.lidar and self.hexapod.robot.lidar is not None)
+        if self.slam:
+            values = {"pose_source": "tf", "allow_unknown": True} | values
+        simulated = "body" in names and not self.servos and self.optional_nodes["virtual_fire"]
+        if simulated and choose_simulator(self.simulator) == "gazebo":
+            values |= {"render_thermal": True, "draw_images": False}
+        values.setdefault("open_browser", self.has_window)
+        specs = []
+        for name in names:
+            if not self.optional_nodes.get(name, True):
+                continue
+            parameters = {k: v for k, v in values.items() if k in NODES[name].model_fields}
+            # The other nodes stamp with the odometry's time, which spares them the fast clock.
+            if name == "gait_controller":
+                parameters["use_sim_time"] = self.use_sim_time
+            if not (name == "map_publisher" and self.slam):
+                specs.append(NodeSpec(name, parameters))
+        return specs
+
+
+class RobotStack(Stack):
+    """The same nodes on a real robot, or on an emulation of its servos."""
+
+    unused = (*DERIVED, "simulator", "posts", "goal", "picture")
+    is_simulated = False
+
+    use_sim_time: bool = False
+    """Run in simulated time, which only emulated servos can, and by default do."""
+    virtual_fire: bool = False
+    """With a mission, rehearse it against a virtual fire, in place of a thermal camera."""
+    remote_planner: bool = False
+    """Start no planner; 'firewalker node planner' runs on another host."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_the_emulators_time(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {"use_sim_time": given.get("emulate", False), "servos": True} | given
+
+    @property
+    def optional_nodes(self) -> dict[str, bool]:
+        elsewhere = {"planner": not self.remote_planner, "body": not self.own_gait}
+        return super().optional_nodes | elsewhere
+
+    def nodes(self, names: tuple[str, ...] = tuple(NODES)) -> list[NodeSpec]:
+        if self.use_sim_time and not self.emulate:
+            raise BadInput("Real servos keep real time; leave 'use_sim_time' out.")
+        if self.own_gait and (self.emulate or self.port):
+            raise BadInput("With 'own_gait' no servos are driven; leave 'emulate' and 'port' out.")
+        if not self.own_gait:
+            self.wiring(ours=False)
+        return super().nodes(names)
+
+
+REMAPPINGS = (("/clock", "clock"),)
+"""Each simulated robot has a clock of its own, in its namespace."""

@@ -1,0 +1,234 @@
+"""Each node's parameters. This module needs no ROS."""
+
+import os
+import sys
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from firewalker.bodies.servos.bus import wiring_of
+from firewalker.bodies.simulator import Scene, SimulatorName
+from firewalker.errors import BadInput
+from firewalker.grid.costmap import CostmapOptions
+from firewalker.grid.files import load_map
+from firewalker.grid.geometry import GridMap
+from firewalker.hexapod.gaits import FootworkName, GaitName
+from firewalker.hexapod.model import Hexapod
+from firewalker.hexapod.robot import Wiring
+from firewalker.navigation.control.gait_controller import ControllerOptions
+from firewalker.navigation.router import RouterOptions
+from firewalker.options import Options, Position
+from firewalker.world.world import World, load_world
+
+if TYPE_CHECKING:
+    from firewalker.fire.mission.config import MissionConfig
+
+EMPTY_FLOOR = GridMap(np.zeros((400, 400), np.int8), 0.05, (-10.025, -10.025, 0.0))
+"""20 m square, with a cell's centre at the origin."""
+
+
+class RobotSetting(Options):
+    robot: str = "firewalker"
+    """A robot's YAML file, or a shipped one: firewalker, phantomx, jethexa or pikit."""
+
+    @cached_property
+    def hexapod(self) -> Hexapod:
+        return Hexapod.load(self.robot)
+
+
+class BusSettings(RobotSetting):
+    port: str = ""
+    """The servos' serial adapter, in place of the one in the robot's file."""
+    emulate: bool = False
+    """Drive emulated servos, which move a robot in MuJoCo."""
+
+    def wiring(self, ours: bool = True) -> Wiring:
+        wiring = wiring_of(self.hexapod.robot, ours or self.emulate)
+        if self.port and (self.emulate or wiring.kind in ("pca9685", "ros2_control")):
+            raise BadInput("'port' is only for real servos on a serial adapter; leave it out.")
+        changes = {
+            "port": self.port or wiring.port,
+            "calibrated": wiring.calibrated or self.emulate,
+        }
+        return wiring.model_copy(update=changes)
+
+
+class FrameSetting(Options):
+    global_frame: str = "map"
+    """The map's frame."""
+
+
+class MissionSetting(Options):
+    mission: str = ""
+    """A fire mission's YAML file, or the shipped one: spot_fires."""
+
+    def load_mission(self) -> "MissionConfig":
+        from firewalker.fire.mission.config import SHIPPED, MissionConfig  # it loads numba
+
+        return MissionConfig.load(self.mission or SHIPPED)
+
+
+class MapSetting(MissionSetting):
+    yaml_filename: str = ""
+    """A map_server YAML or any other map; without one, the mission's ground or an empty floor."""
+
+    def load_map(self) -> GridMap:
+        return load_map(self.yaml_filename) if self.yaml_filename else self.load_world().grid
+
+    def load_world(self) -> World:
+        if self.yaml_filename:
+            return load_world(self.yaml_filename)
+        if self.mission and ((config := self.load_mission()).map or config.forest):
+            return config.load_world()
+        return World(EMPTY_FLOOR, ())
+
+
+class PoseSettings(FrameSetting):
+    pose_source: Literal["odom", "tf"] = "odom"
+    """`odom` is placed on the map by `initial_pose`; `tf` takes a localiser's transforms."""
+    initial_pose: Position = (0.0, 0.0, 0.0)
+    """Where the origin of `odom` lies on the map, until `initialpose` says otherwise."""
+    robot_base_frame: str = "base_link"
+    """The robot's frame."""
+
+
+class MapPublisherSettings(MapSetting, FrameSetting):
+    """The node `map_publisher`."""
+
+
+class GridStateSettings(CostmapOptions, PoseSettings, RobotSetting):
+    """The node `grid_state`."""
+
+    def fitted(self) -> Self:
+        """With the robot's own radius, unless one was given."""
+        if "robot_radius" in self.model_fields_set:
+            return self
+        return self.replace(robot_radius=self.hexapod.radius)
+
+
+class PlannerSettings(RouterOptions, PoseSettings, RobotSetting):
+    """The node `planner`."""
+
+
+class GaitControllerSettings(ControllerOptions, PoseSettings, RobotSetting):
+    """The node `gait_controller`."""
+
+    enable_stamped_cmd_vel: bool = False
+    """`cmd_vel` is a TwistStamped, as Nav2 sends from Kilted on."""
+    own_gait: bool = False
+    """The robot walks by itself: send it a Twist on `base_cmd_vel`, and no joint commands."""
+
+
+class BodySettings(MapSetting, BusSettings):
+    """The node `body`."""
+
+    servos: bool = False
+    """Drive the servo bus in the robot's file, and not a simulator."""
+    simulator: SimulatorName = "auto"
+    """gazebo or mujoco; auto is Gazebo where it is installed."""
+    start: Position = (0.0, 0.0, 0.0)
+    """Where the simulated robot starts."""
+    headless: bool = False
+    """Open no window, even where there is a screen."""
+    speed: float = Field(1.0, ge=0)
+    """Times real time while the robot follows a plan; 0 is as fast as it can go."""
+    lidar: bool = True
+    """Simulate the lidar; on a real robot, wait for its scans."""
+    posts: int = Field(0, ge=0, le=100)
+    """How many movable obstacles the topic `posts` can place."""
+    render_thermal: bool = False
+    """Have Gazebo render the thermal camera of `mission`."""
+    publish_clock: bool = True
+    """Keep simulated time on `clock`, in step with the gait controller."""
+
+    @property
+    def has_window(self) -> bool:
+        screen = (
+            sys.platform != "linux"
+            or os.environ.get("DISPLAY")
+            or os.environ.get("WAYLAND_DISPLAY")
+        )
+        return bool(screen) and not self.headless
+
+    def scene(self, world: World) -> Scene:
+        """What to simulate in `world`."""
+        x, y, yaw = (*self.start, 0.0)[:3]
+        scene = Scene(world, self.hexapod, (x, y, yaw), self.lidar, self.has_window, self.posts)
+        return replace(scene, thermal=self.load_mission().camera) if self.render_thermal else scene
+
+
+class ViewerSettings(MapSetting, PoseSettings, RobotSetting):
+    """The node `viewer`."""
+
+    view_host: str = Field("127.0.0.1", min_length=1)
+    """The address that the page listens on. Whoever can reach it can command the robot."""
+    view_port: int = Field(8080, ge=0, le=65535)
+    """The page's port, or the next that is free."""
+    open_browser: bool = False
+    """Open the page in a browser; a stack does so wherever it would open a window."""
+
+
+class RecorderSettings(PoseSettings, RobotSetting):
+    """The node `recorder`."""
+
+    record: str = ""
+    """Record the run in this new MCAP file."""
+
+    def new_recording(self) -> Path:
+        """The file to write, unless that would lose an earlier recording."""
+        file = Path(self.record).expanduser()
+        if not self.record or file.is_dir():
+            raise BadInput("'record' must name a file, such as run.mcap.")
+        if file.exists() and file.stat().st_size:
+            raise BadInput(f"{file} exists already; remove it, or record to another file.")
+        if not os.access(file.parent, os.W_OK):
+            raise BadInput(f"Cannot write {file}; its folder must exist and be writable.")
+        return file
+
+
+class FireSettings(MissionSetting, PoseSettings, RobotSetting):
+    """What the two nodes of a fire mission share."""
+
+
+class FireMissionSettings(FireSettings):
+    """The node `fire_mission`, which times its walks by the gait."""
+
+    gait: GaitName = ControllerOptions.model_fields["gait"]  # type: ignore[assignment]
+    footwork: FootworkName | Literal["auto"] = ControllerOptions.model_fields["footwork"]  # type: ignore[assignment]
+
+
+class VirtualFireSettings(FireSettings):
+    """The node `virtual_fire`."""
+
+    draw_images: bool = True
+    """Publish the thermal images; false leaves them to Gazebo's camera."""
+
+
+NODES: dict[str, type[Options]] = {
+    "map_publisher": MapPublisherSettings,
+    "grid_state": GridStateSettings,
+    "planner": PlannerSettings,
+    "gait_controller": GaitControllerSettings,
+    "body": BodySettings,
+    "fire_mission": FireMissionSettings,
+    "virtual_fire": VirtualFireSettings,
+    "viewer": ViewerSettings,
+    "recorder": RecorderSettings,
+}
+
+ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
+"""The parameters that every ROS node has."""
+FIXED_AT_START = {
+    "robot",
+    "global_frame",
+    "pose_source",
+    "initial_pose",
+    "robot_base_frame",
+    "enable_stamped_cmd_vel",
+    "own_gait",
+}
+"""Parameters that no running node lets change."""

@@ -1,0 +1,136 @@
+"""A recording as a GIF: the whole map beside a close-up of the robot."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from matplotlib.font_manager import findfont
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from firewalker.errors import BadInput
+from firewalker.hexapod.model import Hexapod
+from firewalker.hexapod.robot import Robot
+from firewalker.job import Job, Progress
+from firewalker.navigation.route import as_pairs
+from firewalker.navigation.status import GoalState, NavStatus
+from firewalker.recording.trajectory import Trajectory
+from firewalker.view.canvas import MAX_ARROWS, PAINTED_FROM, Canvas, paint, rgb
+from firewalker.view.plots.figures import GOAL_COLOUR, PLANNED_COLOUR, ROBOT_COLOUR
+from firewalker.view.report.close_up import BACKGROUND, CloseUp
+from firewalker.view.snapshot import Snapshot
+
+SIDE, CLOSE_UP_WIDTH, CAPTION_HEIGHT, GAP = 360, 440, 36, 8
+"""Pixels."""
+FRAME_SECONDS = 0.08
+PLANNING_FRAMES, LIFELIKE_FRAMES, HURRIED_FRAMES = 6, 36, 90
+"""The first steps play at their true speed; the rest of the walk is fitted into its frames."""
+_FINER = 2
+"""Frames are drawn this much larger, then shrunk, for smooth edges."""
+_TOPICS = {"costmap": "costmap", "q": "q_values", "route": "plan"}
+"""The topic behind each field of a `Snapshot` that is copied as it is."""
+
+
+def write_gif(trajectory: Trajectory, file: Path, job: Job) -> None:
+    recording = trajectory.recording
+    if not recording["costmap"].arrivals:
+        raise BadInput(f"{recording.file} holds no costmap to animate; record that topic too.")
+    robot = Hexapod.load("firewalker").robot
+    if recording.robot:
+        robot = Robot.parse(json.loads(recording.robot), recording.file)
+    close_up = CloseUp(robot, (_FINER * CLOSE_UP_WIDTH, _FINER * SIDE))
+    font = ImageFont.truetype(findfont("DejaVu Sans"), 15)
+    trail, moments, frames = np.array(trajectory.trail()), _moments(trajectory), []
+    painted: list[Any] = []
+    for number, (index, pace) in enumerate(moments):
+        last = number == len(moments) - 1
+        now = np.inf if last else max(trajectory.arrivals[index], recording["costmap"].arrivals[0])
+        copied: dict[str, Any] = {name: recording[topic].at(now) for name, topic in _TOPICS.items()}
+        snapshot = Snapshot(
+            **copied,
+            angles=recording["joint_states"].at(now) or {},
+            status=recording["nav_status"].at(now) or NavStatus(),
+            trail=tuple(trajectory.places[trail[trail <= index]].tolist()),
+        )
+        assert snapshot.costmap is not None
+        news = [
+            np.searchsorted(recording[_TOPICS[name]].arrivals, now, "right")
+            for name in PAINTED_FROM
+        ]
+        if news != painted:
+            painted = news
+            chart = paint(snapshot.costmap, snapshot, _FINER * SIDE)
+            blurred = ["Arrows"] if max(snapshot.costmap.shape) > MAX_ARROWS else []
+            ground = paint(snapshot.costmap, snapshot, 2400, blurred)
+        pose = trajectory.poses[index]
+        frame = Image.new("RGB", (SIDE + GAP + CLOSE_UP_WIDTH, SIDE + CAPTION_HEIGHT), BACKGROUND)
+        overview = _shrunk(_overview(chart, snapshot, pose.xy))
+        frame.paste(overview, ((SIDE - overview.width) // 2, (SIDE - overview.height) // 2))
+        frame.paste(_shrunk(close_up.draw(snapshot, pose, ground)), (SIDE + GAP, 0))
+        pen, line = ImageDraw.Draw(frame), SIDE + CAPTION_HEIGHT // 2
+        pen.text((GAP, line), _caption(snapshot.status)[:78], PLANNED_COLOUR, font, "lm")
+        clock = f"{f'×{pace:.0f}   ' if pace >= 1.5 else ''}{trajectory.seconds[index]:.0f} s"
+        pen.text((frame.width - GAP, line), clock, PLANNED_COLOUR, font, "rm")
+        frames.append(frame)
+        job.report(Progress(number / len(moments)))
+    _save(frames, file)
+
+
+def _moments(trajectory: Trajectory) -> list[tuple[int, float]]:
+    """Each frame's pose, and how many times faster than life it plays."""
+    seconds, moving = trajectory.seconds, np.flatnonzero(trajectory.speed() > 0.02)
+    off, end = seconds[moving[[0, -1]]] if len(moving) else (0.0, seconds[-1])
+    goals = [event.seconds for event in trajectory.events() if event.kind == "goal"]
+    asked = max((at for at in goals if at < off), default=off)
+    hurry = min(off + LIFELIKE_FRAMES * FRAME_SECONDS, end)
+    step = max((end - hurry) / HURRIED_FRAMES, FRAME_SECONDS)
+    times = np.r_[
+        np.arange(asked, off, max((off - asked) / PLANNING_FRAMES, FRAME_SECONDS)),
+        np.arange(off, hurry, FRAME_SECONDS),
+        np.arange(hurry, end, step),
+    ]
+    paces = np.diff(np.r_[times, end]) / FRAME_SECONDS
+    paces[times >= hurry] = step / FRAME_SECONDS
+    indices = np.searchsorted(seconds, times - 1e-6).tolist()
+    return [*zip(indices, paces.tolist(), strict=True), (len(seconds) - 1, 1.0)]
+
+
+def _caption(status: NavStatus) -> str:
+    if status.state is GoalState.FOLLOWING:
+        return f"Walking the path from {status.planner}: {status.remaining:.1f} m to go"
+    if status.state is GoalState.PLANNING and status.episodes:
+        return f"Training {status.planner}: {status.episodes:,} episodes"
+    if status.state is GoalState.PLANNING:
+        return f"Planning with {status.planner}"
+    return " ".join(status.reason.split()).rstrip(".")
+
+
+def _overview(chart: Canvas, snapshot: Snapshot, robot: complex) -> NDArray[np.uint8]:
+    pixels = chart.pixels.copy()
+
+    def placed(points: ArrayLike) -> NDArray[np.int32]:
+        return np.rint(chart.place(chart.costmap.in_cells(as_pairs(points)))).astype(np.int32)
+
+    if snapshot.route:
+        cv2.polylines(pixels, [placed(snapshot.route.points)], False, rgb(PLANNED_COLOUR), 4)
+    cv2.polylines(pixels, [placed([*snapshot.trail, robot])], False, rgb(ROBOT_COLOUR), 10)
+    for point, colour in ((snapshot.goal, GOAL_COLOUR), (robot, ROBOT_COLOUR)):
+        if point is not None:
+            cv2.circle(pixels, placed(point).tolist(), 20, (255, 255, 255), cv2.FILLED)
+            cv2.circle(pixels, placed(point).tolist(), 16, rgb(colour), cv2.FILLED)
+    return pixels
+
+
+def _shrunk(pixels: NDArray[np.uint8]) -> Image.Image:
+    return Image.fromarray(pixels).reduce(_FINER)
+
+
+def _save(frames: list[Image.Image], file: Path) -> None:
+    """With one palette and no dithering, what stands still costs nothing after its first frame."""
+    samples = np.vstack([np.asarray(frame) for frame in frames[:: len(frames) // 8 + 1]])
+    palette = Image.fromarray(samples).quantize(160, Image.Quantize.FASTOCTREE)
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    durations = [round(1000 * FRAME_SECONDS)] * len(rest) + [1800]
+    first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)

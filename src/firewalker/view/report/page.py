@@ -1,0 +1,187 @@
+"""A recording as one HTML file that needs nothing else. To add a part, list it in `SECTIONS`."""
+
+from base64 import b64encode
+from collections.abc import Callable
+from dataclasses import dataclass
+from html import escape
+from io import BytesIO
+from typing import Any, Self
+
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from firewalker.grid.costmap import Costmap
+from firewalker.navigation.route import as_pairs
+from firewalker.navigation.status import GoalState, NavStatus
+from firewalker.recording.trajectory import Event, Trajectory
+from firewalker.view.plots.curves import new_figure
+from firewalker.view.plots.figures import GOAL_COLOUR, ROBOT_COLOUR, path_figure
+from firewalker.view.report.mission_timeline import mission_story, progress_figure
+
+STOP_COLOUR = "#b3261e"
+_STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; max-width: 56rem; margin: 2rem auto;
+       padding: 0 1rem; overflow-wrap: anywhere }
+h1 { margin-bottom: 0 } h2 { margin-top: 2rem }
+img { display: block; max-width: 100%; margin: auto }
+dl { display: grid; grid-template-columns: repeat(auto-fit, minmax(11rem, 1fr)); gap: .6rem }
+dl div { background: #f3f3f1; border-radius: .4rem; padding: .6rem .8rem }
+dt { font-size: .8rem; color: #555 } dd { margin: 0; font-size: 1.3rem; font-weight: 600 }
+table { border-collapse: collapse; width: 100% } th { text-align: left }
+td, th { padding: .3rem .6rem; border-bottom: 1px solid #ddd; vertical-align: top }
+td:not(:last-child), th { white-space: nowrap } [class$=stop] td:nth-child(3) { color: #b3261e }
+.note { background: #fff3cd; border-radius: .4rem; padding: .6rem .8rem }
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """A journey with its measures, each taken once."""
+
+    trajectory: Trajectory
+    events: list[Event]
+    speed: NDArray[np.float64]
+    error: NDArray[np.float64]
+    tilt: NDArray[np.float64]
+    status: NavStatus
+
+    @classmethod
+    def of(cls, trajectory: Trajectory) -> Self:
+        status = trajectory.recording["nav_status"].at(np.inf) or NavStatus()
+        measures = trajectory.speed(), trajectory.tracking_error(), trajectory.tilt()
+        return cls(trajectory, trajectory.events(), *measures, status)
+
+    @property
+    def stops(self) -> list[Event]:
+        return [event for event in self.events if event.kind == "stop"]
+
+    def figures(self) -> dict[str, Any]:
+        """Plain numbers and words, for `--json`."""
+        followed = np.isfinite(self.error).any()
+        return {
+            "complete": self.trajectory.recording.is_whole,
+            "arrived": self.status.state is GoalState.ARRIVED,
+            "planner": self.status.planner,
+            "seconds": float(self.trajectory.seconds[-1]),
+            "distance_m": self.trajectory.distance(),
+            "max_speed": float(self.speed.max()),
+            "max_cross_track_m": float(np.nanmax(self.error)) if followed else None,
+            "max_tilt_deg": float(self.tilt.max()),
+            "replans": sum(event.kind == "replan" for event in self.events),
+            "stops": [{"seconds": float(s.seconds), "reason": s.reason} for s in self.stops],
+        }
+
+
+def summary(findings: Findings) -> str:
+    figures, status = findings.figures(), findings.status
+    off_path = figures["max_cross_track_m"]
+    tiles = {
+        "Last goal": status.state.capitalize() if status.goal else "None",
+        "Recorded": f"{figures['seconds']:,.1f} s",
+        "Walked": f"{figures['distance_m']:,.2f} m",
+        "Top speed": f"{figures['max_speed']:.2f} m/s",
+        "Off the plan, at most": "No plan" if off_path is None else f"{100 * off_path:.1f} cm",
+        "Tilt, at most": f"{figures['max_tilt_deg']:.1f}°",
+        "Replans": figures["replans"],
+        "Stops, arrivals included": len(figures["stops"]),
+    }
+    note = "This recording was cut short, or is damaged. All before that place is shown."
+    return ("" if figures["complete"] else f'<p class="note">{note}</p>') + "<dl>{}</dl>".format(
+        "".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in tiles.items())
+    )
+
+
+def paths(findings: Findings) -> str:
+    trajectory, recording = findings.trajectory, findings.trajectory.recording
+    routes = [route for _, route in recording["plan"] if route]
+    walked = as_pairs(trajectory.places[trajectory.trail()])
+    gap = complex(np.nan, np.nan)
+    planned = as_pairs(np.concatenate([[], *(np.r_[gap, route.points] for route in routes)])[1:])
+    costmap = recording["costmap"].at(np.inf)
+    if costmap is None:
+        low, side = walked.min(axis=0) - 1, float(np.ptp(walked, axis=0).max()) + 2
+        costmap = Costmap(np.zeros((1, 1), np.int8), side, (low[0], low[1], 0.0))
+    figure = path_figure(costmap, planned, walked)
+    axes = figure.axes[0]
+    # On a large map a short walk would be a speck.
+    seen, room = np.vstack([walked, planned]), np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1)
+    low, high = np.nanmin(seen, axis=0), np.nanmax(seen, axis=0)
+    if (reach := 0.75 * (high - low).max() + 2) < room.min() / 4:
+        (x, y), ratio = (low + high) / 2, np.clip(room[1] / room[0], 0.25, 1.3)
+        half = max(reach, reach / ratio)
+        axes.set(xlim=(x - half, x + half), ylim=(y - ratio * half, y + ratio * half))
+    tag = {"boxstyle": "round", "color": STOP_COLOUR}
+    for number, stop in enumerate(findings.stops[:99], 1):
+        place = stop.place.real, stop.place.imag
+        axes.plot(*place, "x", color=STOP_COLOUR, zorder=6)
+        axes.annotate(str(number), place, (-15, 9), textcoords="offset points", color="white",
+                      size="small", bbox=tag, zorder=7)  # fmt: skip
+    picture = _image(figure, "The planned and the walked path")
+    return f"<h2>Path</h2><p>Every plan, on the last costmap. Numbers mark stops.</p>{picture}"
+
+
+def fire(findings: Findings) -> str:
+    if not (story := mission_story(findings.trajectory)):
+        return ""
+    rows = "".join(f"<tr><td>{at:.0f} s</td><td>{escape(text)}</td></tr>" for at, text in story)
+    figure = progress_figure(findings.trajectory)
+    picture = _image(figure, "The fire as the mission went on") if figure else ""
+    return f"<h2>Fire mission</h2>{picture}<table>{rows}</table>"
+
+
+def charts(findings: Findings) -> str:
+    series = {
+        "speed (m/s)": findings.speed,
+        "tracking error (cm)": 100 * findings.error,
+        "tilt (°)": findings.tilt,
+    }
+    figure, seconds = new_figure(9, 6), findings.trajectory.seconds
+    panels = figure.subplots(len(series), sharex=True)
+    for axes, (label, values) in zip(panels, series.items(), strict=True):
+        axes.plot(seconds, values, color=ROBOT_COLOUR, lw=1.2)
+        for kind, colour, dashes in (("stop", STOP_COLOUR, "-"), ("replan", GOAL_COLOUR, "--")):
+            if times := [event.seconds for event in findings.events if event.kind == kind]:
+                along = axes.get_xaxis_transform()
+                axes.vlines(times, 0, 1, colour, dashes, label=kind, transform=along)
+        axes.set(ylabel=label, ylim=(0, None))
+        axes.grid(alpha=0.3)
+        axes.spines[["top", "right"]].set_visible(False)
+    panels[-1].set_xlabel("seconds, by the robot's clock")
+    if panels[0].get_legend_handles_labels()[0]:
+        panels[0].legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1, 1))
+    return f"<h2>Speed, tracking error and tilt</h2>{_image(figure, ', '.join(series))}"
+
+
+def log(findings: Findings) -> str:
+    rows, stops = [], 0
+    for seconds, place, kind, reason in findings.events:
+        stops += kind == "stop"
+        what = f"stop {stops}" if kind == "stop" else kind
+        cells = f"{seconds:.1f} s", f"{place.real:.2f}, {place.imag:.2f}", what, escape(reason)
+        rows.append(f'<tr class="{kind}">{"".join(f"<td>{cell}</td>" for cell in cells)}</tr>')
+    head = "<tr><th>Time</th><th>Place (m)</th><th>Event</th><th>Reason</th></tr>"
+    table = f"<table>{head}{''.join(rows)}</table>" if rows else "<p>There were none.</p>"
+    return f"<h2>Goals, replans and stops</h2>{table}"
+
+
+SECTIONS: list[Callable[[Findings], str]] = [summary, fire, paths, charts, log]
+
+
+def report_html(findings: Findings) -> str:
+    name = escape(findings.trajectory.recording.file.name)
+    policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+    return "\n".join([
+        '<!doctype html><html lang="en"><meta charset="utf-8">',
+        f'<meta http-equiv="Content-Security-Policy" content="{policy}">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"<title>{name}: firewalker report</title><style>{_STYLE}</style><h1>{name}</h1>",
+        *(section(findings) for section in SECTIONS),
+        "</html>\n",
+    ])  # fmt: skip
+
+
+def _image(figure: Figure, description: str) -> str:
+    figure.savefig(png := BytesIO(), format="png", dpi=130)
+    data = b64encode(png.getvalue()).decode()
+    return f'<img alt="{description}" src="data:image/png;base64,{data}">'
