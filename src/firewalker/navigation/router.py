@@ -1,10 +1,10 @@
 """From two points in metres to a route, through the chosen planner."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,15 +36,6 @@ GOAL_SLACK = 0.02
 """Metres by which a goal may lie inside the robot's radius; the footprint allows for more."""
 WORTH_A_CORNER = 1.01
 """A corner stays where the straight line takes more than this times the effort."""
-
-
-@runtime_checkable
-class TerrainAwarePlanner(Protocol):
-    """A planner with costs of its own, which are one robot's. See `TerrainQ`."""
-
-    def check_robot(self, description: Mapping[str, Any]) -> None: ...
-
-    def effort(self, costmap: Costmap, points: NDArray) -> float: ...
 
 
 class RouterOptions(PlannerOptions):
@@ -105,11 +96,9 @@ class Router:
         """A route that is clear on the costmap; raises a `FirewalkerError` otherwise."""
         costmap, planner = context.costmap, self.planner(options)
         from_file = options.policy_file and planner.policy_per_map
-        effort = None
-        if isinstance(planner, TerrainAwarePlanner):
-            effort = partial(planner.effort, costmap)
-            if context.robot is not None:
-                planner.check_robot(context.robot.model_dump(mode="json"))
+        effort = partial(planner.effort, costmap) if planner.uses_terrain else None
+        if context.robot is not None:
+            planner.check_robot(context.robot.model_dump(mode="json"))
         planned_on = (context.static or costmap) if from_file else costmap
         first, last = costmap.end_cells(start.position, (goal.point.real, goal.point.imag))
         if 0 <= costmap.levels[last] < MARGIN and not _fits(context, goal.point):

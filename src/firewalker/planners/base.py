@@ -1,13 +1,13 @@
 """The interface that every planner has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from operator import index
 from threading import Event
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from firewalker.errors import (
     BadInput,
@@ -40,6 +40,8 @@ class Planner(ABC):
     """Whether its `policy_file` belongs to one map, and so to the costmap without lidar marks."""
     detects_no_path: ClassVar[bool] = False
     """Whether `find_path` raises `NoPath` itself. If not, it only gets goals that it can reach."""
+    uses_terrain: ClassVar[bool] = False
+    """Whether it has costs of its own for the ground, so that `effort` is more than length."""
 
     def __init__(self, **options: Any) -> None:
         self.options = self.options_class.parse(options, f"The planner {self.name}")
@@ -47,6 +49,28 @@ class Planner(ABC):
     @abstractmethod
     def find_path(self, costmap: Costmap, start: Cell, goal: Cell, job: Job) -> ArrayLike:
         """Every (row, col) from `start` to `goal`, which are different, passable cells."""
+
+    def check_robot(self, description: Mapping[str, Any]) -> None:  # noqa: B027 (optional)
+        """Raise `BadInput` if its plans do not hold for this robot, given as its file's fields.
+
+        By default they hold for every robot.
+        """
+
+    def effort(self, costmap: Costmap, points: NDArray) -> float:
+        """What the ground costs along fractional (row, col) `points`, at most a cell apart.
+
+        The unit is one cell of level floor, so by default this is their length in cells.
+        """
+        steps = np.diff(points, axis=0)
+        return float(np.hypot(*steps.T).sum())
+
+    def q_table(self, costmap: Costmap, goal: Cell, *, job: Job | None = None) -> NDArray[Any]:
+        """Q[row, col, move] toward `goal`: 0 there, and NaN in cells that have no value.
+
+        Another thread may call it during `plan`, to show the values. It raises `BadInput` where
+        the planner has none, which is the default.
+        """
+        raise BadInput(f"{self.name} has no Q-values for this goal.")
 
     def plan(
         self,

@@ -163,6 +163,19 @@ class LearningPlanner(Planner):
             )
         return cells
 
+    def q_table(
+        self, costmap: Costmap, goal: Cell, *, job: Job | None = None
+    ) -> NDArray[np.float32]:
+        """The values of the latest training as they stand, if it is for this goal."""
+        training = self.kept
+        if not training or training.world.goal != goal or training.costmap.shape != costmap.shape:
+            return super().q_table(costmap, goal)
+        q = training.learner.q
+        table = np.full((*costmap.shape, q.shape[1]), np.nan, np.float32)
+        table[*training.world.cells.T] = q
+        table[goal] = 0.0
+        return table
+
     def _fresh(self, costmap: Costmap, start: Cell, goal: Cell) -> Training:
         if self._saved is None:
             return self.begin(costmap, start, goal)

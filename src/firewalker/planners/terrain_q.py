@@ -47,6 +47,7 @@ class TerrainQ(Planner):
     """
 
     name = "terrain_q"
+    uses_terrain = True
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
@@ -97,10 +98,10 @@ class TerrainQ(Planner):
 
         It is their length, unless the latest plan was made over these layers and found terrain.
         """
+        if not self._swept or self._swept[0].layers is not costmap.layers:
+            return super().effort(costmap, points)
         steps = np.diff(points, axis=0)
         lengths = np.hypot(*steps.T)
-        if not self._swept or self._swept[0].layers is not costmap.layers:
-            return float(lengths.sum())
         efforts = self._survey(costmap, Job()).effort[*np.rint(points[:-1]).astype(int).T]
         moves = efforts.shape[1]
         # A direction between two moves' takes a blend of their costs.

@@ -15,7 +15,6 @@ from firewalker.errors import BadInput, FirewalkerError
 from firewalker.grid.costmap import Costmap
 from firewalker.job import Job
 from firewalker.navigation.navigator import Navigator
-from firewalker.navigation.router import Router
 from firewalker.navigation.status import GoalState, NavStatus
 from firewalker.ros import topics
 from firewalker.ros.messages.encoding import header, image_message, write_pose, write_vector
@@ -34,7 +33,7 @@ class QPublisher:
 
     def __init__(self, node: BaseNode, navigator: Navigator, frame: str) -> None:
         self._navigator, self._frame = navigator, frame
-        self._router, self._log = Router(), node.get_logger()
+        self._log = node.get_logger()
         self._values, self._markers = map(node.advertise, (topics.Q_VALUES, topics.Q_MARKERS))
         self._worker, self._closed = ThreadPoolExecutor(1), Event()
         self._work: Future[None] | None = None
@@ -80,19 +79,10 @@ class QPublisher:
     def _table(self, costmap: Costmap, status: NavStatus) -> NDArray[np.floating]:
         """Q[row, col, move] of the planner in use: never another's, under its name."""
         made = self._navigator.router.made
-        planner: Any = made[1] if made and made[0].planner == status.planner else None
         goal = costmap.to_cell(status.goal_x, status.goal_y)
-        if made and hasattr(planner, "q_table") and not costmap.blocked[goal]:
-            twin: Any = self._router.planner(made[0])  # what it caches is for one thread
-            return twin.q_table(costmap, goal, job=Job(self._closed))
-        training = getattr(planner, "kept", None)
-        if not training or training.world.goal != goal or training.costmap.shape != costmap.shape:
+        if not made or made[0].planner != status.planner or costmap.blocked[goal]:
             raise BadInput(f"{status.planner} has no Q-values for this goal.")
-        q = training.learner.q
-        table = np.full((*costmap.shape, q.shape[1]), np.nan, np.float32)
-        table[*training.world.cells.T] = q
-        table[goal] = 0.0
-        return table
+        return made[1].q_table(costmap, goal, job=Job(self._closed))
 
 
 def q_markers(q: NDArray[np.float32], costmap: Costmap, head: Header) -> MarkerArray:
