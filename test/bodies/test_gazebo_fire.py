@@ -6,8 +6,9 @@ from fire_cases import HEXAPOD, floor
 
 from firewalker.bodies.simulator import Scene, make_simulator
 from firewalker.fire.model.grid import FireGrid
-from firewalker.fire.model.thermal import Camera, detect
+from firewalker.fire.model.thermal import detect
 from firewalker.grid.geometry import GridMap
+from firewalker.sensors.thermal import Camera
 from firewalker.world.fire_cells import FireCellState
 from firewalker.world.world import World
 

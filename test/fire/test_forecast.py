@@ -8,7 +8,7 @@ from fire_cases import floor
 from firewalker.errors import BadInput
 from firewalker.fire.model.behaviour import Moisture, Wind, ellipse
 from firewalker.fire.model.forecast import Forecast
-from firewalker.fire.model.grid import FireGrid, cells_at
+from firewalker.fire.model.grid import FireGrid
 from firewalker.fire.model.spread import Spread
 from firewalker.grid.geometry import GridMap
 
@@ -126,7 +126,7 @@ def test_a_plot_keeps_a_sapling_at_any_resolution(resolution):
     grid = GridMap(np.zeros((100, 120), np.int8), resolution, (4.0, -1.0, 0.7))
     grid.occupancy[61, 17] = 100
     plot, sapling = FireGrid.from_map(grid), complex(*grid.to_world(61, 17))
-    assert plot.solid.flat[cells_at(plot, sapling)]
+    assert plot.solid.flat[plot.flat_cells(sapling)]
     assert abs(plot.points(np.flatnonzero(plot.solid)) - sapling).max() < max(resolution, 0.15)
 
 

@@ -8,10 +8,11 @@ from fire_cases import config, floor
 from firewalker.errors import BadInput
 from firewalker.fire.model.behaviour import Moisture, Wind
 from firewalker.fire.model.belief import Belief
-from firewalker.fire.model.grid import FireGrid, cells_at
+from firewalker.fire.model.grid import FireGrid
 from firewalker.fire.model.spread import Spread
-from firewalker.fire.model.thermal import Camera, Sighting, detect
+from firewalker.fire.model.thermal import Sighting, detect
 from firewalker.fire.simulator import FireSimulator
+from firewalker.sensors.thermal import Camera
 from firewalker.transform import Transform
 
 CAMERA = Camera()
@@ -39,8 +40,8 @@ def test_a_hot_disc_lands_where_it_lies(origin, yaw, pitch):
     sighting = detect(photograph(base, spot, 0.3), CAMERA, plot, base)
     assert set(plot.disc(spot, 0.27)) <= set(sighting.hot) <= set(plot.disc(spot, 0.38))
     assert abs(plot.points(sighting.cold) - spot).min() > 0.3
-    assert cells_at(plot, 7.5 + 6.5j) in sighting.cold
-    assert cells_at(plot, 4 + 4j) not in sighting.cold
+    assert plot.flat_cells(7.5 + 6.5j) in sighting.cold
+    assert plot.flat_cells(4 + 4j) not in sighting.cold
 
 
 def test_nothing_is_cleared_behind_a_trunk_or_a_ridge():
@@ -50,7 +51,7 @@ def test_nothing_is_cleared_behind_a_trunk_or_a_ridge():
     ridge[65:, 70:73] = 0.4
     plot = FireGrid(grid.occupancy > 0, ridge)
     cold = detect(np.full((256, 320), 29_300, np.uint16), CAMERA, plot, standing(4, 5, 0.3)).cold
-    seen = np.isin(cells_at(plot, np.array([6 + 5j, 9 + 6j, 9 + 5j, 8 + 7.6j, 13 + 6.5j])), cold)
+    seen = np.isin(plot.flat_cells(np.array([6 + 5j, 9 + 6j, 9 + 5j, 8 + 7.6j, 13 + 6.5j])), cold)
     assert seen.tolist() == [True, True, False, False, False]
 
 
@@ -91,7 +92,7 @@ def test_the_belief_holds_the_true_fire_to_a_cell_however_it_is_watched(rate, ve
         base = standing(8, 4, math.pi / 2 + now / 9)
         belief.see(detect(virtual_fire.image(base), CAMERA, plot, base))
         assert np.isin(plot.square(virtual_fire.burning), belief.suspects).any(axis=1).all()
-    assert not belief.hot.flat[cells_at(plot, 9 + 6j)]
+    assert not belief.hot.flat[plot.flat_cells(9 + 6j)]
 
 
 def test_a_cleared_cell_is_news_if_it_burns_and_a_suspect_is_not():
@@ -104,3 +105,26 @@ def test_a_cleared_cell_is_news_if_it_burns_and_a_suspect_is_not():
     belief.advance(500.0)
     assert not len(belief.suspects)
     assert belief.see(Sighting(spot[:1], nothing)).tolist() == [spot[0]]
+
+
+@pytest.mark.parametrize("scale", [0.02, 0.04, 0.1])
+def test_an_image_on_another_scale_is_refused_unless_the_camera_states_it(scale):
+    plot = FireGrid.from_map(floor())
+    base = standing(5, 5, 0.5)
+    hundredths = photograph(base, 6.5 + 6.2j, 0.3)
+    image = np.rint(hundredths * 0.01 / scale).astype(np.uint16)
+    with pytest.raises(BadInput, match="kelvin_per_count"):
+        detect(image, CAMERA, plot, base)
+
+    stated = Camera(kelvin_per_count=scale)
+    expected = detect(hundredths, CAMERA, plot, base).hot.tolist()
+    assert detect(image, stated, plot, base).hot.tolist() == expected != []
+    with pytest.raises(BadInput, match="kelvin_per_count"):
+        stated.check(hundredths)
+
+
+def test_a_cold_sky_and_a_fire_at_its_feet_are_on_the_right_scale():
+    plot = FireGrid.from_map(floor())
+    image = np.full((256, 320), 65_000, np.uint16)
+    image[:60] = 18_000
+    assert len(detect(image, CAMERA, plot, standing(5, 5, 0)).hot) > 100

@@ -22,7 +22,7 @@ from firewalker.transform import Transform, Vector
 from firewalker.world.world import World
 
 if TYPE_CHECKING:
-    from firewalker.fire.model.thermal import Camera, Image
+    from firewalker.sensors.thermal import Camera, Image
 
 SimulatorName = Literal["auto", "gazebo", "mujoco"]
 

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from firewalker.fire.mission.config import MissionConfig
 from firewalker.fire.model.behaviour import Wind
 from firewalker.fire.model.forecast import standoff
-from firewalker.fire.model.grid import CELL, FireGrid, Indices, cells_at
+from firewalker.fire.model.grid import CELL, FireGrid, Indices
 from firewalker.fire.model.spread import Spread
-from firewalker.fire.model.thermal import Image
 from firewalker.grid.geometry import GridMap
 from firewalker.kernels import allocating
+from firewalker.sensors.thermal import Image
 from firewalker.transform import Transform
 from firewalker.world.fire_cells import BED, FIRE_KELVIN, GROUND_KELVIN, FireCellState
 
@@ -85,9 +85,18 @@ class FireSimulator:
         """What the thermal camera shows with `base_link` at `base`."""
         camera, plot = self.config.camera, self.plot
         shaken = base @ Transform.from_rpy((0, 0, 0), 0, self._rng.normal(0, CAMERA_SHAKE), 0)
-        image = np.full((camera.height, camera.width), round(100 * GROUND_KELVIN), np.uint16)
-        eye, axes = camera.placed(plot, shaken)
-        _paint(image, self.burning, plot.elevation, plot.solid, eye, axes, camera.focal_length)
+        image = np.full((camera.height, camera.width), camera.counts(GROUND_KELVIN), np.uint16)
+        eye, axes = camera.pose_on(plot, shaken)
+        _paint(
+            image,
+            self.burning,
+            plot.elevation,
+            plot.solid,
+            eye,
+            axes,
+            camera.focal_length,
+            1 / camera.kelvin_per_count,
+        )
         return image
 
     def picture(self) -> GridMap:
@@ -138,9 +147,9 @@ class FireSimulator:
         self.litres, self.water_used = self.litres - litres, self.water_used + litres
         throw = (aim - robot) * min(1, sprayer.reach / abs(aim - robot)) * (1 + self._scatter)
         flight = robot + throw * np.linspace(0, 1, 50)
-        stopped = plot.solid.flat[cells_at(plot, flight)]
+        stopped = plot.solid.flat[plot.flat_cells(flight)]
         lands = complex(flight[stopped.argmax() if stopped.any() else -1])
-        patch = plot.square(cells_at(plot, lands))
+        patch = plot.square(plot.flat_cells(lands))
         self.water.flat[patch] += litres / (len(patch) * CELL**2)
         self._not_before.flat[patch[self.water.flat[patch] >= self.config.virtual_fire.water]] = (
             np.inf
@@ -189,6 +198,7 @@ def _paint(
     eye: NDArray,
     axes: NDArray,
     focal: float,
+    counts_per_kelvin: float,
 ) -> None:
     """A cell is a glowing slab. A pixel that it partly fills takes the mean of the radiances."""
     height, width = image.shape
@@ -215,4 +225,4 @@ def _paint(
                 kelvin = FIRE_KELVIN
                 if filled < 1:
                     kelvin = _PLANCK / math.log1p(1 / (ground + filled * (fire - ground)))
-                image[line, pixel] = max(image[line, pixel], round(100 * kelvin))
+                image[line, pixel] = max(image[line, pixel], round(counts_per_kelvin * kelvin))

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 from firewalker.errors import FirewalkerError
-from firewalker.fire.model.grid import cells_at
 from firewalker.job import Job
 from firewalker.navigation.escape_times import Deadlines, EscapeTimes
 from firewalker.navigation.route import Route
@@ -51,7 +50,7 @@ class DeadlineRouter(Router):
         if abs(goal.point - deadlines.refuge) < SAME_PLACE:
             return self._home(escape_times, options, masked, start, Goal(goal.point, heading), job)
 
-        cell = cells_at(context.costmap, goal.point)
+        cell = context.costmap.flat_cells(goal.point)
         if masked.costmap.levels.flat[cell] != context.costmap.levels.flat[cell]:
             raise Unsafe(
                 "No route reaches the goal ahead of the fire and leaves a way home; "

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firewalker.errors import NoPath
-from firewalker.fire.model.grid import cells_at
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import Grid
 from firewalker.grid.levels import MARGIN
@@ -68,7 +67,7 @@ class EscapeTimes:
 
     def leave_by(self, points: NDArray[np.complex128]) -> NDArray[np.float64]:
         """The last time to set off home from each point; −inf where no way leads there."""
-        steps = self._latest.flat[cells_at(self.costmap, points)]
+        steps = self._latest.flat[self.costmap.flat_cells(points)]
         return np.where(steps == _NEVER, -np.inf, self._issued + steps * self._step)
 
     def slack(self, point: complex, now: float) -> float:
@@ -82,7 +81,7 @@ class EscapeTimes:
         spare = self.leave_by(points) - now
         spare -= np.linspace(0, route.length - first, len(points)) / self.speed
         # Whether a route may touch an obstacle's margin is for the path check to say.
-        free = self._free.flat[cells_at(self.costmap, points)]
+        free = self._free.flat[self.costmap.flat_cells(points)]
         return float(spare[free].min(initial=self.slack(complex(points[0]), now)))
 
     def walk_times(self, start: complex, now: float) -> NDArray[np.float32]:
@@ -116,7 +115,7 @@ class EscapeTimes:
         return Route([start, *as_points(self.costmap.centres(corners)), self.refuge], heading)
 
     def _cell(self, point: complex) -> int:
-        cell, (rows, cols) = cells_at(self.costmap, point), self.costmap.shape
+        cell, (rows, cols) = self.costmap.flat_cells(point), self.costmap.shape
         if self._free.flat[cell]:
             return cell
         reach, (row, col) = math.ceil(SNAP / self.costmap.resolution), divmod(cell, cols)

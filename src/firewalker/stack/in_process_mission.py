@@ -10,7 +10,7 @@ from firewalker.fire.mission.config import MissionConfig
 from firewalker.fire.mission.mission import Mission
 from firewalker.fire.mission.result import WALK_FIGURES, MissionResult, figures
 from firewalker.fire.mission.status import Command, MissionInputs, MissionStatus
-from firewalker.fire.model.grid import FireGrid, cells_at
+from firewalker.fire.model.grid import FireGrid
 from firewalker.fire.simulator import FireSimulator
 from firewalker.grid.costmap import Costmap
 from firewalker.hexapod.gaits import CONTROL_PERIOD
@@ -61,7 +61,7 @@ class PointRobot:
         self._along = self._settled = 0.0
 
     def readings(self) -> MissionInputs:
-        ground = float(self._plot.elevation.flat[cells_at(self._plot, self._here)])
+        ground = float(self._plot.elevation.flat[self._plot.flat_cells(self._here)])
         position = self._here.real, self._here.imag, ground + self._height
         pose = Transform(position, Transform.planar(0, 0, self._yaw).rotation)
         return MissionInputs(self._time, pose, self._context.costmap, self._status, self._route)

@@ -26,7 +26,7 @@ from firewalker.world.fire_cells import (
 from firewalker.world.world import World
 
 if TYPE_CHECKING:
-    from firewalker.fire.model.thermal import Camera
+    from firewalker.sensors.thermal import Camera
 
 TILES = 200
 """The burning cells that show, nearest first."""

@@ -22,7 +22,7 @@ from firewalker.fire.mission.config import SHIPPED, MissionConfig
 from firewalker.fire.mission.mission import Mission, tank_of
 from firewalker.fire.mission.result import MissionResult
 from firewalker.fire.mission.status import MissionStatus, Phase
-from firewalker.fire.model.grid import FireGrid, cells_at
+from firewalker.fire.model.grid import FireGrid
 from firewalker.fire.safety.risk import RiskAssessor, gait_mode_of
 from firewalker.fire.simulator import FireSimulator
 from firewalker.grid.costmap import Costmap, CostmapOptions
@@ -131,7 +131,7 @@ def _join(args: argparse.Namespace) -> Result:
 def _costmap(config: MissionConfig, world: World, stack: Stack) -> Costmap:
     options = stack.fitted().model_dump(include=set(CostmapOptions.model_fields))
     costmap = Costmap.from_map(world.grid, **options)
-    if costmap.blocked.flat[cells_at(costmap, config.home)]:
+    if costmap.blocked.flat[costmap.flat_cells(config.home)]:
         raise StartBlocked(
             "The robot does not fit at the mission's 'base'; move it to open ground."
         )

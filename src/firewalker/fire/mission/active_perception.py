@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from firewalker.fire.mission.status import MissionInputs
 from firewalker.fire.model.forecast import standoff
-from firewalker.fire.model.grid import Indices, cells_at, some
-from firewalker.fire.model.thermal import Image, detect
+from firewalker.fire.model.grid import Indices, some
+from firewalker.fire.model.thermal import detect
 from firewalker.fire.safety.risk import FRESH_FOR, RiskAssessor
 from firewalker.navigation.escape_times import EscapeTimes
 from firewalker.navigation.route import Route
 from firewalker.navigation.status import Goal, GoalState
+from firewalker.sensors.thermal import Image
 from firewalker.transform import Transform, wrapped
 
 MIN_SLACK = 4.0
@@ -148,7 +149,7 @@ class ActivePerception:
         plot, belief, nothing = self._plot, self._risk.belief, np.empty(0, np.intp)
         if self.slack < COMFORTABLE_SLACK or abs(self.here - self._looked_from) < LOOK_AHEAD / 2:
             return nothing
-        cell = cells_at(plot, ahead)
+        cell = plot.flat_cells(ahead)
         radius = float(standoff(belief.spread.flame_height.flat[cell])) + LOOK_AHEAD / 3
         cells = plot.disc(ahead, radius)
         # Long enough ago for a fire to have come from beyond what was seen with them.

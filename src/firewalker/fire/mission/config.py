@@ -11,10 +11,10 @@ from firewalker.fire.model.behaviour import FuelName, Moisture, Wind
 from firewalker.fire.model.forecast import Safety
 from firewalker.fire.model.forecast_files import ForecastFiles
 from firewalker.fire.model.grid import CELL, FireGrid, Indices
-from firewalker.fire.model.thermal import Camera
 from firewalker.grid.geometry import Grid
 from firewalker.options import Options, Position, read_yaml
 from firewalker.resources import find
+from firewalker.sensors.thermal import Camera
 from firewalker.world.forest import ForestOptions, make_forest
 from firewalker.world.world import World, load_world
 

@@ -17,10 +17,10 @@ from firewalker.fire.mission.status import Command, MissionInputs, MissionStatus
 from firewalker.fire.mission.tactics import Tactics
 from firewalker.fire.mission.viewpoints import Purpose, Task
 from firewalker.fire.model.behaviour import turn_between
-from firewalker.fire.model.thermal import Image
 from firewalker.fire.safety.risk import RiskAssessor
 from firewalker.hexapod.model import Hexapod
 from firewalker.navigation.status import Goal, GoalState
+from firewalker.sensors.thermal import Image
 from firewalker.transform import Transform
 
 CAMERA_TIMEOUT = 3.0

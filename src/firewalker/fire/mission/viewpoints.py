@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firewalker.fire.model.forecast import nearest_approach
-from firewalker.fire.model.grid import CELL, Indices, cells_at, on_map, some
+from firewalker.fire.model.grid import CELL, Indices, some
 from firewalker.fire.safety.risk import RiskAssessor
 from firewalker.navigation.escape_times import EscapeTimes
+from firewalker.navigation.route import as_points
 
 DWELL = 8.0
 """Seconds for which a stand must be safe to be worth walking to."""
@@ -96,7 +97,7 @@ class ViewpointSelector:
 
     def _around(self, cells: Indices, reach: float, purpose: Purpose) -> _Places:
         costmap = self._timetable.costmap
-        rows, cols = np.divmod(cells_at(costmap, self._plot.points(cells)), costmap.shape[1])
+        rows, cols = np.divmod(costmap.flat_cells(self._plot.points(cells)), costmap.shape[1])
         pad = math.ceil(reach / costmap.resolution)
         bottom, left = max(rows.min() - pad, 0), max(cols.min() - pad, 0)
         walks = self._walks[bottom : rows.max() + pad + 1, left : cols.max() + pad + 1]
@@ -106,7 +107,7 @@ class ViewpointSelector:
         rows, cols = np.nonzero((gaps <= reach) & np.isfinite(walks))
         # Only an attack turns on a single cell.
         rows, cols = (some(each, 4000 if reach < SIGHT else 1000) for each in (rows, cols))
-        points = on_map(costmap, cols + (left + 0.5) + 1j * (rows + (bottom + 0.5)))
+        points = as_points(costmap.centres(np.column_stack([rows + bottom, cols + left])))
         seconds = walks[rows, cols]
         spare = self._timetable.leave_by(points) - self._now - seconds
         usable = (spare >= DWELL) & (np.abs(points - self._here) > STEP)

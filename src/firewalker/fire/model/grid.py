@@ -1,10 +1,9 @@
 """The cells on which a fire is followed. Points are complex: x + iy in the map frame."""
 
-import cmath
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import cv2
 import numpy as np
@@ -16,6 +15,7 @@ from firewalker.grid.costmap import OCCUPIED_FROM
 from firewalker.grid.geometry import Grid, GridMap, Pose
 from firewalker.grid.resampling import resample
 from firewalker.kernels import allocating
+from firewalker.navigation.route import as_points
 from firewalker.world.fire_cells import CELL
 
 MAX_AREA_M2 = 40_000
@@ -85,12 +85,15 @@ class FireGrid(Grid):
 
     def points(self, cells: ArrayLike) -> NDArray[np.complex128]:
         """The centres of flat cells."""
-        rows, cols = np.divmod(cells, self.shape[1])
-        return on_map(self, cols + 0.5 + 1j * (rows + 0.5))
+        return self._all_points[np.asarray(cells)]
+
+    @cached_property
+    def _all_points(self) -> NDArray[np.complex128]:
+        return as_points(self.centres(np.indices(self.shape).reshape(2, -1).T))
 
     def disc(self, centre: complex, radius: float) -> Indices:
         """The cells whose centres lie within `radius` metres."""
-        local, reach = in_cells(self, centre) - (0.5 + 0.5j), radius / CELL
+        local, reach = complex(*self.in_cells(centre)[::-1]) - (0.5 + 0.5j), radius / CELL
         rows, cols = (
             np.arange(max(math.ceil(mid - reach), 0), min(math.floor(mid + reach) + 1, size))
             for mid, size in zip((local.imag, local.real), self.shape, strict=True)
@@ -107,28 +110,9 @@ class FireGrid(Grid):
 
     def clear_lines(self, starts: NDArray, ends: NDArray, reach: float) -> NDArray[np.bool_]:
         """For each start and each end, whether they are within `reach` metres and in sight."""
-        return _clear_lines(self.solid, in_cells(self, starts), in_cells(self, ends), reach / CELL)
-
-
-def in_cells(grid: Grid, points: Any) -> Any:
-    """Fractional col + i·row of one point or of an array."""
-    return (points - complex(*grid.origin[:2])) / cmath.rect(grid.resolution, grid.origin[2])
-
-
-def on_map(grid: Grid, local: Any) -> Any:
-    """The inverse of `in_cells`."""
-    return complex(*grid.origin[:2]) + cmath.rect(grid.resolution, grid.origin[2]) * local
-
-
-def cells_at(grid: Grid, points: Any) -> Any:
-    """The flat cell under one point or under each of an array, or else the nearest."""
-    local, (rows, cols) = in_cells(grid, points), grid.shape
-    if isinstance(local, complex):
-        return min(max(int(local.imag), 0), rows - 1) * cols + min(
-            max(int(local.real), 0), cols - 1
+        return _clear_lines(
+            self.solid, self.in_cells(starts) @ (1j, 1), self.in_cells(ends) @ (1j, 1), reach / CELL
         )
-    row, col = local.imag.clip(0, rows - 1), local.real.clip(0, cols - 1)
-    return row.astype(np.intp) * cols + col.astype(np.intp)
 
 
 def some(values: NDArray, most: int) -> NDArray:

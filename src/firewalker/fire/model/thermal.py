@@ -1,7 +1,6 @@
 """What a thermal image says of the ground: which cells burn, and which are cold.
 
-Images are `mono16` in hundredths of a kelvin, as FLIR's radiometric cameras give them. Thin flames
-are nearly clear at 10 µm, so what such a camera sees is the glowing bed beneath them.
+Thin flames are nearly clear at 10 µm, so what the camera sees is the glowing bed beneath them.
 """
 
 import math
@@ -10,66 +9,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
 
-from firewalker.errors import BadInput
 from firewalker.fire.model.grid import CELL, FireGrid, Indices
 from firewalker.kernels import allocating
-from firewalker.options import Options
+from firewalker.sensors.thermal import Camera, Image
 from firewalker.transform import Transform
 from firewalker.world.fire_cells import BED
 
-Image = NDArray[np.uint16]
-COLDEST = 200
-"""Kelvin. An image with nothing warmer is on another scale, and would show every fire as out."""
 _NO_READING = 2
-
-
-class Camera(Options):
-    """A thermal pinhole camera that looks forward from a mast."""
-
-    position: tuple[float, float, float] = (0.0, 0.0, 0.5)
-    """Metres in `base_link`."""
-    tilt: float = Field(25.0, ge=-30, le=80)
-    """Degrees below the horizontal."""
-    field_of_view: float = Field(92.0, ge=20, le=130)
-    """Degrees from side to side."""
-    width: int = Field(320, ge=32, le=2048)
-    """Pixels."""
-    height: int = Field(256, ge=32, le=2048)
-    """Pixels."""
-    max_range: float = Field(8.0, ge=3, le=30)
-    """Metres within which one burning cell is sure to show."""
-    hot: float = Field(350.0, ge=300, le=650)
-    """Kelvin from which a pixel shows fire; sunlit ground stays below it."""
-
-    @property
-    def mount(self) -> Transform:
-        """Its pose in `base_link`, looking along x."""
-        return Transform.from_rpy(self.position, 0.0, math.radians(self.tilt), 0.0)
-
-    @property
-    def focal_length(self) -> float:
-        """Pixels."""
-        return self.width / 2 / math.tan(math.radians(self.field_of_view) / 2)
-
-    def check(self, image: Image) -> None:
-        if image.shape != (self.height, self.width):
-            raise BadInput(
-                f"The thermal image is {image.shape[1]}×{image.shape[0]}, not "
-                f"{self.width}×{self.height}; correct 'camera' in the mission file."
-            )
-        if 0 < image.max() < 100 * COLDEST:
-            raise BadInput(
-                f"The thermal image shows nothing above {image.max() / 100:g} K; "
-                "set its driver to hundredths of a kelvin."
-            )
-
-    def placed(self, plot: FireGrid, base: Transform) -> tuple[NDArray, NDArray]:
-        """Its position, and its axes as rows, in metres along the plot's own axes."""
-        pose = Transform.planar(*plot.origin).inverse() @ base @ self.mount
-        axes = [pose.rotate(axis) for axis in ((1, 0, 0), (0, 1, 0), (0, 0, 1))]
-        return np.array(pose.position), np.array(axes)
 
 
 class Sighting(NamedTuple):
@@ -86,10 +33,10 @@ class Sighting(NamedTuple):
 def detect(image: Image, camera: Camera, plot: FireGrid, base: Transform) -> Sighting:
     """Look up every cell in view in an image taken with `base_link` at `base` on the map."""
     camera.check(image)
-    hot = (image >= round(100 * camera.hot)).view(np.uint8)
+    hot = (image >= camera.counts(camera.hot)).view(np.uint8)
     warm = cv2.dilate(hot, None)
     warm[image == 0] = _NO_READING
-    eye, axes = camera.placed(plot, base)
+    eye, axes = camera.pose_on(plot, base)
     half_view = math.radians(camera.field_of_view) / 2
     facing = base.yaw - plot.origin[2]
     horizon = _horizons(plot.elevation, plot.solid, eye, facing, half_view, camera.max_range)

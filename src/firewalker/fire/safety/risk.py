@@ -10,7 +10,7 @@ from firewalker.fire.mission.config import MissionConfig
 from firewalker.fire.model.behaviour import Wind, turn_between
 from firewalker.fire.model.belief import Belief
 from firewalker.fire.model.forecast import Forecast, nearest_approach
-from firewalker.fire.model.grid import CELL, FireGrid, Indices, cells_at
+from firewalker.fire.model.grid import CELL, FireGrid, Indices
 from firewalker.fire.model.spread import Spread
 from firewalker.fire.model.thermal import Sighting
 from firewalker.hexapod.gaits import FootworkName, GaitMode, GaitName
@@ -92,7 +92,7 @@ class RiskAssessor:
             ends = min(now + self._horizon, self.time_limit + safety.margin + safety.pickup)
             times = np.minimum(self._too_close_at(now, ends), np.float32(ends))
             times -= safety.margin
-            home_by = float(times.flat[cells_at(self.plot, home)]) - safety.pickup
+            home_by = float(times.flat[self.plot.flat_cells(home)]) - safety.pickup
             self._deadlines = Deadlines(self.plot, times, home, home_by, self.speed, now)
         return self._deadlines
 
@@ -129,7 +129,7 @@ class RiskAssessor:
         """The rate of the fastest fire, and the flames of the one that is easiest to get near."""
         cells, spread = self.belief.suspects, self.belief.spread
         if not len(cells):
-            cells = np.array([cells_at(self.plot, self.config.home)])
+            cells = np.array([self.plot.flat_cells(self.config.home)])
         rate = max(float(spread.head_rate.flat[cells].max()), self._outside_rate)
         return rate, float(spread.flame_height.flat[cells].min())
 
