@@ -69,7 +69,7 @@ def test_a_fall_counts():
 
 
 def simulation(name, world, **options):
-    return Simulation(Stack(simulator=name, headless=True, **options), world)
+    return Simulation(Stack(simulator=name, headless=True, sensors="ideal", **options), world)
 
 
 @both

@@ -1,45 +1,52 @@
 """The interface of anything that has the robot's joints."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from firewalker.hexapod.kinematics import Floats
+from firewalker.localisation.leg_odometry import PoseStdDev
+from firewalker.sensors.imu import ImuSample
+from firewalker.sensors.proprioception import Proprioception
 from firewalker.sensors.scan import Scan
 from firewalker.transform import ZERO, Transform, Vector
 
 
-class PoseStdDev(NamedTuple):
-    """The standard deviations of a pose and a velocity that are only estimates."""
-
-    position: float
-    tilt: float
-    yaw: float
-    linear: float
-    angular: float
-
-
-@dataclass(frozen=True, eq=False)
-class Readings:
+class Readings(NamedTuple):
     """What a body senses at one instant. Vectors are in `base_link`."""
 
     time: float
     """Seconds since the body started, on its own clock."""
     angles: Floats
+    """Radians, as [leg, joint]; the commanded ones, where the servos cannot be read in time."""
     pose: Transform
-    """`base_link` in `odom`."""
+    """`base_link` in `odom`; in a simulator's truth, on the map."""
     linear: Vector = ZERO
+    """M/s."""
     angular: Vector = ZERO
+    """Rad/s."""
     scan: Scan | None = None
-    """A scan that has come since the last readings."""
-    spread: PoseStdDev | None = None
-    """None in a simulator, which knows the truth."""
+    """A scan whose sweep has ended since the last readings."""
+    std_dev: PoseStdDev | None = None
+    """The uncertainty of the pose and the velocity; None where they are the truth."""
+    imu: ImuSample | None = None
+    """A simulated IMU's sample. A real IMU and a real lidar have drivers of their own."""
+    loads: Floats | None = None
+    """N·m at each joint, as [leg, joint], where the servos report it."""
+
+    @property
+    def proprioception(self) -> Proprioception:
+        """The part that a gait needs."""
+        if self.imu is None:
+            return Proprioception(self.angles, self.loads)
+        return Proprioception(
+            self.angles, self.loads, None, self.imu.attitude, self.imu.angular_rate
+        )
 
 
 class Body(ABC):
     """Takes joint angles once a control period. Only a `Guard` should give them."""
 
-    name: ClassVar[str]
+    name: str
 
     @abstractmethod
     def read(self) -> Readings:
@@ -47,7 +54,7 @@ class Body(ABC):
 
     @abstractmethod
     def move(self, angles: Floats) -> None:
-        """Head for these angles; a simulator runs for one control period."""
+        """Head for these angles, in radians; a simulator runs for one control period."""
 
     @abstractmethod
     def close(self) -> None:

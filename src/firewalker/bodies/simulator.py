@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
 from firewalker.bodies.base import Body
 from firewalker.errors import BadInput
@@ -17,7 +17,6 @@ from firewalker.grid.geometry import GridMap, Pose
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.robot import Lidar
-from firewalker.sensors.scan import Scan
 from firewalker.transform import Transform, Vector
 from firewalker.world.world import World
 
@@ -25,15 +24,11 @@ if TYPE_CHECKING:
     from firewalker.sensors.thermal import Camera, Image
 
 SimulatorName = Literal["auto", "gazebo", "mujoco"]
+SensorsName = Literal["realistic", "ideal"]
 
 PHYSICS_STEPS = 3
 """In each control period."""
 PHYSICS_PERIOD = CONTROL_PERIOD / PHYSICS_STEPS
-SCAN_RATE = 10
-RAYS = 360
-LAST_RAY = math.pi - math.pi / RAYS
-"""Radians. Gazebo renders a cube, and a ray exactly on one of its seams gives a wrong range."""
-MIN_RANGE = 0.1
 POST_RADIUS, POST_HEIGHT = 0.15, 0.8
 """The size in metres of the movable obstacles, which are on no map."""
 
@@ -51,6 +46,15 @@ class Scene:
     """How many movable obstacles there can be."""
     thermal: "Camera | None" = None
     """A thermal camera, for a simulator that can render one."""
+    sensors: SensorsName = "ideal"
+    """Realistic ones come with solid legs, and with a lidar that `cast_rays` serves."""
+    seed: int = 0
+    """Of the sensors' errors."""
+
+    @property
+    def is_realistic(self) -> bool:
+        """Whether the robot has a real one's imperfections."""
+        return self.sensors == "realistic"
 
     @property
     def lidar(self) -> Lidar | None:
@@ -80,12 +84,6 @@ class Scene:
         ]
         return used + [(float(index), 0.0, 5000.0) for index in range(len(used), self.posts)]
 
-    def scan(self, time: float, ranges: ArrayLike) -> Scan:
-        """A simulated lidar's scan."""
-        assert self.lidar is not None
-        values = np.asarray(ranges, np.float32)
-        return Scan(time, values, -LAST_RAY, math.tau / RAYS, MIN_RANGE, self.lidar.max_range)
-
 
 class Simulator(Body):
     """A body whose readings are the truth. Only its feet move it."""
@@ -98,6 +96,10 @@ class Simulator(Body):
         """Whether to leave a step that the window has paused."""
         self.thermal: tuple[float, Image] | None = None
         """The thermal camera's latest image, with its time."""
+
+    @abstractmethod
+    def cast_rays(self, lidar: Transform, directions: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Metres from `lidar` along each of (n, 3) `directions` in the world; +inf for a miss."""
 
     @abstractmethod
     def show_fire(self, picture: GridMap) -> None:

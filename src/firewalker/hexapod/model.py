@@ -13,8 +13,8 @@ from firewalker.hexapod.kinematics import Floats, Legs
 from firewalker.hexapod.posture import Posture
 from firewalker.hexapod.robot import LEGS, Robot
 from firewalker.resources import find
+from firewalker.sensors.imu import GRAVITY
 
-GRAVITY = 9.81
 STRIDE_SLACK = 1.15
 """A foot may leave its place by this much more than half a stride, while the velocity changes."""
 SPEED_SHARE = 0.9

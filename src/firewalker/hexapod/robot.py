@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from firewalker.options import Options
+from firewalker.sensors.imu_model import ImuNoise
+from firewalker.sensors.lidar_model import LidarNoise
 from firewalker.transform import Transform, Vector
 
 LEGS = ("left_front", "left_middle", "left_rear", "right_front", "right_middle", "right_rear")
@@ -94,12 +96,18 @@ class Mounts(Options):
 
 
 class Servo(Options):
-    """The strength of each of the 18 servos."""
+    """Each of the 18 servos. The defaults are those of a Dynamixel XM430."""
 
     torque: float = Field(gt=0, le=100)
     """Stall torque in N·m."""
     speed: float = Field(gt=0, le=25)
     """No-load speed in rad/s."""
+    step: float = Field(math.tau / 4096, gt=0, le=0.1)
+    """Radians between the angles that it can be sent to and measure, in simulation."""
+    backlash: float = Field(0.0044, ge=0, le=0.1)
+    """Radians of play in its gears, in simulation."""
+    delay: float = Field(0.01, ge=0, le=0.2)
+    """Seconds from a command to the start of its motion, in simulation."""
 
 
 class Stance(Options):
@@ -122,7 +130,7 @@ class Tank(Options):
     """Its capacity; the robot is simulated with it full."""
 
 
-class Lidar(Options):
+class Lidar(LidarNoise):
     """A planar lidar, placed relative to `base_link`."""
 
     position: tuple[Offset, Offset, Offset]
@@ -233,7 +241,14 @@ class Robot(Options):
     stance: Stance
     tank: Tank | None = None
     lidar: Lidar | None = None
+    imu: ImuNoise | None = None
+    """Says that the robot has an IMU, whose silence then stops it. `imu: {}` is enough."""
     bus: Wiring | None = None
+
+    @property
+    def measures_joints(self) -> bool:
+        """Whether all 18 servos can be read in each control period."""
+        return self.bus is None or self.bus.kind in ("dynamixel2", "ros2_control")
 
     @property
     def links(self) -> tuple[Link, Link, Link]:

@@ -60,12 +60,15 @@ def servo_gains(robot: Robot) -> tuple[float, float]:
     return stiffness, stiffness * SERVO_LAG
 
 
-def segments(robot: Robot) -> list[Segment]:
-    """The links, each after its parent: the chassis, those of `JOINTS`, then the fixed ones."""
+def segments(robot: Robot, solid_legs: bool = True) -> list[Segment]:
+    """The links, each after its parent: the chassis, those of `JOINTS`, then the fixed ones.
+
+    Without `solid_legs`, femurs and the lowest part of each shin pass through everything.
+    """
     chassis = [Part("box", robot.chassis.size, "red", solid=True)]
     found = [Segment("base_link", chassis, robot.chassis.mass)]
     for leg in LEGS:
-        found += _leg(robot, leg)
+        found += _leg(robot, leg, solid_legs)
     if robot.tank:
         found.append(_tank(robot, robot.tank.litres))
     if lidar := robot.lidar:
@@ -79,17 +82,26 @@ def segments(robot: Robot) -> list[Segment]:
     return found
 
 
-def _leg(robot: Robot, leg: str) -> list[Segment]:
+def _leg(robot: Robot, leg: str, solid: bool) -> list[Segment]:
     mount, foot = getattr(robot.mounts, leg), robot.leg.foot_radius
     coxa, femur, tibia = (link.length for link in robot.links)
     hinge = Part("cylinder", (1.2 * foot, 2.8 * foot), "black", rpy=(math.pi / 2, 0, 0))
-    shin = tibia - 3 * foot  # ends above the foot, so that only the foot meets the ground
+    shin = tibia - 3 * foot  # a thinner rod goes on from there to the foot
     parts = [
         [Part("box", (coxa + foot, 2.2 * foot, 3 * foot), "black", (coxa / 2 - foot / 2, 0, 0))],
-        [Part("box", (femur, 2 * foot, 1.5 * foot), "yellow", (femur / 2, 0, 0)), hinge],
+        [
+            Part("box", (femur, 2 * foot, 1.5 * foot), "yellow", (femur / 2, 0, 0), solid=solid),
+            hinge,
+        ],
         [
             Part("box", (1.3 * foot, 1.3 * foot, shin), "steel", (0, 0, -shin / 2), solid=True),
-            Part("cylinder", (0.45 * foot, 3 * foot), "black", (0, 0, 1.5 * foot - tibia)),
+            Part(
+                "cylinder",
+                (0.45 * foot, 3 * foot),
+                "black",
+                (0, 0, 1.5 * foot - tibia),
+                solid=solid,
+            ),
             Part("sphere", (foot,), "black", (0, 0, -tibia), solid=True),
             hinge,
         ],
@@ -123,12 +135,12 @@ def _tank(robot: Robot, litres: float) -> Segment:
     return Segment("tank", parts, litres, "base_link", (0, 0, robot.chassis.size[2] / 2 + radius))
 
 
-def urdf_tree(robot: Robot) -> Element:
+def urdf_tree(robot: Robot, solid_legs: bool = True) -> Element:
     """The URDF, for a simulator to add to."""
     root = Element("robot", name=robot.name)
     for name, rgba in COLOURS.items():
         add(add(root, "material", name=name), "color", rgba=rgba)
-    for segment in segments(robot):
+    for segment in segments(robot, solid_legs):
         _add_link(root, segment)
         if not segment.parent:
             continue

@@ -2,15 +2,16 @@
 
 import cmath
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from firewalker.bodies.base import PoseStdDev, Readings
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.kinematics import Floats
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.posture import resting_posture
-from firewalker.transform import Transform, wrapped
+from firewalker.sensors.imu import ImuSample
+from firewalker.transform import Transform, Vector, wrapped
 
 LIFTED = 0.002
 """Metres above the ground at which a foot's say has fallen to 1/e."""
@@ -28,6 +29,30 @@ SWAY, WOBBLE = 0.15, 0.25
 """The error in speed as a share of it, and in rad/s for each m/s."""
 
 
+class PoseStdDev(NamedTuple):
+    """The standard deviations of an estimated pose and velocity, on each axis."""
+
+    position: float
+    """Metres."""
+    tilt: float
+    """Radians."""
+    yaw: float
+    """Radians."""
+    linear: float
+    """M/s."""
+    angular: float
+    """Rad/s."""
+
+
+class Odometry(NamedTuple):
+    """The pose of `base_link` in `odom`, and its velocity in `base_link`."""
+
+    pose: Transform
+    linear: Vector
+    angular: Vector
+    std_dev: PoseStdDev
+
+
 class LegOdometry:
     """Call `step` once a control period. `odom` is flat: a climb gains no height."""
 
@@ -43,13 +68,15 @@ class LegOdometry:
         self._attitude: Transform | None = None
         self._imu_turn = 0.0
 
-    def on_imu(self, attitude: Transform | None, yaw_rate: float) -> None:
-        """Take the rotation of `base_link` in any level frame, or only a gyro's rad/s."""
+    def on_imu(self, sample: ImuSample) -> None:
+        """Take an IMU's sample; one with no attitude gives only its gyro."""
+        attitude = sample.attitude
+        yaw_rate = sample.angular_rate[2]
         if attitude and self._attitude and self._has_imu:
             self._imu_turn += wrapped(attitude.yaw - self._attitude.yaw)
         self._attitude, self._imu_rate, self._imu_at = attitude, yaw_rate, self._time
 
-    def step(self, angles: Floats, walking: bool = True) -> Readings:
+    def step(self, angles: Floats, loads: Floats | None = None, walking: bool = True) -> Odometry:
         """Unless `walking`, the legs are limp or being handled, and do not move the robot."""
         shift, turn = self._follow_feet(angles)
         if not walking:
@@ -96,7 +123,7 @@ class LegOdometry:
         turn = cmath.phase(say @ ((were - centre_was) * (feet - centre).conj()))
         return self._scale * (centre_was - centre * cmath.rect(1, turn)), self._scale * turn
 
-    def _readings(self, angles: Floats, lean: complex, velocity: complex, rate: float) -> Readings:
+    def _readings(self, angles: Floats, lean: complex, velocity: complex, rate: float) -> Odometry:
         height = self._posture.height + self._hexapod.robot.leg.foot_radius
         pitch = -math.asin(min(max(lean.real, -1), 1))
         roll = math.asin(min(max(lean.imag / max(math.cos(pitch), 1e-9), -1), 1))
@@ -112,4 +139,4 @@ class LegOdometry:
             angular=0.01 + WOBBLE * foot_speed,
         )
         linear = velocity.real, velocity.imag, 0.0
-        return Readings(self._time, angles, pose, linear, (0.0, 0.0, rate), spread=spread)
+        return Odometry(pose, linear, (0.0, 0.0, rate), spread)

@@ -70,6 +70,8 @@ JOINT_STATES = Topic("joint_states", JointState, sensor=True)
 SCAN = Topic("scan", LaserScan, sensor=True)
 ROBOT_DESCRIPTION = Topic("robot_description", String, latched=True)
 POSTS = Topic("posts", PoseArray)
+GROUND_TRUTH = Topic("ground_truth", Odometry, sensor=True)
+LOCALISER_POSE = Topic("localiser/pose", PoseWithCovarianceStamped, sensor=True)
 
 THERMAL = Topic("thermal/image_raw", Image, sensor=True)
 WIND = Topic("wind", Vector3Stamped, sensor=True)

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from firewalker.transform import ZERO, Transform, Vector
 
+GRAVITY = 9.81
+"""M/s²."""
+
 
 class ImuSample(NamedTuple):
     """One reading, in `base_link`."""

@@ -96,7 +96,10 @@ class Stack(
             if name := next((name for name in _HARDWARE if getattr(stack, name)), None):
                 raise BadInput(f"'{name}' is for a real robot; leave it out, or use 'robot run'.")
             if stack.mission:
-                stack = cls.parse({"start": stack.load_mission().base, "motion": MOTION} | values)
+                values = {"motion": MOTION} | values
+                stack = cls.parse(values)
+        if stack.mission and (cls.is_simulated or stack.emulate) and "initial_pose" not in values:
+            stack = cls.parse({"start": stack.load_mission().base} | values)
         return stack.replace(yaml_filename=stack.map) if stack.map else stack
 
     @property

@@ -7,8 +7,10 @@ from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from typing import Any, Self
 
+from firewalker.bodies.base import Readings
 from firewalker.bodies.guard import BodyState, Guard
 from firewalker.bodies.score import Score
+from firewalker.bodies.simulated_robot import SimulatedRobot
 from firewalker.bodies.simulator import make_simulator
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.navigation.control.gait_controller import GaitController
@@ -48,7 +50,12 @@ class Simulation:
         self.stack, hexapod = stack.fitted(), stack.hexapod
         world = world or stack.load_world()
         self.body = make_simulator(stack.simulator, stack.scene(world))
-        self.readings = self.body.read()
+        self.robot = SimulatedRobot(self.body, stack.odom_start)
+        self.odom_origin = Transform.planar(*stack.initial_pose)
+        self.readings = self.robot.read()
+        """What the robot senses; its pose is in `odom`."""
+        self.pose = self.odom_origin @ self.readings.pose
+        """Where the robot believes that it is on the map."""
         self.guard = Guard(hexapod, self.readings.angles, armed=True)
         self.score = Score(self.body)
         self.obstacle_layer = ObstacleLayer(hexapod)
@@ -66,6 +73,11 @@ class Simulation:
     def __exit__(self, *_: object) -> None:
         self.navigator.cancel()
         self.body.close()
+
+    @property
+    def truth(self) -> Readings:
+        """What the robot really does, for judging alone."""
+        return self.robot.truth
 
     @property
     def now(self) -> Clocks:
@@ -102,7 +114,7 @@ class Simulation:
         """Sense, decide and move, once."""
         readings, now, controller = self.readings, self.now, self.controller
         motion, lidar = controller.motion, self.stack.hexapod.robot.lidar
-        self._poses.appendleft(readings.pose)
+        self._poses.appendleft(self.pose)
         if readings.scan and lidar:
             late = round((readings.time - readings.scan.time) / CONTROL_PERIOD)
             self.obstacle_layer.see(
@@ -122,13 +134,15 @@ class Simulation:
             controller.reset()
         elif controller.walker is None:
             controller.start_from(readings.angles)
-        motion.on_pose(readings.pose, now)
+        motion.on_pose(self.pose, now)
         controller.on_attitude(readings.pose)
         if (angles := controller.step(now, [StopReason(reason)] if halted else [])) is not None:
             self.guard.command(angles)
-        self.body.move(self.guard.step())
-        self.readings = self.body.read()
-        self.score.record(self.readings, motion.move >= 0)
+        self.robot.move(self.guard.step())
+        self.readings = self.robot.read()
+        self.pose = self.odom_origin @ self.readings.pose
+        self.score.record(self.truth, motion.move >= 0, self.readings.pose)
+        self.score.on_believed_pose(self.readings.time, self.pose)
 
     def _navigate(self, now: Clocks) -> None:
         navigator, obstacle_layer, motion = (
@@ -144,7 +158,7 @@ class Simulation:
                 obstacle_layer.static,
                 self.stack.hexapod.robot,
             )
-        navigator.pose = self.readings.pose
+        navigator.pose = self.pose
         navigator.hear(motion.report, now.wall)
         navigator.update(now.wall)
         motion.on_status(navigator.status, now)

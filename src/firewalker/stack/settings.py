@@ -5,13 +5,13 @@ import sys
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from firewalker.bodies.servos.bus import wiring_of
-from firewalker.bodies.simulator import Scene, SimulatorName
+from firewalker.bodies.simulator import Scene, SensorsName, SimulatorName
 from firewalker.errors import BadInput
 from firewalker.grid.costmap import CostmapOptions
 from firewalker.grid.files import load_map
@@ -91,7 +91,7 @@ class PoseSettings(FrameSetting):
     pose_source: Literal["odom", "tf"] = "odom"
     """`odom` is placed on the map by `initial_pose`; `tf` takes a localiser's transforms."""
     initial_pose: Position = (0.0, 0.0, 0.0)
-    """Where the origin of `odom` lies on the map, until `initialpose` says otherwise."""
+    """Where the robot is told that it starts, and so where the origin of `odom` lies."""
     robot_base_frame: str = "base_link"
     """The robot's frame."""
 
@@ -123,7 +123,7 @@ class GaitControllerSettings(ControllerOptions, PoseSettings, RobotSetting):
     """The robot walks by itself: send it a Twist on `base_cmd_vel`, and no joint commands."""
 
 
-class BodySettings(MapSetting, BusSettings):
+class BodySettings(MapSetting, PoseSettings, BusSettings):
     """The node `body`."""
 
     servos: bool = False
@@ -131,7 +131,11 @@ class BodySettings(MapSetting, BusSettings):
     simulator: SimulatorName = "auto"
     """gazebo or mujoco; auto is Gazebo where it is installed."""
     start: Position = (0.0, 0.0, 0.0)
-    """Where the simulated robot starts."""
+    """Where the robot truly starts; by default, at `initial_pose`."""
+    sensors: SensorsName = "realistic"
+    """Simulate a real robot's sensors and servos; with ideal ones, `odom` is the true pose."""
+    sensor_seed: int = Field(0, ge=0)
+    """The seed of the simulated sensors' errors."""
     headless: bool = False
     """Open no window, even where there is a screen."""
     speed: float = Field(1.0, ge=0)
@@ -144,6 +148,21 @@ class BodySettings(MapSetting, BusSettings):
     """Have Gazebo render the thermal camera of `mission`."""
     publish_clock: bool = True
     """Keep simulated time on `clock`, in step with the gait controller."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _start_where_it_is_told(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {"start": given["initial_pose"]} | given if "initial_pose" in given else given
+
+    @property
+    def odom_start(self) -> tuple[float, ...]:
+        """The robot's first pose in `odom`, which `initial_pose` places on the map.
+
+        Without that, `odom` lies on the map's origin and the robot is told its true start.
+        """
+        if "initial_pose" in self.model_fields_set:
+            return 0.0, 0.0, 0.0
+        return (*self.start, 0.0)[:3]
 
     @property
     def has_window(self) -> bool:
@@ -158,6 +177,7 @@ class BodySettings(MapSetting, BusSettings):
         """What to simulate in `world`."""
         x, y, yaw = (*self.start, 0.0)[:3]
         scene = Scene(world, self.hexapod, (x, y, yaw), self.lidar, self.has_window, self.posts)
+        scene = replace(scene, sensors=self.sensors, seed=self.sensor_seed)
         return replace(scene, thermal=self.load_mission().camera) if self.render_thermal else scene
 
 

@@ -7,6 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from firewalker.bodies.base import Readings
+from firewalker.bodies.simulated_robot import SimulatedDevices
 from firewalker.bodies.simulator import Scene, make_simulator
 from firewalker.hexapod.kinematics import Floats
 from firewalker.hexapod.robot import JOINTS, Wiring
@@ -74,7 +76,13 @@ class Rig:
         hexapod = scene.hexapod
         for height in np.linspace(hexapod.stand_height, hexapod.sit_height, 25).tolist():
             self.simulator.move(hexapod.angles_at_rest(height))
-        self._sense()
+        self.devices = SimulatedDevices(self.simulator)
+        self.hold(self.truth.angles)
+
+    @property
+    def truth(self) -> Readings:
+        """What the robot really does."""
+        return self.devices.truth
 
     def __enter__(self) -> Self:
         return self
@@ -86,8 +94,8 @@ class Rig:
         """One control period. A limp servo's goal is wherever it is."""
         self.bus.tick()
         goals = [each.goal if each.torque else each.angle for each in self.motors.values()]
-        self.simulator.move(np.radians((goals - self._zeros) / self._signs).reshape(6, 3))
-        self._sense()
+        self.devices.step(np.radians((goals - self._zeros) / self._signs).reshape(6, 3))
+        self.hold(self.truth.angles)
 
     def hold(self, angles: Floats) -> None:
         """Show the servos these joint angles, as a hand would, until the next step."""
@@ -98,7 +106,3 @@ class Rig:
     def close(self) -> None:
         self.bus.close()
         self.simulator.close()
-
-    def _sense(self) -> None:
-        self.truth = self.simulator.read()
-        self.hold(self.truth.angles)

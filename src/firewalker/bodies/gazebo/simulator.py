@@ -15,6 +15,7 @@ import numpy as np
 
 from firewalker.bodies.base import Readings
 from firewalker.bodies.gazebo.fire import Tiles
+from firewalker.bodies.gazebo.outline import Outline
 from firewalker.bodies.gazebo.window import Window
 from firewalker.bodies.gazebo.world_file import ROBOT, write_world
 from firewalker.bodies.simulator import PHYSICS_STEPS, Scene, Simulator, gazebo_release
@@ -24,11 +25,14 @@ from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.kinematics import Floats
 from firewalker.hexapod.robot import JOINTS
 from firewalker.hexapod.urdf import joint_name
+from firewalker.sensors.lidar_model import make_scan
 from firewalker.sensors.scan import Scan
 from firewalker.transform import Transform, Vector
 
 PATIENCE = 60.0
 """Seconds for the renderer to start."""
+POSES_KEPT = 25
+"""Control periods by which a rendered scan may be late."""
 
 
 class Gazebo(Simulator):
@@ -51,6 +55,8 @@ class Gazebo(Simulator):
         self._folder = TemporaryDirectory(prefix="firewalker-")
         topics = f"/firewalker/{uuid4().hex[:8]}"
         self._scans: deque[Scan] = deque(maxlen=1)
+        self._poses: deque[tuple[float, Transform]] = deque(maxlen=POSES_KEPT)
+        self._outline: Outline | None = None
         self._to_move: dict[str, Vector] = {}
         self._tiles = Tiles(scene.world)
         self._readings: Readings | None = None
@@ -93,6 +99,16 @@ class Gazebo(Simulator):
         self._server.run(True, PHYSICS_STEPS, False)
         if self._readings is None:
             raise FirewalkerError("Gazebo has stopped stepping; see its messages above.")
+        self._poses.append((self._readings.time, self._readings.pose))
+        scan = self._readings.scan
+        if scan and self.scene.lidar and self.scene.is_realistic:
+            _, pose = min(self._poses, key=lambda timed: abs(timed[0] - scan.time))
+            self._outline = Outline(scan, pose @ self.scene.lidar.mount)
+
+    def cast_rays(self, lidar: Transform, directions: Floats) -> Floats:
+        """Against what the latest rendered scan met."""
+        assert self._outline is not None
+        return self._outline.cast_rays(lidar, directions)
 
     def place_posts(self, posts: Sequence[complex]) -> None:
         self._to_move |= {f"post_{n}": at for n, at in enumerate(self.scene.post_centres(posts))}
@@ -168,7 +184,9 @@ class Gazebo(Simulator):
         self.thermal = _seconds(message.header.stamp), pixels
 
     def _on_scan(self, message: Any) -> None:
-        self._scans.append(self.scene.scan(_seconds(message.header.stamp), message.ranges))
+        self._scans.append(
+            make_scan(_seconds(message.header.stamp), message.ranges, message.range_max)
+        )
 
 
 def _vector(value: Any) -> Vector:

@@ -6,18 +6,15 @@ from xml.etree.ElementTree import Element
 
 from firewalker.bodies.gazebo.fire import add_camera, add_tiles
 from firewalker.bodies.simulator import (
-    LAST_RAY,
-    MIN_RANGE,
     PHYSICS_PERIOD,
     POST_HEIGHT,
     POST_RADIUS,
-    RAYS,
-    SCAN_RATE,
     Scene,
 )
 from firewalker.hexapod.robot import JOINTS, Lidar
 from firewalker.hexapod.urdf import ROTOR_INERTIA, joint_name, servo_gains, urdf_tree
 from firewalker.markup import add, fill, to_text
+from firewalker.sensors.lidar_model import LAST_RAY, MIN_RANGE, RAYS, SCAN_RATE
 from firewalker.world.mesh import Mesh, ground_mesh, shapes_mesh
 from firewalker.world.shapes import COLOURS
 
@@ -119,7 +116,7 @@ def _add_obstacles(world: Element, scene: Scene, folder: Path, topics: str) -> N
 
 def _robot(scene: Scene, topics: str) -> Element:
     robot = scene.hexapod.robot
-    urdf = urdf_tree(robot)
+    urdf = urdf_tree(robot, solid_legs=scene.is_realistic)
     if not scene.window:  # unseen, they would still be moved at every step
         for link in urdf.iter("link"):
             link[:] = [element for element in link if element.tag != "visual"]

@@ -11,14 +11,10 @@ import numpy as np
 from firewalker.bodies.base import Readings
 from firewalker.bodies.mujoco.fire import draw_fire
 from firewalker.bodies.simulator import (
-    LAST_RAY,
-    MIN_RANGE,
     PHYSICS_PERIOD,
     PHYSICS_STEPS,
     POST_HEIGHT,
     POST_RADIUS,
-    RAYS,
-    SCAN_RATE,
     Scene,
     Simulator,
 )
@@ -28,6 +24,7 @@ from firewalker.hexapod.kinematics import Floats
 from firewalker.hexapod.robot import JOINTS, LEGS, Lidar
 from firewalker.hexapod.urdf import ROTOR_INERTIA, joint_name, servo_gains, urdf_tree
 from firewalker.markup import add, to_text
+from firewalker.sensors.lidar_model import DIRECTIONS, SCAN_RATE, make_scan
 from firewalker.sensors.scan import Scan
 from firewalker.transform import Transform
 from firewalker.world.shapes import COLOURS, Box, Cylinder, Shape
@@ -35,6 +32,7 @@ from firewalker.world.world import World
 
 _GEOM = mujoco.mjtGeom
 _ROBOT_GROUP, _WORLD_GROUP = 1, 2
+_SEEN_BY_LIDAR = (np.arange(6) == _WORLD_GROUP).astype(np.uint8)
 _TICKS_PER_SCAN = round(1 / SCAN_RATE / CONTROL_PERIOD)
 
 
@@ -73,7 +71,7 @@ class MuJoCo(Simulator):
         vx, vy, vz, wx, wy, wz = self.data.qvel[:6].tolist()
         pose, time = Transform((x, y, z), (qx, qy, qz, qw)), self._ticks * CONTROL_PERIOD
         lidar = self.scene.lidar
-        due = lidar and self._ticks % _TICKS_PER_SCAN == 0
+        due = not self.scene.is_realistic and self._ticks % _TICKS_PER_SCAN == 0
         return Readings(
             time,
             self.data.qpos[7:].reshape(6, 3).copy(),
@@ -111,28 +109,33 @@ class MuJoCo(Simulator):
         for thread in self._drawing:  # left drawing while Python ends, it crashes the process
             thread.join(3)
 
-    def _scan(self, lidar: Lidar, pose: Transform, time: float) -> Scan:
-        sensor = pose @ lidar.mount
-        angles = np.linspace(-LAST_RAY, LAST_RAY, RAYS)
-        flat = np.column_stack([np.cos(angles), np.sin(angles), np.zeros(RAYS)])
-        ranges, hit = np.empty(RAYS), np.empty(RAYS, np.int32)
+    def cast_rays(self, lidar: Transform, directions: Floats) -> Floats:
+        """The rays meet the world, and pass through the robot."""
+        assert self.scene.lidar is not None
+        count = len(directions)
+        ranges = np.empty(count)
         mujoco.mj_multiRay(
             m=self.model,
             d=self.data,
-            pnt=np.array(sensor.position),
-            vec=Transform(rotation=sensor.rotation).apply(flat).ravel(),
-            geomgroup=(np.arange(6) == _WORLD_GROUP).astype(np.uint8),
+            pnt=np.array(lidar.position),
+            vec=directions.ravel(),
+            geomgroup=_SEEN_BY_LIDAR,
             flg_static=True,
             bodyexclude=-1,
-            geomid=hit,
+            geomid=np.empty(count, np.int32),
             dist=ranges,
             normal=None,
-            nray=RAYS,
-            cutoff=lidar.max_range,
+            nray=count,
+            cutoff=self.scene.lidar.max_range,
         )
-        ranges[(hit < 0) | (ranges > lidar.max_range)] = np.inf
-        ranges[ranges < MIN_RANGE] = -np.inf
-        return self.scene.scan(time, ranges)
+        ranges[ranges < 0] = np.inf
+        return ranges
+
+    def _scan(self, lidar: Lidar, pose: Transform, time: float) -> Scan:
+        """An ideal scan, all of whose rays are cast at one instant."""
+        sensor = pose @ lidar.mount
+        directions = Transform(rotation=sensor.rotation).apply(DIRECTIONS)
+        return make_scan(time, self.cast_rays(sensor, directions), lidar.max_range)
 
     def _open_window(self) -> Any:
         from mujoco import viewer
@@ -146,7 +149,8 @@ class MuJoCo(Simulator):
 
 
 def _robot_spec(scene: Scene) -> Any:
-    robot, urdf = scene.hexapod.robot, urdf_tree(scene.hexapod.robot)
+    robot = scene.hexapod.robot
+    urdf = urdf_tree(robot, solid_legs=scene.is_realistic)
     add(add(urdf, "mujoco"), "compiler", discardvisual=str(not scene.window).lower())
     spec = mujoco.MjSpec.from_string(to_text(urdf))
     spec.option.timestep = PHYSICS_PERIOD

@@ -53,6 +53,7 @@ class ServoBody(Body):
         self._angles = self._rest.copy()
         self.guard = Guard(hexapod, self._angles, armed=False)
         self._bus: Bus | None = connect()
+        self._time = 0.0
         self._powered = False
         self._waking: int | None = None
         self._watched = self._strikes = 0
@@ -107,7 +108,10 @@ class ServoBody(Body):
         return "The robot sits down, and then its torque goes off."
 
     def read(self) -> Readings:
-        return self.odometry.step(self._angles.copy(), walking=self._powered)
+        angles = self._angles.copy()
+        pose, linear, angular, std_dev = self.odometry.step(angles, walking=self._powered)
+        self._time += CONTROL_PERIOD
+        return Readings(self._time, angles, pose, linear, angular, std_dev=std_dev)
 
     def move(self, angles: Floats) -> None:
         if not (bus := self._bus):

@@ -79,9 +79,10 @@ def plan_message(plan: Plan, frame: str) -> Path:
 
 def scan_message(scan: Scan, head: Header) -> LaserScan:
     message = LaserScan(header=head, ranges=array.array("f", scan.ranges.tobytes()))
-    for name in ("angle_min", "angle_increment", "range_min", "range_max"):
+    for name in ("angle_min", "angle_increment", "range_min", "range_max", "time_increment"):
         setattr(message, name, float(getattr(scan, name)))
     message.angle_max = message.angle_min + message.angle_increment * (len(scan.ranges) - 1)
+    message.scan_time = message.time_increment * len(scan.ranges)
     return message
 
 

@@ -16,6 +16,7 @@ from firewalker.ros import topics
 from firewalker.ros.node import BaseNode
 from firewalker.ros.nodes.body.forward_controller import ForwardController
 from firewalker.ros.polling import PollingSubscriber
+from firewalker.sensors.imu import ImuSample
 from firewalker.stack.settings import BodySettings
 
 
@@ -33,7 +34,7 @@ class Hardware(Body):
         if self.has_own_drivers:
             controller = ForwardController(node)
             connect = lambda: controller  # noqa: E731
-        self.servos = ServoBody(settings.hexapod, wiring, connect, settings.start)
+        self.servos = ServoBody(settings.hexapod, wiring, connect, settings.odom_start)
         self._imu = PollingSubscriber(node, topics.IMU)
         node.add_trigger("arm", self.servos.arm)
         node.add_trigger("arm_at_rest", partial(self.servos.arm, at_rest=True))
@@ -49,8 +50,12 @@ class Hardware(Body):
             oriented = message.orientation_covariance[0] >= 0 and has_rotation(message.orientation)
             if math.isfinite(rate := message.angular_velocity.z):
                 attitude = read_rotation(message.orientation) if oriented else None
-                self.servos.odometry.on_imu(attitude, rate)
-        return self.servos.read()
+                self.servos.odometry.on_imu(ImuSample(0.0, attitude, (0.0, 0.0, rate)))
+        readings = self.servos.read()
+        if not self._rig:
+            return readings
+        devices = self._rig.devices
+        return readings._replace(time=devices.truth.time, imu=devices.imu, scan=devices.scan)
 
     def move(self, angles: Floats) -> None:
         self.servos.move(angles)

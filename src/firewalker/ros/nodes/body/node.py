@@ -1,16 +1,14 @@
 """Owns stopping and simulated time, and is the only node that knows which body there is."""
 
-import json
 import time
 from typing import Any
 
 from rclpy.executors import Executor
 
-from firewalker.bodies.base import Body
 from firewalker.bodies.guard import SHUT_DOWN, BodyState, BodyStatus, Guard
-from firewalker.bodies.score import Score
+from firewalker.bodies.simulated_robot import SimulatedRobot
 from firewalker.bodies.simulator import Simulator, make_simulator
-from firewalker.decoding import read_plan, read_pose
+from firewalker.decoding import read_pose
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.ros import topics
 from firewalker.ros.e_stop_latch import inherit_stop
@@ -18,6 +16,7 @@ from firewalker.ros.messages.encoding import ERROR, OK, WARN
 from firewalker.ros.node import Node
 from firewalker.ros.nodes.body.hardware import Hardware
 from firewalker.ros.nodes.body.payload import Payload
+from firewalker.ros.nodes.body.scoring import Scoring
 from firewalker.ros.nodes.body.sensor_publisher import SensorPublisher
 from firewalker.ros.polling import PollingSubscriber
 from firewalker.stack.settings import BodySettings
@@ -45,11 +44,12 @@ class BodyNode(Node[BodySettings]):
         self._simulator: Simulator | None
         """The body itself, or the one behind emulated servos; None on a real robot."""
         if hardware:
-            self._body: Body = hardware
+            self._body: Hardware | SimulatedRobot = hardware
             self._simulator, self._guard = hardware.simulator, hardware.servos.guard
         else:
             scene = settings.scene(settings.load_world())
-            self._body = self._simulator = make_simulator(settings.simulator, scene)
+            self._simulator = make_simulator(settings.simulator, scene)
+            self._body = SimulatedRobot(self._simulator, settings.odom_start)
             self._guard = Guard(settings.hexapod, self._body.read().angles, armed=True)
         self.get_logger().info(f"The body is {self._body.name}.")
         self._keeps_time = settings.publish_clock and self._simulator is not None
@@ -68,14 +68,9 @@ class BodyNode(Node[BodySettings]):
         self.add_trigger("reset_e_stop", self._reset)
         if simulator := self._simulator:
             simulator.interrupted = lambda: self.closing
-            self._score = Score(simulator)
+            self._scoring = Scoring(self, settings, simulator)
             self.subscribe(topics.MOVE, lambda message: setattr(self, "_moving", message.data >= 0))
-            self.subscribe(
-                topics.PLAN, lambda message: self._score.follow(read_plan(message).route)
-            )
             self.subscribe(topics.POSTS, lambda message: simulator.place_posts(_posts(message)))
-            self.add_trigger("restart_score", lambda: self._restart_score(simulator))
-            self.add_trigger("score", lambda: json.dumps(self._score.summary()))
 
     def status(self) -> tuple[bytes, Any]:
         state, reason = self._guard.state
@@ -108,13 +103,13 @@ class BodyNode(Node[BodySettings]):
             self._guard.e_stop()
         self._body.move(self._guard.step())
         readings = self._body.read()
-        truth = self._hardware.truth if self._hardware else readings
-        self._sensors.publish(readings, truth)
+        truth = self._body.truth
+        self._sensors.publish(readings)
         at_fault = bool(self._hardware and self._hardware.servos.fault)
         self._payload.step(self._guard.state[0], at_fault, truth, self._sensors.stamp)
         if truth:
             self._moving &= self._guard.state[0] is BodyState.ACTIVE
-            self._score.record(truth, self._moving)
+            self._scoring.step(truth, readings.pose, self._sensors.stamp, self._moving)
 
     def _wait(self, executor: Executor, last_due: float) -> float:
         """Take commands until the next step may begin, and give the time at which it was due."""
@@ -135,10 +130,6 @@ class BodyNode(Node[BodySettings]):
             if left <= 0 or (self._in_step and due <= time.monotonic()):
                 break
         return due
-
-    def _restart_score(self, simulator: Simulator) -> str:
-        self._score = Score(simulator)
-        return "The score starts from here."
 
     def _reset(self) -> str:
         self._guard.reset()

@@ -2,25 +2,33 @@
 
 import array
 import time
+from typing import Any
 
 from std_msgs.msg import String
 
-from firewalker.bodies.base import PoseStdDev, Readings
-from firewalker.hexapod.gaits import CONTROL_PERIOD
-from firewalker.hexapod.model import GRAVITY, Hexapod
+from firewalker.bodies.base import Readings
+from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.robot import JOINTS
 from firewalker.hexapod.urdf import joint_name, segments, urdf_tree
+from firewalker.localisation.leg_odometry import PoseStdDev
 from firewalker.markup import to_text
 from firewalker.ros import topics
 from firewalker.ros.messages.encoding import header, scan_message, to_time, write_pose, write_vector
 from firewalker.ros.node import BaseNode
 from firewalker.ros.tf import HAS_TF, TF, TF_STATIC, Broadcaster, FrameTransform
-from firewalker.transform import ZERO
+from firewalker.sensors.imu import ImuSample
 
 LEG_FRAMES_PERIOD = 0.04
 """Seconds on the wall clock between the legs' transforms, which only people look at."""
 UNKNOWN = 1e3
 """The variance of what the legs cannot tell."""
+
+
+def write_odometry(message: Any, readings: Readings) -> None:
+    """Fill in the pose and the twist of an Odometry message."""
+    write_pose(message.pose.pose.position, message.pose.pose.orientation, readings.pose)
+    write_vector(message.twist.twist.linear, readings.linear)
+    write_vector(message.twist.twist.angular, readings.angular)
 
 
 class SensorPublisher:
@@ -40,7 +48,6 @@ class SensorPublisher:
         self._odometry = topics.ODOM.type(header=header("odom", 0), child_frame_id="base_link")
         self._inertial = topics.IMU.type(header=header("base_link", 0))
         self._state = topics.JOINT_STATES.type(name=[joint_name(name) for name in JOINTS])
-        self._velocity = ZERO
         self.stamp = 0
         """Nanoseconds, of the latest readings."""
         if joints:
@@ -56,54 +63,46 @@ class SensorPublisher:
                 (FrameTransform(s.parent, s.name, s.pose()) for s in fixed), 0
             )
 
-    def publish(self, readings: Readings, truth: Readings | None) -> None:
-        """The IMU and the lidar are simulated from `truth`; a real robot's have their own drivers.
-
-        The clock comes after all that the gait controller reads at each tick.
-        """
+    def publish(self, readings: Readings) -> None:
+        """The clock comes after all that the gait controller reads at each tick."""
         now = round(readings.time * 1e6) * 1000
         if self._clock is None:
             now = self._node.get_clock().now().nanoseconds
-        self.stamp, stamp, pose = now, to_time(now), readings.pose
+        self.stamp = now
+        stamp = to_time(now)
         odometry = self._odometry
         odometry.header.stamp = self._inertial.header.stamp = self._state.header.stamp = stamp
 
-        write_pose(odometry.pose.pose.position, odometry.pose.pose.orientation, pose)
-        write_vector(odometry.twist.twist.linear, readings.linear)
-        write_vector(odometry.twist.twist.angular, readings.angular)
-        if readings.spread:
-            self._write_covariances(readings.spread)
+        write_odometry(odometry, readings)
+        if readings.std_dev:
+            self._write_covariances(readings.std_dev)
         self._odom.publish(odometry)
 
-        if truth:
-            self._simulate(truth, now, truth is readings)
+        if readings.imu:
+            self._publish_imu(readings.imu)
+        if readings.scan and self._robot.lidar:
+            age = round((readings.time - readings.scan.time) * 1e6) * 1000
+            head = header(self._robot.lidar.frame, max(now - age, 0))
+            self._scan.publish(scan_message(readings.scan, head))
+        if self._joints and self._joints.get_subscription_count():
+            self._state.position = array.array("d", readings.angles.tobytes())
+            loads = b"" if readings.loads is None else readings.loads.tobytes()
+            self._state.effort = array.array("d", loads)
+            self._joints.publish(self._state)
         if self._tf and self._tf.is_heard:
             self._tf.send(self._links(readings), now)
         if self._clock:
             self._tick.clock = stamp
             self._clock.publish(self._tick)
-        if self._joints and self._joints.get_subscription_count():
-            self._state.position = array.array("d", readings.angles.tobytes())
-            self._joints.publish(self._state)
 
-    def _simulate(self, truth: Readings, now: int, is_odometry: bool) -> None:
-        pose, inertial = truth.pose, self._inertial
-        (x, y, z), (was_x, was_y, was_z) = pose.rotate(truth.linear), self._velocity
-        self._velocity, rate = (x, y, z), 1 / CONTROL_PERIOD
-        felt = rate * (x - was_x), rate * (y - was_y), rate * (z - was_z) + GRAVITY
-        write_vector(inertial.linear_acceleration, pose.unrotate(felt))
-        if is_odometry:
-            inertial.orientation = self._odometry.pose.pose.orientation
-            inertial.angular_velocity = self._odometry.twist.twist.angular
-        else:
-            facing = inertial.orientation
-            facing.x, facing.y, facing.z, facing.w = pose.rotation
-            write_vector(inertial.angular_velocity, truth.angular)
-        self._imu.publish(inertial)
-
-        if (scan := truth.scan) and (lidar := self._robot.lidar):
-            taken = max(now - round((truth.time - scan.time) * 1e6) * 1000, 0)
-            self._scan.publish(scan_message(scan, header(lidar.frame, taken)))
+    def _publish_imu(self, sample: ImuSample) -> None:
+        assert sample.attitude is not None and sample.acceleration is not None
+        message = self._inertial
+        orientation = message.orientation
+        orientation.x, orientation.y, orientation.z, orientation.w = sample.attitude.rotation
+        write_vector(message.angular_velocity, sample.angular_rate)
+        write_vector(message.linear_acceleration, sample.acceleration)
+        self._imu.publish(message)
 
     def _write_covariances(self, spread: PoseStdDev) -> None:
         place, tilt, yaw, linear, angular = (deviation**2 for deviation in spread)
