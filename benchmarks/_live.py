@@ -17,7 +17,7 @@ def live(names=ALL_NODES, await_robot=True, **options):
     """Gives the supervisor, a client and an errand, once a robot that there is could walk."""
     keep_to_loopback()
     os.environ["ROS_DOMAIN_ID"] = str(free_domain())
-    stack = Stack.gather({"headless": True, "speed": 0} | options)
+    stack = Stack.gather({"headless": True, "speed": 0, "sensors": "ideal"} | options)
     with Supervisor(stack.nodes(names), log_level="fatal") as nodes, connect() as client:
         active = GoalClient(client, lambda _: None)
         if await_robot and "gait_controller" in names:

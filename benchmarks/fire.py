@@ -58,7 +58,14 @@ def as_points(seed, water):
 def on_legs(seed, water):
     case = scenario(seed, water)
     with Simulation(
-        Stack(simulator="mujoco", start=case.config.base, headless=True, motion=MOTION), case.world
+        Stack(
+            simulator="mujoco",
+            start=case.config.base,
+            headless=True,
+            motion=MOTION,
+            sensors="ideal",
+        ),
+        case.world,
     ) as sim:
         figures = run(case, ours, robot := LeggedRobot(sim))
         return figures | robot.figures()

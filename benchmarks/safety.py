@@ -46,7 +46,12 @@ def obstacles(seeds, _):
     for seed in seeds:
         motion, mischief = ("moves", "smooth")[seed % 2], Mischief(seed, EAST)
         stack = Stack(
-            simulator="mujoco", headless=True, start=pair(WEST), posts=POSTS, motion=motion
+            simulator="mujoco",
+            headless=True,
+            start=pair(WEST),
+            posts=POSTS,
+            motion=motion,
+            sensors="ideal",
         )
         with Simulation(stack, World.from_map(room(seed))) as walk:
 

@@ -107,7 +107,7 @@ def forest(seeds, _):
             options = {"map": f"{folder}/plot.yaml", "start": start, "lidar": False}
             for simulator in ("gazebo", "mujoco"):
                 paces[simulator].append(pace(walk(goal, simulator=simulator, **options)))
-        stack = Stack(start=start, lidar=False, headless=True, simulator="mujoco")
+        stack = Stack(start=start, lidar=False, headless=True, simulator="mujoco", sensors="ideal")
         with Simulation(stack, world) as simulation:
             paces["mujoco_without_ros"].append(pace(simulation.walk(goal).figures()))
     return {name: np.median(values) for name, values in paces.items()}

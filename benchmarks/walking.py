@@ -24,7 +24,14 @@ ANY_GROUND = {"max_slope": 90, "max_roughness": 1}
 
 def walk(args, world, start, goals, limit=150, **options):
     """The figures at each goal in turn, until one is missed."""
-    stack = Stack(simulator=args.simulator, start=start, headless=True, lidar=False, **options)
+    stack = Stack(
+        simulator=args.simulator,
+        start=start,
+        headless=True,
+        lidar=False,
+        sensors="ideal",
+        **options,
+    )
     runs = []
     with Simulation(stack, world) as simulation:
         for goal in goals:
@@ -109,7 +116,7 @@ def surveys(seeds, args):
 
 def step(seeds, args):
     """The gait controller's CPU time in each period: following, the gait and six legs' angles."""
-    stack = Stack(simulator=args.simulator, headless=True, lidar=False)
+    stack = Stack(simulator=args.simulator, headless=True, lidar=False, sensors="ideal")
     times = []
     with Simulation(stack) as simulation:
         controller_step = simulation.controller.step

@@ -22,6 +22,7 @@ def mission(tmp_path, capfd, monkeypatch):
     def mission(text, *words):
         (tmp_path / "m.yaml").write_text(text)
         words = [tmp_path / "m.yaml", "--simulator", "mujoco", "--headless", "--json", *words]
+        words += ["--sensors", "ideal"]
         status = main(["mission", *map(str, words)])
         return status, json.loads(capfd.readouterr().out.splitlines()[-1])
 

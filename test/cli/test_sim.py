@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 FIREWALKER = (sys.executable, "-m", "firewalker")
-ON_PAPER = ("sim", "--map", "maps/paper.txt", "--headless", "--start")
+ON_PAPER = ("sim", "--map", "maps/paper.txt", "--headless", "--sensors", "ideal", "--start")
 
 
 def firewalker(*words, command=FIREWALKER, **more):
@@ -29,7 +29,12 @@ def test_the_demo_walks_a_learned_path_through_gazebo_whatever_ros_is_sourced(tm
     sourced |= {"RMW_IMPLEMENTATION": "rmw_cyclonedds_cpp", "ROS_DISTRO": "humble"}
     run = (os.path.realpath("run"),)
     status, result, said = firewalker(
-        "demo", "--headless", command=run, cwd=tmp_path.parent, env=os.environ | sourced
+        "demo",
+        "--headless",
+        "--sensors=ideal",
+        command=run,
+        cwd=tmp_path.parent,
+        env=os.environ | sourced,
     )
     assert (status, result["simulator"], result["planner"]) == (0, "gazebo", "dqn")
     assert (result["arrived"], result["collisions"], result["falls"]) == (True, 0, 0)

@@ -56,6 +56,7 @@ def test_over_ros_it_goes_round_moss_and_then_learns_from_the_recording(run, tmp
     recording = tmp_path / "walk.mcap"
     command = [sys.executable, "-m", "firewalker", "sim", "--map", tmp_path / "bank.yaml"]
     command += ["--start", "0.55,2.55", "--goal", "6.45,2.55", "--planner", "terrain_q"]
+    command += ["--sensors", "ideal"]
     command += [
         "--simulator",
         "mujoco",

@@ -36,6 +36,7 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def probe(folder):
     options = {"simulator": "mujoco", "headless": True, "speed": 4, "motion": "smooth"}
+    options |= {"sensors": "ideal"}
     options |= {"mission": str(folder / "m.yaml"), "record": str(folder / "run.mcap")}
     with private_domain(), running(NODES, **options) as probe:
         probe.watch("pump_on", Bool)

@@ -18,6 +18,7 @@ from tf2_msgs.msg import TFMessage
 from firewalker.hexapod.model import Hexapod
 
 SIMULATION = {"map": "maps/paper.txt", "start": "0.5,9.5", "simulator": "mujoco", "headless": True}
+SIMULATION |= {"sensors": "ideal"}
 
 
 def link(parent, child, x=0.0, y=0.0, yaw=0.0):

@@ -24,6 +24,7 @@ from firewalker.hexapod.model import Hexapod
 
 NAMESPACE = "ant"
 SIMULATION = {"simulator": "mujoco", "headless": True, "speed": 3, "posts": 1}
+SIMULATION |= {"sensors": "ideal"}
 
 
 @pytest.fixture(scope="module")

@@ -40,6 +40,7 @@ def stack(tmp_path_factory):
     (room := folder / "<img src=x>.txt").write_text(ROOM)
     options = {"map": str(room), "start": HOME, "namespace": "ant", "posts": 1, "headless": True}
     options |= {"view": True, "view_port": 0, "record": str(folder / "run.mcap")}
+    options |= {"sensors": "ideal"}
     with private_domain(), running(tuple(NODES), simulator="mujoco", speed=5, **options) as probe:
         probe.record = folder / "run.mcap"
         probe.watch("odom", Odometry, 1)

@@ -33,7 +33,7 @@ def random_plot(seed: int, **options: object) -> World:
 def blind_stack(robot: str, **options: object) -> Stack:
     """The stack without its lidar, which takes most of the time and sees nothing new here."""
     fixed = {"robot": robot, "simulator": "mujoco", "headless": True, "lidar": False}
-    return Stack.parse(fixed | {"motion": "smooth"} | options)
+    return Stack.parse(fixed | {"motion": "smooth", "sensors": "ideal"} | options)
 
 
 def explore(robot: str, seed: int, seconds: float = ROLLOUT_SECONDS) -> Rollout:

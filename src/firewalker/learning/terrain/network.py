@@ -61,9 +61,18 @@ def shipped_weights() -> Path:
     return share() / "config" / "terrain" / "firewalker.safetensors"
 
 
+def _part(robot: Mapping[str, Any], key: str) -> Any:
+    """Of the servos only their strength counts, since rollouts simulate ideal ones."""
+    part = robot.get(key)
+    if key == "servo" and isinstance(part, Mapping):
+        return part.get("torque"), part.get("speed")
+    return part
+
+
 def check_robot(ours: Mapping[str, Any], theirs: Mapping[str, Any], source: object) -> None:
     """Refuse what was learned by the robot `ours` unless `theirs` is built alike."""
-    if differing := [key for key in _BEARS_ON_WALKING if ours.get(key) != theirs.get(key)]:
+    differing = [key for key in _BEARS_ON_WALKING if _part(ours, key) != _part(theirs, key)]
+    if differing:
         raise BadInput(
             f"{source} belongs to the robot {ours.get('name')}, and yours differs from it in "
             f"{', '.join(differing)}; train for yours with 'firewalker terrain --robot FILE'."
