@@ -16,8 +16,9 @@ from firewalker.bodies.servos.bus import open_bus
 from firewalker.bodies.servos.calibration_file import save_calibration
 from firewalker.bodies.simulator import make_simulator
 from firewalker.grid.costmap import Costmap
-from firewalker.hexapod.gait_generator import GaitGenerator, Velocity
+from firewalker.hexapod.gait_generator import GaitGenerator
 from firewalker.hexapod.gaits import CONTROL_PERIOD, GAITS, GaitMode
+from firewalker.hexapod.locomotion import Velocity
 from firewalker.localisation.leg_odometry import LegOdometry
 from firewalker.resources import find
 from firewalker.ros import topics

@@ -8,8 +8,9 @@ from serial import Serial
 from firewalker.bodies.emulators.rig import Rig
 from firewalker.bodies.servos.body import ServoBody
 from firewalker.bodies.servos.bus import open_bus
-from firewalker.hexapod.gait_generator import STILL, GaitGenerator
+from firewalker.hexapod.gait_generator import GaitGenerator
 from firewalker.hexapod.gaits import GaitMode
+from firewalker.hexapod.locomotion import STILL
 from firewalker.stack.settings import BodySettings
 
 ROBOTS = {"dynamixel1": "phantomx", "dynamixel2": "firewalker", "lx": "jethexa", "pca9685": "pikit"}

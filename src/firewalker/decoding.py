@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import fields
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,6 +11,9 @@ from numpy.typing import NDArray
 from firewalker.errors import BadInput
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import GridMap
+from firewalker.hexapod.kinematics import Floats
+from firewalker.hexapod.robot import JOINTS
+from firewalker.hexapod.urdf import joint_name
 from firewalker.navigation.route import Route
 from firewalker.navigation.status import Plan
 from firewalker.sensors.scan import Scan
@@ -17,8 +21,14 @@ from firewalker.transform import Transform
 
 T = TypeVar("T")
 
+MAX_RANGE = 1e3
+"""Metres; some drivers give an infinite limit."""
+MAX_SWEEP = 1.0
+"""Seconds. A scan that claims to have taken longer has a wrong `time_increment`."""
+
 
 def to_nanoseconds(stamp: Any) -> int:
+    """A Time message as one number."""
     return stamp.sec * 10**9 + stamp.nanosec
 
 
@@ -31,9 +41,9 @@ def read_rotation(rotation: Any) -> Transform:
     """A quaternion of any length; one that says nothing is no rotation."""
     if not has_rotation(rotation):
         return Transform()
-    x, y, z, w = rotation.x, rotation.y, rotation.z, rotation.w
-    length = math.hypot(x, y, z, w)
-    return Transform(rotation=(x / length, y / length, z / length, w / length))
+    length = math.hypot(rotation.x, rotation.y, rotation.z, rotation.w)
+    unit = (rotation.x / length, rotation.y / length, rotation.z / length, rotation.w / length)
+    return Transform(rotation=unit)
 
 
 def read_pose(position: Any, rotation: Any) -> Transform:
@@ -44,6 +54,7 @@ def read_pose(position: Any, rotation: Any) -> Transform:
 
 
 def read_grid(message: Any) -> GridMap:
+    """An OccupancyGrid, with its values held from −1 to 100."""
     info = message.info
     if not len(message.data) == info.height * info.width > 0 or not 0 < info.resolution < math.inf:
         raise BadInput(
@@ -59,6 +70,7 @@ def read_grid(message: Any) -> GridMap:
 
 
 def read_costmap(message: Any) -> Costmap:
+    """An OccupancyGrid that holds Nav2's cost levels."""
     grid = read_grid(message)
     return Costmap(grid.occupancy, grid.resolution, grid.origin)
 
@@ -66,14 +78,16 @@ def read_costmap(message: Any) -> Costmap:
 def read_pixels(image: Any, kind: str, channels: int) -> NDArray:
     """[row, col, channel] of an Image whose encoding has been checked; `kind` is like `f4`."""
     dtype = np.dtype((">" if image.is_bigendian else "<") + kind)
-    used = image.width * channels * dtype.itemsize
-    if used > image.step or len(image.data) != image.step * image.height:
+    row_bytes = image.width * channels * dtype.itemsize
+    if row_bytes > image.step or len(image.data) != image.step * image.height:
         raise BadInput("An image came with the wrong amount of data; mend its publisher.")
     rows = np.frombuffer(image.data, np.uint8).reshape(image.height, image.step)
-    return rows[:, :used].view(dtype).reshape(image.height, image.width, channels).astype(kind)
+    pixels = rows[:, :row_bytes].view(dtype)
+    return pixels.reshape(image.height, image.width, channels).astype(kind)
 
 
 def read_layer(image: Any) -> NDArray[np.float32]:
+    """[row, col] of a map layer, such as the elevation."""
     if image.encoding != "32FC1":
         raise BadInput(f"A map layer must be a 32FC1 image, not {image.encoding}.")
     return read_pixels(image, "f4", 1)[..., 0]
@@ -86,28 +100,59 @@ def read_q(image: Any) -> NDArray[np.float32] | None:
 
 
 def read_plan(message: Any) -> Plan:
+    """A Path; an empty one means stop."""
     poses = [read_pose(each.pose.position, each.pose.orientation) for each in message.poses]
     route = Route((pose.xy for pose in poses), poses[-1].yaw) if poses else None
     return Plan(to_nanoseconds(message.header.stamp), route)
 
 
 def read_scan(message: Any) -> Scan:
-    angles = message.angle_min, message.angle_increment
-    if not (math.isfinite(sum(angles)) and 0 <= message.range_min < message.range_max):
+    """A LaserScan, in its own frame and on its own clock."""
+    has_angles = math.isfinite(message.angle_min + message.angle_increment)
+    if not (has_angles and 0 <= message.range_min < message.range_max):
         raise BadInput("A scan came with broken angles or range limits; mend the lidar's driver.")
-    time = to_nanoseconds(message.header.stamp) / 1e9
     ranges = np.frombuffer(message.ranges, np.float32)
-    return Scan(time, ranges, *angles, message.range_min, min(message.range_max, 1e3))
+    has_ray_times = abs(message.time_increment) * len(ranges) <= MAX_SWEEP
+    return Scan(
+        time=to_nanoseconds(message.header.stamp) / 1e9,
+        ranges=ranges,
+        angle_min=message.angle_min,
+        angle_increment=message.angle_increment,
+        range_min=message.range_min,
+        range_max=min(message.range_max, MAX_RANGE),
+        time_increment=message.time_increment if has_ray_times else 0.0,
+    )
+
+
+def read_joints(message: Any) -> tuple[Floats, Floats | None]:
+    """A JointState's angles in radians, and its loads in N·m if it has any, as [leg, joint]."""
+    order = _joint_order(tuple(message.name[: len(message.position)]))
+    angles = np.frombuffer(message.position)[order]
+    if not math.isfinite(angles.sum()):
+        raise _missing_joint(JOINTS[np.isfinite(angles).argmin()])
+    has_loads = len(message.effort) == len(message.position)
+    return angles, np.frombuffer(message.effort)[order] if has_loads else None
 
 
 def read_status(kind: type[T], message: Any) -> T:
+    """A DiagnosticStatus as the dataclass `kind`; a field that it lacks keeps its default."""
     given = {value.key: value.value for value in message.values}
     known: Any = fields(kind)  # type: ignore[arg-type]
-    values = {
-        each.name: _parse(each.type, given[each.name]) for each in known if each.name in given
-    }
-    return kind(**values)
+    present = [each for each in known if each.name in given]
+    return kind(**{each.name: _parse(each.type, given[each.name]) for each in present})
 
 
 def _parse(kind: Any, text: str) -> Any:
     return text == "True" if kind is bool else kind(text)
+
+
+@lru_cache(maxsize=4)
+def _joint_order(names: tuple[str, ...]) -> NDArray[np.intp]:
+    for joint in JOINTS:
+        if joint_name(joint) not in names:
+            raise _missing_joint(joint)
+    return np.reshape([names.index(joint_name(joint)) for joint in JOINTS], (6, 3))
+
+
+def _missing_joint(joint: str) -> BadInput:
+    return BadInput(f"joint_states has no angle for {joint_name(joint)}; check the joints' names.")

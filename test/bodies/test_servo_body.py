@@ -7,7 +7,7 @@ from servo_rig import ROBOTS, SERIAL, Walk, changed, emulated
 from firewalker.bodies.guard import SIT_AFTER
 from firewalker.bodies.servos.bus import TRIES
 from firewalker.errors import FirewalkerError
-from firewalker.hexapod.gait_generator import STILL, Velocity
+from firewalker.hexapod.locomotion import STILL, Velocity
 
 FORWARD = Velocity(1 + 0j)
 JOINT = "right_middle_femur"

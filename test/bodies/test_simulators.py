@@ -9,8 +9,9 @@ import pytest
 import firewalker as fw
 from firewalker.bodies.score import Score
 from firewalker.bodies.simulator import POST_RADIUS, Scene, make_simulator
-from firewalker.hexapod.gait_generator import STILL, GaitGenerator, Velocity
+from firewalker.hexapod.gait_generator import GaitGenerator
 from firewalker.hexapod.gaits import GaitMode
+from firewalker.hexapod.locomotion import STILL, Velocity
 from firewalker.hexapod.model import Hexapod
 from firewalker.navigation.status import GoalState
 from firewalker.stack.description import Stack

@@ -9,8 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial import ConvexHull
 
-from firewalker.hexapod.gait_generator import STILL, GaitGenerator, Velocity
+from firewalker.hexapod.gait_generator import GaitGenerator
 from firewalker.hexapod.gaits import CONTROL_PERIOD, FOOTWORK, GAITS, GaitMode
+from firewalker.hexapod.locomotion import STILL, Velocity
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.roughness_estimator import RoughnessEstimator
 
@@ -136,7 +137,7 @@ def test_a_small_correction_needs_no_step():
 )
 def test_only_bumps_on_a_slope_call_for_careful_steps(slope, jolt, footwork):
     footing = RoughnessEstimator()
-    footing.stand_on(slope)
+    footing.update_standing(slope)
     for tick in range(300):
-        footing.feel(slope + cmath.rect(jolt, tick / 3))
+        footing.update_walking(slope + cmath.rect(jolt, tick / 3))
     assert footing.footwork == footwork

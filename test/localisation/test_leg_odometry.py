@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from firewalker.bodies.simulator import make_simulator
-from firewalker.hexapod.gait_generator import GaitGenerator, Velocity
+from firewalker.hexapod.gait_generator import GaitGenerator
 from firewalker.hexapod.gaits import GaitMode
+from firewalker.hexapod.locomotion import Velocity
 from firewalker.hexapod.model import Hexapod
 from firewalker.localisation.leg_odometry import LegOdometry
 from firewalker.sensors.imu import ImuSample

@@ -1,4 +1,4 @@
-"""The pilot, steering a point that moves as it is told."""
+"""The motion controller, steering a point that moves as it is told."""
 
 import cmath
 import math
@@ -9,17 +9,16 @@ import numpy as np
 import pytest
 
 import firewalker as fw
-from firewalker.hexapod.gait_generator import STILL, Velocity
 from firewalker.hexapod.gaits import CONTROL_PERIOD
+from firewalker.hexapod.locomotion import STILL, GaitState, Velocity
 from firewalker.hexapod.model import Hexapod
 from firewalker.navigation.control.motion_controller import (
-    Clocks,
-    GaitState,
     MotionController,
     MotionOptions,
 )
+from firewalker.navigation.control.stop_conditions import Clocks
 from firewalker.navigation.route import Route
-from firewalker.navigation.status import GoalState, NavStatus, Plan, WalkState
+from firewalker.navigation.status import GoalState, NavStatus, Plan, StopCause, WalkState
 from firewalker.sensors.scan import Scan
 from firewalker.transform import Transform
 
@@ -43,15 +42,15 @@ class Rig:
     def now(self):
         return Clocks(self.time, self.time)
 
-    def run(self, seconds, odometry=True, heartbeat=True, ranges=None, slip=1.0):
+    def run(self, seconds, odometry=True, heartbeat=True, ranges=None, slip=1.0, std_dev=0.0):
         for _ in range(round(seconds / CONTROL_PERIOD)):
             self.time += CONTROL_PERIOD
             if odometry:
                 self.motion.on_pose(
-                    Transform.planar(self.here.real, self.here.imag, self.yaw), self.now
+                    Transform.planar(self.here.real, self.here.imag, self.yaw), self.now, std_dev
                 )
             if heartbeat:
-                self.motion.on_status(self.status, self.now)
+                self.motion.on_nav_status(self.status, self.now)
             if ranges is not None:
                 scan = Scan(self.time, np.float32(ranges(self.here)), 0.0, math.pi / 2, 0.1, 8.0)
                 self.motion.on_scan(scan, MOUNT, self.now)
@@ -59,7 +58,7 @@ class Rig:
             self.here += slip * self.velocity.linear * cmath.rect(CONTROL_PERIOD, self.yaw)
             self.yaw += self.velocity.angular * CONTROL_PERIOD
             self.log.append((self.motion.move, abs(self.velocity.linear), self.here))
-        return self.motion.report
+        return self.motion.status
 
 
 def test_a_route_becomes_the_papers_moves_and_ends_facing_the_heading():
@@ -91,7 +90,7 @@ def test_stale_scans_and_too_much_tilt_stop_it():
     rig.run(1, ranges=lambda _: [np.inf])
     assert "lidar" in rig.run(0.7).reason
     rig = Rig()
-    rig.motion.on_tilt(0.7)
+    rig.motion.stop_conditions.on_tilt(0.7, rig.now)
     assert "tilted by 40°" in rig.run(0.02).reason
 
 
@@ -154,5 +153,45 @@ def test_one_cmd_vel_holds_for_half_a_second_and_nan_is_a_stop():
     assert rig.velocity == STILL
 
 
-def test_a_lidar_that_measures_nothing_counts_as_silent():
-    assert "lidar" in Rig().run(0.7, ranges=lambda _: [np.nan, 0.0]).reason
+@pytest.mark.parametrize("huge", [1.7e308, -1.7e308])
+def test_a_huge_cmd_vel_keeps_its_direction(huge):
+    rig = Rig()
+    rig.run(0.02)
+    rig.motion.drive(Velocity(complex(huge, huge)), rig.now)
+    rig.run(0.02)
+    assert rig.velocity.linear / abs(rig.velocity.linear) == pytest.approx(
+        math.copysign(1, huge) * cmath.rect(1, math.pi / 4)
+    )
+
+
+def test_one_stray_return_does_not_slow_it():
+    rig = Rig()
+    rig.run(1)
+    rig.run(0.02, ranges=lambda _: [0.3])
+    assert rig.velocity.linear == pytest.approx(0.3)
+    rig.run(0.02, ranges=lambda _: [0.3])
+    assert abs(rig.velocity.linear) < 0.05
+
+
+def test_an_imu_that_falls_silent_stops_it():
+    rig = Rig()
+    rig.motion.stop_conditions.on_tilt(0.0, rig.now)
+    assert rig.run(0.5).state is WalkState.WALKING
+    status = rig.run(0.2)
+    assert (status.state, status.stop_cause) == (WalkState.STOPPED, StopCause.SILENT_INPUT)
+    assert "IMU" in status.reason
+
+
+@pytest.mark.parametrize(
+    ("std_dev", "state", "reached"),
+    [(0.02, WalkState.ARRIVED, 1), (0.1, WalkState.STOPPED, 1), (0.2, WalkState.STOPPED, 0)],
+)
+def test_an_uncertain_robot_claims_no_goal_and_a_lost_one_stands(std_dev, state, reached):
+    rig = Rig([0, 1])
+    status = rig.run(6, std_dev=std_dev)
+    assert status.state is state
+    assert rig.here == pytest.approx(reached, abs=0.02)
+    if state is WalkState.ARRIVED:
+        assert status.pose_error == 2 * std_dev
+    else:
+        assert status.stop_cause is StopCause.LOST

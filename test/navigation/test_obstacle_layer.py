@@ -34,10 +34,11 @@ def see(obstacle_layer, ranges, base=STANDING, mount=ABOVE, times=1, limit=2.0):
 @pytest.mark.parametrize(
     ("value", "after"),
     [
-        (math.nan, [[1, 0]]),
-        (0.0, [[1, 0]]),
+        (math.nan, []),
+        (0.0, []),
+        (0.05, [[1, 0]]),
         (-math.inf, [[1, 0]]),
-        (2.5, [[1, 0]]),
+        (2.5, []),
         (math.inf, []),
         (1.8, [[1.8, 0]]),
     ],

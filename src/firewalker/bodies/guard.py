@@ -56,6 +56,11 @@ class BodyStatus:
     def accepts_commands(self) -> bool:
         return self.state in (BodyState.HOLDING, BodyState.ACTIVE)
 
+    @property
+    def follows_commands(self) -> bool:
+        """Whether joint commands are moving it now."""
+        return self.state is BodyState.ACTIVE
+
 
 class Guard:
     """Arming, the e-stop latch, the command watchdog, and limits on angle and speed."""

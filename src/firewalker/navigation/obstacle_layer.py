@@ -59,7 +59,7 @@ class ObstacleLayer:
 
     def see(self, scan: Scan, base: Transform, mount: Transform) -> None:
         """Take a scan from a lidar at `mount` on a robot at `base` in the map."""
-        lidar, hits, misses = base @ mount, scan.hits, scan.misses
+        lidar, hits, misses = base @ mount, scan.hits, scan.ranges == np.inf
         origin = np.array(lidar.position)
         ends = scan.points(lidar, hits | misses)
         returned = hits[hits | misses]

@@ -123,3 +123,5 @@ class GaitStatus:
     """The stop condition that has stopped the robot, or else the one that holds at this moment."""
     is_ready: bool = False
     """Whether the robot could follow a plan at this moment."""
+    pose_error: float = 0.0
+    """On arrival, the metres by which the pose may be wrong, as two standard deviations."""

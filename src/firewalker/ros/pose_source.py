@@ -9,7 +9,7 @@ from firewalker.decoding import has_rotation, read_pose, read_rotation, to_nanos
 from firewalker.errors import BadInput, FrameError
 from firewalker.hexapod.robot import Lidar
 from firewalker.navigation.control.interlock import StopReason
-from firewalker.navigation.status import Goal
+from firewalker.navigation.status import Goal, StopCause
 from firewalker.ros import topics
 from firewalker.ros.node import BaseNode
 from firewalker.ros.polling import PollingSubscriber
@@ -63,7 +63,9 @@ class PoseSource:
 
     @property
     def stop_reason(self) -> StopReason | None:
-        return StopReason(self.problem, awaited=not self._poses) if self.problem else None
+        if not self.problem:
+            return None
+        return StopReason(StopCause.NO_POSE, self.problem, awaited=not self._poses)
 
     @property
     def stamp(self) -> int:

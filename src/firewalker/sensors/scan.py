@@ -1,4 +1,4 @@
-"""A planar lidar's scan, read by the rules of REP 117."""
+"""A planar lidar's scan, with its ranges coded as in REP 117."""
 
 from dataclasses import dataclass
 
@@ -10,33 +10,62 @@ from firewalker.transform import Transform
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """+inf is no return and −inf too close to measure; NaN, or any other value outside the
-    limits, says nothing."""
+    """+inf is no return, −inf is too close to measure, and NaN says nothing."""
 
     time: float
+    """Seconds, at the first ray."""
     ranges: NDArray[np.float32]
     angle_min: float
     angle_increment: float
     range_min: float
     range_max: float
     time_increment: float = 0.0
-    """Seconds from one ray to the next; `time` is that of the first."""
+    """Seconds from one ray to the next."""
+
+    def __post_init__(self) -> None:
+        standard = _standard_ranges(self.ranges, self.range_min, self.range_max)
+        object.__setattr__(self, "ranges", standard)
+
+    @property
+    def end_time(self) -> float:
+        """Seconds, at the last ray."""
+        return self.time + self.time_increment * max(len(self.ranges) - 1, 0)
+
+    @property
+    def angles(self) -> NDArray[np.float64]:
+        """Each ray's radians from the lidar's x axis."""
+        return self.angle_min + self.angle_increment * np.arange(len(self.ranges))
 
     @property
     def hits(self) -> NDArray[np.bool_]:
         """The rays that measured something."""
-        return (self.ranges >= max(self.range_min, 1e-6)) & (self.ranges < self.range_max)
+        return np.isfinite(self.ranges)
 
     @property
-    def misses(self) -> NDArray[np.bool_]:
-        """The rays that met nothing. Some drivers give the limit itself for that."""
-        return (self.ranges == np.inf) | (self.ranges == np.float32(self.range_max))
+    def too_close(self) -> NDArray[np.bool_]:
+        """The rays that met something nearer than the lidar can measure."""
+        return self.ranges == -np.inf
 
     def points(self, lidar: Transform, rays: NDArray[np.bool_]) -> NDArray[np.float64]:
         """The (x, y, z) where the chosen rays end, held within the limits, in `lidar`'s parent."""
-        angles = self.angle_min + self.angle_increment * np.flatnonzero(rays)
+        angles = self.angles[rays]
         ranges = np.clip(self.ranges[rays], max(self.range_min, 0.01), self.range_max)
-        flat = np.zeros(len(angles))
-        return lidar.apply(
-            np.column_stack([ranges * np.cos(angles), ranges * np.sin(angles), flat])
-        )
+        in_lidar = np.zeros((len(angles), 3))
+        in_lidar[:, 0] = ranges * np.cos(angles)
+        in_lidar[:, 1] = ranges * np.sin(angles)
+        return lidar.apply(in_lidar)
+
+
+def _standard_ranges(ranges: NDArray, range_min: float, range_max: float) -> NDArray[np.float32]:
+    """A driver's ranges in metres, with its own code for "no return" replaced by REP 117's.
+
+    Drivers give +inf (RPLIDAR), 0 (YDLIDAR), NaN (LD19), or `range_max` or more. One that uses
+    +inf follows the standard, so its zeros and NaNs are failed measurements.
+    """
+    standard = np.array(ranges, np.float32)
+    no_code = np.isnan(standard) | (standard == 0)
+    follows_standard = (standard == np.inf).any()
+    standard[np.isfinite(standard) & (standard < range_min)] = np.nan
+    standard[no_code] = np.nan if follows_standard else np.inf
+    standard[standard >= np.float32(range_max)] = np.inf
+    return standard

@@ -8,19 +8,20 @@ from concurrent.futures import Executor, Future
 from typing import Any, Self
 
 from firewalker.bodies.base import Readings
-from firewalker.bodies.guard import BodyState, Guard
+from firewalker.bodies.guard import BodyStatus, Guard
 from firewalker.bodies.score import Score
 from firewalker.bodies.simulated_robot import SimulatedRobot
 from firewalker.bodies.simulator import make_simulator
+from firewalker.hexapod.classic_locomotion import ClassicLocomotion
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.navigation.control.gait_controller import GaitController
-from firewalker.navigation.control.interlock import StopReason
-from firewalker.navigation.control.motion_controller import Clocks
+from firewalker.navigation.control.stop_conditions import Clocks
 from firewalker.navigation.navigator import Navigator
 from firewalker.navigation.obstacle_layer import ObstacleLayer
 from firewalker.navigation.outcome import Outcome
 from firewalker.navigation.router import PlanningContext
 from firewalker.navigation.status import Goal, NavStatus
+from firewalker.sensors.proprioception import Proprioception
 from firewalker.stack.description import Stack
 from firewalker.transform import Transform
 from firewalker.world.world import World
@@ -63,7 +64,7 @@ class Simulation:
         self.navigator = Navigator(
             stack, worker or SynchronousExecutor(), forget=self.obstacle_layer.forget
         )
-        self.controller = GaitController(hexapod, stack, self.now)
+        self.controller = GaitController(hexapod, ClassicLocomotion(hexapod), stack, self.now)
         self._ticks = 0
         self._poses: deque[Transform] = deque(maxlen=15)
 
@@ -128,15 +129,11 @@ class Simulation:
             self._navigate(now)
         self._ticks += 1
 
-        state, reason = self.guard.state
-        halted = state in (BodyState.E_STOP, BodyState.DISARMED)
-        if halted:
-            controller.reset()
-        elif controller.walker is None:
-            controller.start_from(readings.angles)
+        controller.on_body_status(BodyStatus(*self.guard.state))
         motion.on_pose(self.pose, now)
-        controller.on_attitude(readings.pose)
-        if (angles := controller.step(now, [StopReason(reason)] if halted else [])) is not None:
+        senses = Proprioception(readings.angles, readings.loads, attitude=readings.pose)
+        angles = controller.step(now, senses)
+        if angles is not None:
             self.guard.command(angles)
         self.robot.move(self.guard.step())
         self.readings = self.robot.read()
@@ -159,9 +156,9 @@ class Simulation:
                 self.stack.hexapod.robot,
             )
         navigator.pose = self.pose
-        navigator.hear(motion.report, now.wall)
+        navigator.hear(motion.status, now.wall)
         navigator.update(now.wall)
-        motion.on_status(navigator.status, now)
+        motion.on_nav_status(navigator.status, now)
         if motion.plan is not navigator.plan:
             motion.plan = navigator.plan
             self.score.follow(motion.plan.route)

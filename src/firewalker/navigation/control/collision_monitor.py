@@ -1,19 +1,24 @@
-"""The last line of defence: never walk into what the lidar sees, whatever the plan says."""
+"""Stops the robot for an obstacle that the lidar sees close by, whatever the plan says."""
 
 import cmath
 
 import numpy as np
+from numpy.typing import NDArray
 
-from firewalker.hexapod.gait_generator import Velocity
+from firewalker.hexapod.locomotion import Velocity
 from firewalker.hexapod.model import Hexapod
 from firewalker.navigation.route import as_points
 from firewalker.sensors.scan import Scan
 from firewalker.transform import Transform
 
-CLOSING_TIME = 0.45
+TIME_TO_COLLISION = 0.45
 """Seconds; the robot nears a thing no faster than would close the gap in this time."""
-WATCHED = 0.3
+MONITORED_DISTANCE = 0.3
 """Metres beyond the footprint. So near, even a tilted lidar does not see the ground."""
+SAME_OBJECT = 0.05
+"""Metres within which two returns confirm each other."""
+MAX_SLIDES = 4
+"""Obstacles in turn that the velocity may be turned along."""
 
 
 class CollisionMonitor:
@@ -21,43 +26,69 @@ class CollisionMonitor:
 
     def __init__(self, hexapod: Hexapod) -> None:
         self._hexapod = hexapod
-        self._near = np.empty(0, complex)
+        self._returns = np.empty(0, complex)
+        """Those of the latest scan that are near."""
+        self._obstacles = np.empty(0, complex)
+        """Those of them that are confirmed."""
         self._too_close = np.empty(0, complex)
+        """The directions in which something is too close to measure."""
 
-    def see(self, scan: Scan, mount: Transform) -> None:
+    def on_scan(self, scan: Scan, mount: Transform) -> None:
         """Take a scan from a lidar at `mount` in `base_link`."""
         hexapod = self._hexapod
-        sees_legs = mount.position[2] < hexapod.legs.femur + 2 * hexapod.robot.leg.foot_radius
+        knee_height = hexapod.legs.femur + 2 * hexapod.robot.leg.foot_radius
+        sees_legs = mount.position[2] < knee_height
+        inner = hexapod.body_radius if sees_legs else abs(hexapod.legs.hips).max()
+        outer = hexapod.body_radius + MONITORED_DISTANCE
         hits = as_points(scan.points(mount, scan.hits))
-        nearest = hexapod.body_radius if sees_legs else abs(hexapod.legs.hips).max()
-        self._near = hits[(abs(hits) > nearest) & (abs(hits) < hexapod.body_radius + WATCHED)]
+        near = hits[(abs(hits) > inner) & (abs(hits) < outer)]
+        self._obstacles = near[self._are_confirmed(near)]
+        self._returns = near
 
-        blind = as_points(scan.points(mount, scan.ranges == -np.inf))
+        too_close = as_points(scan.points(mount, scan.too_close))
         if sees_legs:
-            offsets = (blind[:, None] - hexapod.legs.hips) / hexapod.legs.outward
-            from_legs = abs(offsets - np.clip(offsets.real, 0, hexapod.robot.stance.reach))
-            blind = blind[from_legs.min(axis=1) > hexapod.foot_range / 2]
-        self._too_close = blind - mount.xy
+            too_close = too_close[~self._are_on_legs(too_close)]
+        self._too_close = too_close - mount.xy
 
     def limit(self, wanted: Velocity) -> Velocity:
         """`wanted`, less whatever would near something too fast."""
         linear = wanted.linear
         if self._too_close.size and (np.real(linear / self._too_close) > 1e-6).any():
             return Velocity(0j, wanted.angular)
-        if not (self._near.size and linear):
+        if not (self._obstacles.size and linear):
             return wanted
-        gaps = abs(self._near)
-        ways = self._near / gaps
-        allowed = np.maximum(gaps - self._hexapod.body_radius, 0) / CLOSING_TIME
-        for _ in range(4):  # slide along the nearest thing, then along the next
-            excess = np.real(linear / ways) - allowed
+        distances = abs(self._obstacles)
+        directions = self._obstacles / distances
+        gaps = np.maximum(distances - self._hexapod.body_radius, 0)
+        allowed = gaps / TIME_TO_COLLISION
+        for _ in range(MAX_SLIDES):
+            excess = np.real(linear / directions) - allowed
             worst = excess.argmax()
             if excess[worst] < 2e-3:
                 return Velocity(linear, wanted.angular)
-            linear -= complex(ways[worst] * excess[worst])
+            linear -= complex(directions[worst] * excess[worst])
         return Velocity(0j, wanted.angular)
 
     def advance(self, velocity: Velocity, dt: float) -> None:
-        """Carry what was seen along with the robot's motion, until the next scan."""
-        if self._near.size:
-            self._near = (self._near - velocity.linear * dt) * cmath.rect(1, -velocity.angular * dt)
+        """Carry the returns along with `dt` seconds of the robot's motion, until the next scan."""
+        if self._returns.size:
+            shift = velocity.linear * dt
+            turn = cmath.rect(1, -velocity.angular * dt)
+            self._returns = (self._returns - shift) * turn
+            self._obstacles = (self._obstacles - shift) * turn
+
+    def _are_confirmed(self, near: NDArray[np.complex128]) -> NDArray[np.bool_]:
+        """A raindrop gives one return; a thing gives its neighbour one too, or the last scan."""
+        confirmed = np.zeros(len(near), bool)
+        beside_next = abs(np.diff(near)) < SAME_OBJECT
+        confirmed[1:] |= beside_next
+        confirmed[:-1] |= beside_next
+        to_earlier = abs(near[~confirmed, None] - self._returns)
+        confirmed[~confirmed] = (to_earlier < SAME_OBJECT).any(axis=1)
+        return confirmed
+
+    def _are_on_legs(self, points: NDArray[np.complex128]) -> NDArray[np.bool_]:
+        hexapod = self._hexapod
+        in_leg_frames = (points[:, None] - hexapod.legs.hips) / hexapod.legs.outward
+        along_legs = np.clip(in_leg_frames.real, 0, hexapod.robot.stance.reach)
+        return abs(in_leg_frames - along_legs).min(axis=1) <= hexapod.foot_range / 2

@@ -1,92 +1,96 @@
-"""The gait controller: the pilot's velocity, walked."""
+"""The gait controller: the motion controller's velocity, walked by a locomotion."""
 
-import cmath
-from collections.abc import Sequence
-from typing import Literal
+from dataclasses import replace
 
-from firewalker.hexapod.gait_generator import GaitGenerator
-from firewalker.hexapod.gaits import FootworkName, GaitMode, GaitName
 from firewalker.hexapod.kinematics import Floats
+from firewalker.hexapod.locomotion import GaitState, Locomotion, LocomotionOptions
 from firewalker.hexapod.model import Hexapod
-from firewalker.hexapod.roughness_estimator import RoughnessEstimator
 from firewalker.navigation.control.interlock import StopReason
-from firewalker.navigation.control.motion_controller import (
+from firewalker.navigation.control.motion_controller import MotionController, MotionOptions
+from firewalker.navigation.control.stop_conditions import (
+    BodyReport,
     Clocks,
-    GaitState,
-    MotionController,
-    MotionOptions,
+    body_stop_reason,
+    starting,
 )
-from firewalker.transform import Transform
+from firewalker.navigation.status import GaitStatus, StopCause, WalkState
+from firewalker.sensors.proprioception import Proprioception
+
+_SITTING = StopReason(StopCause.SITTING, "The parameter 'sit' is set.")
 
 
-class ControllerOptions(MotionOptions):
-    """How the robot walks."""
-
-    gait: GaitName = "tripod"
-    """tripod, ripple or wave. A walking robot comes to a stand, changes and goes on."""
-    footwork: FootworkName | Literal["auto"] = "auto"
-    """brisk, or careful for high and slow steps; auto is careful on rough slopes, by the IMU."""
-    levelling: bool = True
-    """Keep the body level, by the IMU."""
-    sit: bool = False
-    """Sit down, and stay down."""
+class ControllerOptions(LocomotionOptions, MotionOptions):
+    """How the robot walks, and when it stops."""
 
 
 class GaitController:
-    """Commands nothing until it has been told where the joints are."""
+    """The node `gait_controller` and the stack in one process both feed this object.
 
-    def __init__(self, hexapod: Hexapod, options: ControllerOptions, started: Clocks) -> None:
-        self.hexapod = hexapod
-        self.options = options
+    The pose, scans, the plan and `cmd_vel` go to `motion`, and other nodes' heartbeats to
+    `stop_conditions`. It commands nothing until it has been told where the joints are.
+    """
+
+    def __init__(
+        self, hexapod: Hexapod, locomotion: Locomotion, options: ControllerOptions, started: Clocks
+    ) -> None:
+        self.locomotion = locomotion
         self.motion = MotionController(hexapod, options, started)
-        self.walker: GaitGenerator | None = None
-        self._roughness = RoughnessEstimator()
-        self._lean = self._facing = 0j
+        self.stop_conditions = self.motion.stop_conditions
+        self.configure(options)
 
     @property
-    def _pace(self) -> GaitMode:
-        footwork = self.options.footwork
-        return GaitMode(
-            self.options.gait, self._roughness.footwork if footwork == "auto" else footwork
-        )
+    def status(self) -> GaitStatus:
+        """For `gait_status`."""
+        status = self.motion.status
+        if self.is_scaling_cmd_vel and (legs := self.locomotion.state):
+            reason = f"cmd_vel is beyond the legs, and scaled down to {legs.scaled_to:.0%}."
+            return replace(status, reason=reason)
+        return status
 
-    def set_options(self, options: ControllerOptions) -> None:
-        self.options = self.motion.options = options
+    @property
+    def is_scaling_cmd_vel(self) -> bool:
+        """Whether `cmd_vel` asks for more than the legs can do."""
+        if self.motion.status.state is not WalkState.BY_HAND:
+            return False
+        legs = self.locomotion.state
+        return legs is not None and legs.scaled_to < 0.99
 
-    def start_from(self, angles: Floats) -> None:
-        """Take over the legs as they are measured."""
-        self.walker = GaitGenerator(self.hexapod, angles, self._pace)
+    def configure(self, options: ControllerOptions) -> None:
+        """Take changed settings."""
+        self._options = options
+        self.motion.configure(options)
+        self.locomotion.configure(options)
 
-    def reset(self) -> None:
-        """Something else has moved the legs, so what we knew of them is void."""
-        self.walker = None
+    def on_body_status(self, body: BodyReport) -> None:
+        """A body that has stopped following our commands has moved the legs itself."""
+        before = self.stop_conditions.body
+        self.stop_conditions.body = body
+        was_following = before and before.follows_commands and self.locomotion.state
+        if not body.accepts_commands or (was_following and not body.follows_commands):
+            self._interrupt(body_stop_reason(body))
 
-    def on_attitude(self, attitude: Transform) -> None:
-        """Take the rotation of `base_link` in a level frame."""
-        self._lean, self._facing = attitude.lean, cmath.rect(1, attitude.yaw)
-        self.motion.on_tilt(attitude.tilt)
+    def on_clock_jump(self) -> None:
+        """The clock has gone back, as it does when a simulator is restarted."""
+        self._interrupt(StopReason(StopCause.CLOCK, "The clock jumped back."))
 
-    def step(
-        self,
-        now: Clocks,
-        of_body: Sequence[StopReason | None] = (),
-        of_senses: Sequence[StopReason | None] = (),
-    ) -> Floats | None:
-        """The joint angles for this control period."""
-        walker, options = self.walker, self.options
-        if walker is None:
-            awaited = StopReason("Waiting for joint_states.", awaited=True)
-            self.motion.step(now, GaitState(0.0), [*of_body, awaited], of_senses)
+    def step(self, now: Clocks, senses: Proprioception) -> Floats | None:
+        """The joint angles in radians for this control period; None commands no joints."""
+        if senses.attitude is not None:
+            self.stop_conditions.on_tilt(senses.attitude.tilt, now)
+        legs = self.locomotion.state or self._take_over(senses)
+        if legs is None:
+            self.motion.step(now, GaitState(0.0), [starting("joint_states")])
             return None
-        if self._facing:
-            feel = self._roughness.feel if walker.stepping else self._roughness.stand_on
-            feel((self._lean + walker.posture.tilt) * self._facing)
-        walker.wanted_mode, walker.wants_to_sit = self._pace, options.sit
-        if options.sit:
-            of_body = [*of_body, StopReason("The parameter 'sit' is set.")]
-        legs = GaitState(walker.top_speed, walker.velocity, walker.stepping, walker.ready)
-        velocity = self.motion.step(now, legs, of_body, of_senses)
-        walker.keeps_feet = self.motion.is_settling
-        # A lean is used once: without news from the IMU the body holds its tilt.
-        lean, self._lean, self._facing = self._lean, 0j, 0j
-        return walker.step(velocity, lean if options.levelling else -walker.posture.tilt)
+        velocity = self.motion.step(now, legs, [_SITTING] if self._options.sit else ())
+        return self.locomotion.step(velocity, senses, self.motion.is_settling)
+
+    def _take_over(self, senses: Proprioception) -> GaitState | None:
+        body = self.stop_conditions.body
+        if senses.angles is not None and (body is None or body.accepts_commands):
+            self.locomotion.take_over(senses.angles)
+        return self.locomotion.state
+
+    def _interrupt(self, stop_reason: StopReason) -> None:
+        """Cancel the motion request, and start again from the measured joints."""
+        self.stop_conditions.interrupt(stop_reason)
+        self.locomotion.release()

@@ -1,28 +1,31 @@
-"""Turns a route into velocities, with the loop closed on the robot's pose."""
+"""Follows a path by pure pursuit: it turns a route and the robot's pose into a velocity."""
 
 import cmath
 import math
 
 import numpy as np
 
-from firewalker.hexapod.gait_generator import STILL, Velocity
+from firewalker.hexapod.locomotion import STILL, Velocity
 from firewalker.hexapod.model import RAMP_TIME
 from firewalker.navigation.route import Route
 from firewalker.transform import Transform, wrapped
 
-LOOKAHEAD, LOOKAHEAD_TIME = 0.07, 0.22
-"""The robot heads for the point of the route that is so many seconds ahead at top speed, but no
-more metres than this and no fewer than half. It cuts a corner by a quarter of that distance."""
+LOOKAHEAD_TIME = 0.22
+"""The robot heads for the point of the route that is so many seconds ahead at top speed."""
+LOOKAHEAD = 0.07
+"""The most metres to that point; the least is half of it. A corner is cut by a quarter."""
 BRAKING_SHARE = 0.7
-"""The share of the walker's deceleration that is planned for."""
+"""The share of the gait's deceleration that is planned for."""
 CLOSING_RATE = 3.5
 """The share of the last error, in position or heading, that is closed in a second."""
 TURNING_SHARE = 0.25
 """The share of the feet's speed that may go to turning while under way."""
-NEAR = 0.025
-"""Metres that a foot would have to move."""
-STUCK_AFTER = 5.0
-"""Seconds without progress."""
+REACH_WITHOUT_STEP = 0.025
+"""Metres that a planted foot can move."""
+PROGRESS_TIMEOUT = 5.0
+"""Seconds without progress after which the robot is stuck."""
+MIN_PROGRESS_SHARE = 0.05
+"""The share of the top speed that counts as progress."""
 
 
 class PurePursuit:
@@ -31,77 +34,95 @@ class PurePursuit:
     It slows only for corners, so a run of equal moves is one unbroken walk.
     """
 
-    def __init__(self, route: Route, pose: Transform, tolerances: tuple[float, float]) -> None:
-        """`tolerances` are the metres and radians within which the goal counts as reached."""
+    def __init__(
+        self, route: Route, pose: Transform, xy_tolerance: float, yaw_tolerance: float
+    ) -> None:
+        """The goal counts as reached within the tolerances, in metres and radians."""
         self.route = route
         self.along = route.locate(pose.xy)
         """Metres of the route that are done."""
         self.at_goal = False
         self.is_near = False
         """Whether what is left is within the legs' reach without a step."""
-        self._tolerances = tolerances
+        self._xy_tolerance = xy_tolerance
+        self._yaw_tolerance = yaw_tolerance
         self._least_left = math.inf
-        self._idle_for = 0.0
-        self._marks: list[float] = route.marks.tolist()
+        self._seconds_without_progress = 0.0
+        self._corner_distances: list[float] = route.marks.tolist()[1:]
         self._bearings: list[float] = np.angle(route.directions).tolist()
         # The change of direction at each corner: 2 for turning back.
         self._bends: list[float] = np.abs(np.diff(route.directions)).tolist()
 
     @property
     def is_stuck(self) -> bool:
-        return self._idle_for > STUCK_AFTER
+        """Whether it has made no progress for `PROGRESS_TIMEOUT`."""
+        return self._seconds_without_progress > PROGRESS_TIMEOUT
 
     def move(self, grid_yaw: float) -> int:
         """The paper's move nearest to the current leg: 0 left, 1 up, 2 right, 3 down, or −1."""
         if not self.route.length:
             return -1
         bearing = self._bearings[self.route.leg_at(self.along)]
-        return (2 - round((bearing - grid_yaw) / (math.pi / 2))) % 4
+        quarter_turns = round((bearing - grid_yaw) / (math.pi / 2))
+        return (2 - quarter_turns) % 4
 
-    def stray(self, pose: Transform) -> float:
+    def cross_track_error(self, pose: Transform) -> float:
         """Metres between the robot and its place on the route."""
         return abs(pose.xy - self.route.point_at(self.along))
 
     def step(self, pose: Transform, top_speed: float, foot_radius: float, dt: float) -> Velocity:
         """The velocity for the next `dt` seconds; `foot_radius` is the furthest foot's distance."""
-        route, here, yaw = self.route, pose.xy, pose.yaw
+        route = self.route
+        here = pose.xy
+        yaw = pose.yaw
         lookahead = min(max(LOOKAHEAD_TIME * top_speed, LOOKAHEAD / 2), LOOKAHEAD)
         self.along = route.locate(here, self.along, self.along + 2 * LOOKAHEAD)
         to_target = route.point_at(self.along + lookahead) - here
         distance = abs(to_target) + max(route.length - self.along - lookahead, 0.0)
         turn = wrapped(route.heading - yaw)
 
-        # Stopping well inside the tolerances leaves room for the last steps to shift the body.
-        share = 2 / 3 if self.at_goal else 1 / 3
-        left = distance + foot_radius * abs(turn)
-        self.is_near = left < (3 if self.is_near else 1) * NEAR
-        self.at_goal = (
-            distance <= share * self._tolerances[0] and abs(turn) <= share * self._tolerances[1]
-        )
-        self._watch_progress(left, top_speed, dt)
+        foot_travel_left = distance + foot_radius * abs(turn)
+        self._check_goal(distance, turn, foot_travel_left)
+        self._check_progress(foot_travel_left, top_speed, dt)
         if self.at_goal:
             return STILL
 
         speed = min(self._speed_limit(top_speed, lookahead), CLOSING_RATE * distance)
-        turning = max(top_speed - speed, TURNING_SHARE * top_speed) / foot_radius
-        angular = min(max(CLOSING_RATE / 2 * turn, -turning), turning)
+        max_angular = max(top_speed - speed, TURNING_SHARE * top_speed) / foot_radius
+        angular = min(max(CLOSING_RATE / 2 * turn, -max_angular), max_angular)
         speed = min(speed, top_speed - abs(angular) * foot_radius)
         return Velocity(cmath.rect(speed, cmath.phase(to_target) - yaw), angular)
 
+    def _check_goal(self, distance: float, turn: float, foot_travel_left: float) -> None:
+        """Both tests have hysteresis.
+
+        Stopping well inside the tolerances leaves room for the last steps to shift the body.
+        """
+        reach = 3 * REACH_WITHOUT_STEP if self.is_near else REACH_WITHOUT_STEP
+        self.is_near = foot_travel_left < reach
+        share = 2 / 3 if self.at_goal else 1 / 3
+        is_there = distance <= share * self._xy_tolerance
+        self.at_goal = is_there and abs(turn) <= share * self._yaw_tolerance
+
+    def _check_progress(self, left: float, top_speed: float, dt: float) -> None:
+        self._seconds_without_progress += dt
+        least_gain = MIN_PROGRESS_SHARE * top_speed * PROGRESS_TIMEOUT
+        if left < self._least_left - least_gain or self.at_goal:
+            self._least_left = left
+            self._seconds_without_progress = 0.0
+
     def _speed_limit(self, top_speed: float, lookahead: float) -> float:
-        braking = BRAKING_SHARE * top_speed / RAMP_TIME
-        squared = min(top_speed**2, 2 * braking * (self.route.length - self.along + lookahead))
-        first = max(self.route.leg_at(max(self.along - lookahead / 2, 0.0)), 0)
+        """The m/s from which the robot can still brake for the goal, and for each corner."""
+        deceleration = BRAKING_SHARE * top_speed / RAMP_TIME
+        to_goal = self.route.length - self.along + lookahead
+        speed_squared = min(top_speed**2, 2 * deceleration * to_goal)
+        just_behind = max(self.along - lookahead / 2, 0.0)
+        first = max(self.route.leg_at(just_behind), 0)
         for corner in range(first, len(self._bends)):
-            ahead = self._marks[corner + 1] - self.along - lookahead
-            if 2 * braking * ahead > squared:
+            ahead = self._corner_distances[corner] - self.along - lookahead
+            if 2 * deceleration * ahead > speed_squared:
                 break
             # Slow enough to change direction within the lookahead.
-            through = braking * lookahead / max(self._bends[corner], 1e-9)
-            squared = min(squared, through + 2 * braking * max(ahead, 0.0))
-        return math.sqrt(squared)
-
-    def _watch_progress(self, left: float, top_speed: float, dt: float) -> None:
-        self._idle_for += dt
-        if left < self._least_left - 0.05 * top_speed * STUCK_AFTER or self.at_goal:
-            self._least_left, self._idle_for = left, 0.0
+            at_corner = deceleration * lookahead / max(self._bends[corner], 1e-9)
+            speed_squared = min(speed_squared, at_corner + 2 * deceleration * max(ahead, 0.0))
+        return math.sqrt(speed_squared)
