@@ -57,7 +57,7 @@ class PlannerNode(Node[PlannerSettings]):
             self.settings, self._worker, self.wake, lambda: clearing.call_async(Trigger.Request())
         )
         self.navigator.router = self._router
-        self._context: dict[str, Any] = {"robot": self.settings.hexapod.robot}
+        self._inputs: dict[str, Any] = {"robot": self.settings.hexapod.robot}
         self._layers: dict[str, Any] = {}
         self._sent: Plan | None = None
         self._news: tuple[object, ...] = ()
@@ -180,14 +180,14 @@ class PlannerNode(Node[PlannerSettings]):
         return response
 
     def _learn(self, **news: Any) -> None:
-        self._context |= news
-        if not (costmap := self._context.get("costmap")):
+        self._inputs |= news
+        if not (costmap := self._inputs.get("costmap")):
             return
         # The same mapping goes on each costmap, so `terrain_q` keeps the costs that it has made.
         if self._layers and all(each.shape == costmap.shape for each in self._layers.values()):
             costmap = replace(costmap, layers=self._layers)
         before = self.navigator.context
-        self.navigator.context = PlanningContext(**self._context | {"costmap": costmap})
+        self.navigator.context = PlanningContext(**self._inputs | {"costmap": costmap})
         came_late = before and len(costmap.layers) > len(before.costmap.layers)
         if came_late and self.settings.planner == "terrain_q":
             self.navigator.plan_again("The terrain has come.")
