@@ -54,6 +54,10 @@ class PlannerFailed(FirewalkerError):
     """A planner gave no valid path, although one may exist."""
 
 
+class WriteFailed(FirewalkerError):
+    """A file could not be written, as on a full disk."""
+
+
 class Cancelled(FirewalkerError):
     """The caller cancelled the job."""
 

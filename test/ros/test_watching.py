@@ -21,6 +21,7 @@ from visualization_msgs.msg import MarkerArray
 
 from firewalker import processes
 from firewalker.errors import BadInput
+from firewalker.outputs import check_outputs
 from firewalker.recording import schemas
 from firewalker.recording.reader import Recording
 from firewalker.recording.trajectory import Trajectory
@@ -222,4 +223,4 @@ def test_an_earlier_recording_is_kept(tmp_path):
     (file := tmp_path / "run.mcap").write_text("earlier")
     for name, words in ((file, "exists already"), (tmp_path / "no" / "a.mcap", "folder")):
         with pytest.raises(BadInput, match=words):
-            RecorderSettings(record=str(name)).new_recording()
+            check_outputs([RecorderSettings(record=str(name)).recording_output()])

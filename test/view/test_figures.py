@@ -8,7 +8,9 @@ from matplotlib.quiver import Quiver
 
 from firewalker import Costmap, make_planner
 from firewalker.errors import BadInput
+from firewalker.outputs import check_outputs
 from firewalker.view.plots import figures
+from firewalker.view.plots.picture_file import picture_output, save_picture
 
 
 def colours_at(figure, points):
@@ -50,10 +52,24 @@ def test_arrows_point_along_the_best_move_in_the_world():
     np.testing.assert_allclose([arrows.U, arrows.V], [[0, 0], [1, 1]], atol=1e-9)
 
 
-def test_files(tmp_path):
-    unknown = Costmap([[-1]])
-    figures.draw_paths(unknown, [], [(0.5, 0.5), (3, 3)], tmp_path / "a.svg", title="$1_ $x^")
-    assert "walked" in (tmp_path / "a.svg").read_text()
+@pytest.mark.parametrize("name", ["png", "SVG", "pdf", "eps", "ps", "jpg", "gif", "tif", "webp"])
+def test_a_picture_replaces_our_own_in_every_format_and_nobody_elses(tmp_path, name):
+    figure = figures.path_figure(Costmap([[-1]]), [], [(0.5, 0.5), (3, 3)], title="$1_ $x^")
+    output = picture_output(tmp_path / f"a.{name}")
+    save_picture(figure, output)
+    check_outputs([output])
+    assert name != "SVG" or "walked" in output.path.read_text()
+    figure.savefig(output.path)
+    with pytest.raises(BadInput, match="not a picture that firewalker made"):
+        check_outputs([output])
+
+
+def test_a_picture_needs_a_format_and_a_folder(tmp_path):
     for name, reason in (("a.doc", "not a kind of picture"), ("gone/a.png", "does not exist")):
         with pytest.raises(BadInput, match=reason):
-            figures.draw_paths(unknown, [], None, tmp_path / name)
+            check_outputs([picture_output(tmp_path / name)])
+
+
+def test_a_picture_of_the_first_version_is_ours_too(tmp_path):
+    figures.path_figure(Costmap([[0]]), []).savefig(tmp_path / "a.png", dpi=130)
+    check_outputs([picture_output(tmp_path / "a.png")])

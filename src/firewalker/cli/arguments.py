@@ -1,7 +1,7 @@
 """Arguments that several commands share."""
 
 import argparse
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -41,14 +41,27 @@ def given(args: argparse.Namespace, options: type[Options]) -> dict[str, Any]:
     return {name: value for name, value in vars(args).items() if name in options.model_fields}
 
 
+def refuse_options(args: argparse.Namespace, names: Iterable[str], condition: str) -> None:
+    """Refuse any of these flags that was given; `condition` is such as "without --view"."""
+    for name in names:
+        if getattr(args, name, None) not in (None, False, ""):
+            raise BadInput(f"--{name.replace('_', '-')} does nothing {condition}; leave it out.")
+
+
+def refuse_finer_cells(args: argparse.Namespace, resolution: float) -> None:
+    """`--cell-size` only makes cells larger than the map's `resolution`, in metres."""
+    if 0 < float(getattr(args, "cell_size", 0)) < 0.999 * resolution:
+        refuse_options(args, ("cell_size",), f"below the map's own {resolution:g} m")
+
+
 def policy_settings(file: str | Path, planner: str | None) -> dict[str, Any]:
     """The planner, connectivity and costmap options that a policy file was trained with."""
     from firewalker.learning.policy_file import Policy
     from firewalker.planners.exact import ExactPlanner
     from firewalker.planners.registry import planner_class
 
-    if planner and not (kind := planner_class(planner)).policy_per_map:
-        if issubclass(kind, ExactPlanner):
+    if planner and not planner_class(planner).policy_per_map:
+        if issubclass(planner_class(planner), ExactPlanner):
             raise BadInput(f"{planner} uses no policy; leave out the policy or --planner.")
         return {}  # its file is of a kind of its own
     header = Policy.load(Path(file)).header

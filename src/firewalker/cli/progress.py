@@ -1,5 +1,6 @@
 """The one progress bar, on standard error."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
@@ -8,6 +9,11 @@ from typing import Any
 from tqdm import tqdm
 
 from firewalker.job import Progress
+
+
+def say(line: str) -> None:
+    """Print a line on standard error, above any bar that is showing."""
+    tqdm.write(line, file=sys.stderr)
 
 
 @contextmanager
@@ -42,7 +48,8 @@ def _ticking(label: str, delay: float, layout: str) -> Iterator[Any]:
                 if bar.update(0) and not bar.fp.isatty():
                     bar.mininterval = 5.0  # a log file keeps every redraw
 
-        (thread := Thread(target=tick, daemon=True)).start()
+        thread = Thread(target=tick, daemon=True)
+        thread.start()
         try:
             yield bar
         finally:

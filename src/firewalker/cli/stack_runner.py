@@ -2,22 +2,33 @@
 
 import argparse
 import os
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from firewalker.cli.arguments import add_options
+from firewalker.cli.arguments import add_options, refuse_options
+from firewalker.cli.observers import Observers
+from firewalker.cli.progress import say
 from firewalker.errors import BadInput
 from firewalker.optional import require_extra
-from firewalker.stack.description import Stack
+from firewalker.outputs import Output, check_outputs
+from firewalker.stack.description import NodeSpec, Stack
 from firewalker.stack.network import free_domain, keep_to_loopback
 from firewalker.stack.settings import NODES
 from firewalker.stack.supervisor import Supervisor
+from firewalker.view.plots.picture_file import picture_output
 
 if TYPE_CHECKING:
     from firewalker.ros.client.connection import Client
+
+INPUT_FIELDS = ("map", "world", "robot", "mission", "params_file", "policy_file")
+"""The options of a stack that may name a file to read."""
+_ROS_ONLY = (
+    *("namespace", "use_sim_time", "slam", "posts"),
+    *("global_frame", "robot_base_frame", "enable_stamped_cmd_vel"),
+)
 
 
 def add_stack_options(parser: argparse.ArgumentParser, kind: type[Stack]) -> None:
@@ -30,49 +41,80 @@ def add_stack_options(parser: argparse.ArgumentParser, kind: type[Stack]) -> Non
         shown |= set(NODES[name].model_fields)
 
 
-def check_viewer_and_recorder(stack: Stack, has_ros: bool) -> None:
-    """Refuse at once a viewer or a recorder that could not start."""
-    if not has_ros and (stack.view or stack.record):
-        raise BadInput("--view and --record need ROS; use ./run, or install [standalone].")
+def refuse_ineffective_options(args: argparse.Namespace, stack: Stack, has_ros: bool) -> None:
+    """Refuse the flags that no part of this stack would read."""
+    if not has_ros:
+        remedy = (
+            "leave out --no-ros" if find_spec("rclpy") else "use ./run, or install [standalone]"
+        )
+        if stack.view or stack.record:
+            flag = "--view" if stack.view else "--record"
+            raise BadInput(f"{flag} needs ROS, and this run has none; {remedy}.")
+        refuse_options(args, _ROS_ONLY, "without ROS")
+    if not stack.view:
+        refuse_options(args, ("view_host", "view_port", "open_browser"), "without --view")
+    if not stack.mission:
+        refuse_options(args, ("virtual_fire",), "without --mission")
+    if not (stack.is_simulated or stack.emulate):
+        refuse_options(args, ("start", "speed"), "on a real robot, without --emulate")
+
+
+def check_stack_outputs(stack: Stack) -> Output | None:
+    """Refuse now a page, recording or picture that would fail later. Returns the picture."""
+    picture = picture_output(stack.picture) if stack.picture else None
+    recording = None
     if stack.view:
         require_extra("--view", "viser")
     if stack.record:
         require_extra("--record", "mcap")
-        stack.new_recording()
+        recording = stack.recording_output()
+    options = stack.model_dump(include=set(INPUT_FIELDS))
+    check_outputs([picture, recording], options.values())
+    return picture
 
 
 @contextmanager
-def start_up(stack: Stack) -> "Iterator[Client]":
-    """The nodes of a run that ends by itself, and a client that gives up if one of them ends."""
-    from firewalker.ros.client.connection import connect, refuse_a_second_stack
-
-    keep_to_loopback()
-    if os.environ.get("ROS_DOMAIN_ID"):
-        refuse_a_second_stack(stack.namespace, NODES)
-    else:
-        os.environ["ROS_DOMAIN_ID"] = str(free_domain())
-    domain = os.environ["ROS_DOMAIN_ID"]
-    print(f"Starting ROS 2 (domain {domain}) and {stack.simulator}.", file=sys.stderr)
-    with (
-        Supervisor(stack.nodes(), stack.namespace, log_level="fatal") as nodes,
-        connect(stack.namespace) as client,
-    ):
-        client.check = nodes.check
-        yield client
-
-
-def serve(stack: Stack, greeting: str) -> None:
-    """Run the nodes until Ctrl-C."""
-    from firewalker.ros.client.connection import refuse_a_second_stack
+def start_stack(stack: Stack, observers: Observers) -> "Iterator[Client]":
+    """The nodes of a run that ends by itself, and a client that gives up if the robot loses one."""
+    from firewalker.ros.client.connection import connect
 
     keep_to_loopback()
     specs = stack.nodes()
-    refuse_a_second_stack(stack.namespace, [spec.name for spec in specs])
-    print(f"{greeting}; Ctrl-C ends.", file=sys.stderr)
+    if os.environ.get("ROS_DOMAIN_ID"):
+        _refuse_a_second_stack(stack, specs)
+    else:
+        os.environ["ROS_DOMAIN_ID"] = str(free_domain())
+    say(f"Starting ROS 2 (domain {os.environ['ROS_DOMAIN_ID']}) and {stack.simulator}.")
+    with (
+        Supervisor(specs, stack.namespace, log_level="fatal") as nodes,
+        connect(stack.namespace) as client,
+    ):
+
+        def check_nodes() -> None:
+            observers.check(nodes)
+            nodes.check()
+
+        client.check = check_nodes
+        yield client
+        observers.check(nodes)
+
+
+def serve(stack: Stack, observers: Observers, greeting: str) -> None:
+    """Run the nodes until Ctrl-C."""
+    keep_to_loopback()
+    specs = stack.nodes()
+    _refuse_a_second_stack(stack, specs)
+    say(f"{greeting}; Ctrl-C ends.")
     with Supervisor(specs, stack.namespace) as nodes, suppress(KeyboardInterrupt):
         while True:
-            time.sleep(0.2)
+            observers.check(nodes)
             for name in nodes.forget_killed():
-                again = nodes.command_line(name)
-                print(f"{name} has ended. Start it again with: {again}", file=sys.stderr)
+                say(f"{name} has ended. Start it again with: {nodes.command_line(name)}")
             nodes.check()
+            time.sleep(0.2)
+
+
+def _refuse_a_second_stack(stack: Stack, specs: list[NodeSpec]) -> None:
+    from firewalker.ros.client.connection import refuse_a_second_stack
+
+    refuse_a_second_stack(stack.namespace, [spec.name for spec in specs])

@@ -1,16 +1,16 @@
 """Methods × maps × seeds: runs them, sums them up, and writes the tables and the curves."""
 
-import csv
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from firewalker.csv_files import encode_csv
 from firewalker.errors import BadInput
 from firewalker.experiments.runs import RunOptions, run_trials
 from firewalker.experiments.statistics import Estimate, mean_of, pooled_curve, share_of
 from firewalker.experiments.trials import BIN_EDGES, Method, Problem, Trial, TrialResult
 from firewalker.job import Job
+from firewalker.outputs import Output, beginning_with
 from firewalker.view.plots.curves import Curve
 
 SMOOTHING = 25
@@ -40,7 +40,7 @@ class Comparison:
         options: RunOptions,
         job: Job,
     ) -> "Comparison":
-        """Run what `folder` does not hold yet, and write `runs.csv` and `curves.csv` there."""
+        """Run what `folder` does not hold yet."""
         for names in ([method.label for method in methods], [each.name for each in problems]):
             if twice := [name for name in names if names.count(name) > 1]:
                 raise BadInput(f"{twice[0]} is named twice; rename one, or leave it out.")
@@ -51,9 +51,7 @@ class Comparison:
             for method in methods
         ]
         outcomes, kept = run_trials(trials, folder / "runs", options, job)
-        comparison = cls(methods, problems, list(zip(trials, outcomes, strict=True)), kept)
-        comparison._write_tables(folder)
-        return comparison
+        return cls(methods, problems, list(zip(trials, outcomes, strict=True)), kept)
 
     def of(self, method: Method, problem: Problem | None = None) -> list[TrialResult]:
         """A method's outcomes, on one map or on all."""
@@ -72,15 +70,14 @@ class Comparison:
                 curves[method.label + (" (random starts)" if anywhere else "")] = curve
         return curves
 
-    def _write_tables(self, folder: Path) -> None:
+    def tables(self, folder: Path) -> dict[Output, bytes | None]:
+        """`runs.csv` and `curves.csv`, to write with the command's other files."""
         named = [((t.method.label, t.problem.name, t.seed), run) for t, run in self.runs]
-        write_csv(
-            folder / "runs.csv",
+        runs = encode_csv(
             ("method", "map", "seed", *_PER_RUN),
             ((*name, *(getattr(run, key) for key in _PER_RUN)) for name, run in named),
         )
-        write_csv(
-            folder / "curves.csv",
+        curves = encode_csv(
             ("method", "map", "seed", "episode", "return", "steps"),
             (
                 (*name, min(episode, run.episodes or 0), *point)
@@ -88,6 +85,13 @@ class Comparison:
                 for episode, point in zip(BIN_EDGES[1:].tolist(), run.curve, strict=False)
             ),
         )
+        return dict(zip(table_outputs(folder), (runs, curves), strict=True))
+
+
+def table_outputs(folder: Path) -> list[Output]:
+    """The files of `Comparison.tables`."""
+    kind = beginning_with("a table of runs", b"method,map,seed,")
+    return [Output(folder / name, kind, makes_folder=True) for name in ("runs.csv", "curves.csv")]
 
 
 def summarise(outcomes: Sequence[TrialResult]) -> dict[str, Estimate]:
@@ -111,10 +115,3 @@ def flatten(summary: dict[str, Estimate]) -> dict[str, float | None]:
         for name, estimate in summary.items()
         for suffix, value in zip(("", "_low", "_high"), estimate, strict=True)
     }
-
-
-def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(header)
-        writer.writerows(rows)

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from firewalker.experiments.comparison import Comparison, flatten, summarise
@@ -128,10 +128,16 @@ def entries(comparison: Comparison) -> dict[str, Any]:
     }
 
 
-def draw(comparison: Comparison, folder: Path) -> None:
+def figure_names(problems: Sequence[Problem]) -> list[str]:
+    """Every key that `figures` may give."""
+    kinds = ("paths", "actions", "curves")
+    return ["maps", *(f"{kind}_{problem.name}" for problem in problems for kind in kinds)]
+
+
+def figures(comparison: Comparison) -> dict[str, Figure]:
     """The paper's figures; the paths and the actions are those of each method's best run."""
     maps = {p.name: (p.costmap.blocked, p.start, p.goal) for p in comparison.problems}
-    policies.maps_figure(maps).savefig(folder / "maps.png")
+    drawn = {"maps": policies.maps_figure(maps)}
     for problem in comparison.problems:
         name = problem.name
         best = {
@@ -139,12 +145,13 @@ def draw(comparison: Comparison, folder: Path) -> None:
             for m in comparison.methods
         }
         paths = {label: run.cells for label, run in best.items()}
-        policies.paths_figure(*maps[name], paths).savefig(folder / f"paths_{name}.png")
+        drawn[f"paths_{name}"] = policies.paths_figure(*maps[name], paths)
         network = best[METHODS[-1]]
         if network.cells:
             actions = policies.actions_figure(*maps[name], network.cells, network.path_q)
-            actions.savefig(folder / f"actions_{name}.png")
+            drawn[f"actions_{name}"] = actions
         seeds = len(comparison.of(comparison.methods[0], problem))
         title = f"{name} map, {seeds} seed{'s' * (seeds > 1)}"
         figure = curves.curves_figure(comparison.curves(problem), title, network.best_cost)
-        figure.savefig(folder / f"curves_{name}.png")
+        drawn[f"curves_{name}"] = figure
+    return drawn

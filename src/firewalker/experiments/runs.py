@@ -13,11 +13,11 @@ from pathlib import Path
 
 from pydantic import Field
 
-from firewalker.atomic import write_atomically
 from firewalker.errors import BadInput, FirewalkerError
 from firewalker.experiments.trials import Trial, TrialResult
 from firewalker.job import Job, Progress
 from firewalker.options import Options
+from firewalker.outputs import UPDATED_FILE, Output
 
 MAX_RUNS = 100_000
 _ATTEMPTS = 3
@@ -55,7 +55,7 @@ def run_trials(
 
     def keep(file: Path, outcome: TrialResult) -> None:
         nonlocal attempts
-        write_atomically(file, json.dumps(asdict(outcome)).encode())
+        Output(file, UPDATED_FILE).write(json.dumps(asdict(outcome)).encode())
         outcomes[file], attempts = outcome, 0
         del waiting[file]
 

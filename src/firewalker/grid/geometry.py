@@ -63,7 +63,7 @@ class Grid(ABC):
 
     def holds(self, cells: NDArray[np.intp]) -> NDArray[np.bool_]:
         """Whether each (row, col) lies on the grid."""
-        return ((cells >= 0) & (cells < self.shape)).all(axis=-1)
+        return np.asarray(((cells >= 0) & (cells < self.shape)).all(axis=-1))
 
     def flat_cells(self, points: ArrayLike) -> Any:
         """The index in a flattened array of the cell under each point, or at the nearest edge."""

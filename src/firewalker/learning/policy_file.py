@@ -1,6 +1,7 @@
 """Policy files: safetensors, with a JSON header. Reading one runs no code and needs no torch."""
 
 import json
+import re
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,16 +13,18 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from firewalker.atomic import write_atomically
 from firewalker.errors import BadInput
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import Cell
 from firewalker.grid.levels import OBSTACLE
 from firewalker.options import Options
+from firewalker.outputs import Kind, Output, opening_of
 
 FORMAT_VERSION = 1
 _KEY = "firewalker_policy"
 _RETRAIN = "make a new one with 'firewalker train'"
+_OTHER_CONTENTS = {"terrain_q": "a terrain network", "terrain_q experience": "a file of experience"}
+"""What else is kept in this format, by the `planner` in its header."""
 
 
 class Header(Options):
@@ -68,7 +71,7 @@ class Policy:
         tensors = {"levels": self.levels, **self.arrays}
         about = {"format_version": FORMAT_VERSION, "crc32": _checksum(tensors)}
         metadata = {_KEY: json.dumps(about | self.header.model_dump())}
-        write_atomically(path, safetensors.numpy.save(tensors, metadata))
+        policy_output(path, self.header.planner).write(safetensors.numpy.save(tensors, metadata))
 
     @classmethod
     def load(cls, path: Path) -> "Policy":
@@ -86,6 +89,18 @@ class Policy:
         if about.pop("crc32", None) != _checksum(tensors) or "levels" not in tensors:
             raise BadInput(f"{path} is damaged, as its checksum is wrong; {_RETRAIN}.")
         return cls(Header.parse(about, path), tensors.pop("levels"), tensors)
+
+
+def policy_output(path: Path, planner: str = "") -> Output:
+    """A file that may replace only its like: a learner's policy, terrain weights or experience."""
+    contents = _OTHER_CONTENTS.get(planner, "a policy")
+
+    def recognises(file: Path) -> bool:
+        # The header is searched as text, so that a file that was cut off can be replaced too.
+        found = re.search(rb'%b.*?\\"planner\\": \\"([^\\]*)' % _KEY.encode(), opening_of(file))
+        return found is not None and contents == _OTHER_CONTENTS.get(found[1].decode(), "a policy")
+
+    return Output(path, Kind(contents, recognises))
 
 
 def _about(path: Path, metadata: Mapping[str, str]) -> dict[str, Any]:

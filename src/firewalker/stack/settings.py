@@ -22,6 +22,7 @@ from firewalker.hexapod.robot import Wiring
 from firewalker.navigation.control.gait_controller import ControllerOptions
 from firewalker.navigation.router import RouterOptions
 from firewalker.options import Options, Position
+from firewalker.outputs import NEW_FILE, Output
 from firewalker.world.world import World, load_world
 
 if TYPE_CHECKING:
@@ -198,16 +199,11 @@ class RecorderSettings(PoseSettings, RobotSetting):
     record: str = ""
     """Record the run in this new MCAP file."""
 
-    def new_recording(self) -> Path:
-        """The file to write, unless that would lose an earlier recording."""
-        file = Path(self.record).expanduser()
-        if not self.record or file.is_dir():
+    def recording_output(self) -> Output:
+        """The file to write, which never replaces an earlier one."""
+        if not self.record:
             raise BadInput("'record' must name a file, such as run.mcap.")
-        if file.exists() and file.stat().st_size:
-            raise BadInput(f"{file} exists already; remove it, or record to another file.")
-        if not os.access(file.parent, os.W_OK):
-            raise BadInput(f"Cannot write {file}; its folder must exist and be writable.")
-        return file
+        return Output(Path(self.record).expanduser(), NEW_FILE)
 
 
 class FireSettings(MissionSetting, PoseSettings, RobotSetting):

@@ -11,6 +11,9 @@ from firewalker import processes
 from firewalker.errors import FirewalkerError
 from firewalker.stack.description import REMAPPINGS, NodeSpec
 
+OBSERVERS = ("viewer", "recorder")
+"""The nodes that only watch. They give their result as JSON on a pipe, for `cli.observers`."""
+
 
 def ros_arguments(spec: NodeSpec, namespace: str = "", log_level: str = "info") -> list[str]:
     """What follows a node's name on its command line."""
@@ -50,7 +53,10 @@ class Supervisor:
     def start(self, name: str) -> None:
         """Start one node, or start it again."""
         command = [sys.executable, "-m", *self._commands[name]]
-        self.running[name] = processes.start(command, stdout=2)
+        if name in OBSERVERS:
+            self.running[name] = processes.start([*command, "--json"], stdout=subprocess.PIPE)
+        else:
+            self.running[name] = processes.start(command, stdout=2)
 
     def command_line(self, name: str) -> str:
         """What a user would type to start a node as we do."""
@@ -60,14 +66,15 @@ class Supervisor:
         """The nodes that a signal has ended, as opposed to a failure of their own."""
         codes = {name: process.poll() for name, process in self.running.items()}
         killed = [name for name, code in codes.items() if code is not None and code <= 0]
+        killed = [name for name in killed if name not in OBSERVERS]
         for name in killed:
             del self.running[name]
         return killed
 
     def check(self) -> None:
-        """Raise if a node has ended."""
+        """Raise if a node that the robot needs has ended."""
         for name, process in self.running.items():
-            if process.poll() is not None:
+            if name not in OBSERVERS and process.poll() is not None:
                 raise FirewalkerError(
                     f"The node {name} ended with status {process.returncode}; see above for why."
                 )

@@ -6,9 +6,9 @@ from typing import Any
 
 import yaml
 
-from firewalker.atomic import write_atomically
 from firewalker.errors import BadInput
 from firewalker.hexapod.robot import Wire
+from firewalker.outputs import UPDATED_FILE, Output
 
 
 def save_calibration(path: Path, wires: Mapping[str, Wire], complete: bool) -> None:
@@ -27,7 +27,7 @@ def save_calibration(path: Path, wires: Mapping[str, Wire], complete: bool) -> N
         spans[node.start_mark.index, node.end_mark.index] = value
     for (start, end), value in sorted(spans.items(), reverse=True):
         text = text[:start] + value + text[end:]
-    write_atomically(path, text.encode(loader.encoding))
+    Output(path, UPDATED_FILE).write(text.encode(loader.encoding))
 
 
 def _find(node: Any, keys: tuple[str, ...]) -> Any:

@@ -8,8 +8,9 @@ from firewalker.cli.arguments import add_options, given, position
 from firewalker.cli.progress import progress_bar
 from firewalker.cli.result import Result
 from firewalker.cli.tables import table
+from firewalker.csv_files import encode_csv
 from firewalker.errors import BadInput, FirewalkerError
-from firewalker.experiments.comparison import Comparison, flatten, summarise, write_csv
+from firewalker.experiments.comparison import Comparison, flatten, summarise, table_outputs
 from firewalker.experiments.runs import RunOptions
 from firewalker.experiments.statistics import Estimate
 from firewalker.experiments.trials import CONVERGENCE_RULE, Method, Problem
@@ -17,8 +18,10 @@ from firewalker.grid.costmap import Costmap, CostmapOptions
 from firewalker.grid.files import load_map
 from firewalker.job import Job
 from firewalker.learning.world import far_corners
+from firewalker.outputs import Output, beginning_with, check_outputs, write_outputs
 from firewalker.planners.registry import make_planner
 from firewalker.view.plots.curves import curves_figure
+from firewalker.view.plots.picture_file import encode_picture, picture_output
 
 _COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
     "success": ("success, %", lambda share: f"{100 * share:.0f}"),
@@ -54,17 +57,25 @@ def run(args: argparse.Namespace) -> Result:
     for_all = {name: value for name in ("connectivity", "device") if (value := vars(args)[name])}
     methods = [Method.named(name.strip(), **for_all) for name in args.planners.split(",")]
     problems = [_problem(name, args) for name in args.maps]
+    summary_kind = beginning_with("a summary", b"method,success,")
+    summary_file = Output(args.out / "summary.csv", summary_kind, makes_folder=True)
+    picture = picture_output(args.out / "curves.png", makes_folder=True)
+    inputs = [*args.maps, *(name.strip() for name in args.planners.split(","))]
+    check_outputs([*table_outputs(args.out), summary_file, picture], inputs)
     with progress_bar("comparing") as show:
         comparison = Comparison.run(methods, problems, args.out, options, Job(progress=show))
 
     summaries = {method.label: summarise(comparison.of(method)) for method in methods}
     data = {label: flatten(summary) for label, summary in summaries.items()}
     header = ("method", *data[methods[0].label])
-    write_csv(args.out / "summary.csv", header, ((m, *row.values()) for m, row in data.items()))
-    (picture := args.out / "curves.png").unlink(missing_ok=True)
+    files = comparison.tables(args.out)
+    files[summary_file] = encode_csv(header, ((m, *row.values()) for m, row in data.items()))
+    files[picture] = None
     if curves := comparison.curves():
         maps = f"{len(problems)} maps" if problems[1:] else "1 map"
-        curves_figure(curves, f"{maps} × {options.seeds} seeds").savefig(picture)
+        figure = curves_figure(curves, f"{maps} × {options.seeds} seeds")
+        files[picture] = encode_picture(figure, picture)
+    write_outputs(files)
 
     shown = list(_COLUMNS)[: None if curves else 3]
     rows = [

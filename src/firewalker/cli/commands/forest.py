@@ -5,21 +5,29 @@ import shlex
 from collections import Counter
 from pathlib import Path
 
-from firewalker.cli.arguments import add_options, given
+from firewalker.cli.arguments import add_options, given, refuse_options
 from firewalker.cli.progress import busy, progress_bar
 from firewalker.cli.result import Result
 from firewalker.grid.costmap import Costmap
 from firewalker.job import Job
+from firewalker.outputs import check_outputs, write_outputs
+from firewalker.view.plots.picture_file import FOREST_DPI, encode_picture, picture_output
 from firewalker.world.forest import ForestOptions, make_forest, survey_offset
 from firewalker.world.start_and_goal import start_and_goal
 from firewalker.world.survey import read_survey
-from firewalker.world.world import save_world
+from firewalker.world.world import map_output, world_files
 
-CAUTIOUS = {"robot_radius": 0.35, "inflation_radius": 0.6, "max_slope": 22, "max_roughness": 0.02}
+CROSSING_LIMITS = {
+    "robot_radius": 0.35,
+    "inflation_radius": 0.6,
+    "max_slope": 22,
+    "max_roughness": 0.02,
+}
 """Limits a little within the default robot's, so that it can make the crossing that we suggest."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The survey, the folder, and what the plot is like."""
     parser.add_argument(
         "stems", nargs="?", type=Path, help="a survey in CSV, with columns such as x_m,y_m,dbh_cm"
     )
@@ -29,37 +37,49 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
+    """Make the plot, save it, and suggest a walk across it."""
     options = ForestOptions.parse(given(args, ForestOptions))
+    if "slope" not in args:
+        refuse_options(args, ("uphill",), "without --slope")
+    if options.trees is not None:
+        refuse_options(args, ("density",), "with --trees")
+    path = args.out.expanduser().absolute() / "forest.yaml"
+    picture = picture_output(path.with_suffix(".png"), makes_folder=True)
+    check_outputs([map_output(path), picture if args.plot else None], [args.stems])
+
     stems = read_survey(args.stems) if args.stems else None
     offset = [0.0, 0.0] if stems is None else survey_offset(stems).tolist()
-    moved = f"Map (0, 0) is ({offset[0]:.3f}, {offset[1]:.3f}) in the survey." * any(offset)
-    path = args.out.expanduser().absolute() / "forest.yaml"
+    moved = (
+        f"Map (0, 0) is ({offset[0]:.3f}, {offset[1]:.3f}) in the survey." if any(offset) else ""
+    )
     with progress_bar("planting") as progress:
         world = make_forest(options, stems, Job(progress=progress))
     with busy("saving"):
-        save_world(world, path, f"Made by firewalker forest with {options}\n{moved}")
-        costmap = Costmap.from_map(world.grid, **CAUTIOUS)
+        costmap = Costmap.from_map(world.grid, **CROSSING_LIMITS)
         ends = start_and_goal(costmap)
+        files = world_files(world, path, f"Made by firewalker forest with {options}\n{moved}")
+        files[picture] = None  # that of an earlier plot would mislead
         if args.plot:
-            from firewalker.view.plots.forest import draw_forest
+            from firewalker.view.plots.forest import forest_figure
 
-            draw_forest(world, costmap, ends or (), path.with_suffix(".png"))
+            figure = forest_figure(world, costmap, ends or ())
+            files[picture] = encode_picture(figure, picture, FOREST_DPI)
+        write_outputs(files)
 
     kinds = Counter(shape.kind for shape in world.obstacles)
     counts = {"trees": kinds["trunk"], "logs": kinds["log"], "rocks": kinds["rock"]}
     height, width = (round(cells * costmap.resolution, 3) for cells in costmap.shape)
     walkable = 1 - float(costmap.blocked.mean())
-    too_hard = walkable < 0.6 and abs(options.slope) > 15
-    left_out = 0 if stems is None else len(stems) - counts["trees"]
     lines = [
         f"Saved {path}: {width:g} × {height:g} m in {costmap.resolution:g} m cells, "
         f"{walkable:.0%} of them walkable.",
         f"Trees: {counts['trees']:,}; logs: {counts['logs']:,}; rocks: {counts['rocks']:,}.",
-        f"Stems outside --size, left out: {left_out:,}." * bool(left_out),
-        "Much is too steep or rough; --hills 0 and --roughness 0 smooth it." * too_hard,
-        moved,
-        _advice(path, ends),
     ]
+    if stems is not None and len(stems) > counts["trees"]:
+        lines.append(f"Stems outside --size, left out: {len(stems) - counts['trees']:,}.")
+    if walkable < 0.6 and abs(options.slope) > 15:
+        lines.append("Much is too steep or rough; --hills 0 and --roughness 0 smooth it.")
+    lines += [moved, _advice(path, ends)]
     start, goal = ends or (None, None)
     data = {
         "map": str(path),

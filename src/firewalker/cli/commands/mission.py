@@ -6,17 +6,22 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
-from pathlib import Path
 
 from tqdm import tqdm
 
 from firewalker.bodies.simulator import choose_simulator
 from firewalker.cli.arguments import given
 from firewalker.cli.connection import prepare_ros
-from firewalker.cli.goal_output import check_picture
+from firewalker.cli.goal_output import with_picture
+from firewalker.cli.observers import Observers
 from firewalker.cli.progress import busy
 from firewalker.cli.result import Result
-from firewalker.cli.stack_runner import add_stack_options, check_viewer_and_recorder, start_up
+from firewalker.cli.stack_runner import (
+    add_stack_options,
+    check_stack_outputs,
+    refuse_ineffective_options,
+    start_stack,
+)
 from firewalker.errors import BadInput, StartBlocked
 from firewalker.fire.mission.config import SHIPPED, MissionConfig
 from firewalker.fire.mission.mission import Mission, tank_of
@@ -64,8 +69,9 @@ def run(args: argparse.Namespace) -> Result:
     stack = stack.replace(simulator=choose_simulator(stack.simulator if has_ros else "mujoco"))
     if not (stack.has_window or stack.view or "speed" in stack.model_fields_set):
         stack = stack.replace(speed=TOP_SPEED if has_ros else 0)
-    check_picture(stack.picture)
-    check_viewer_and_recorder(stack, has_ros)
+    refuse_ineffective_options(args, stack, has_ros)
+    picture = check_stack_outputs(stack)
+    observers = Observers(stack)
     with compile_notice():
         world, tank = config.load_world(), tank_of(stack.hexapod)
         plot = FireGrid.from_map(world.grid)
@@ -78,33 +84,33 @@ def run(args: argparse.Namespace) -> Result:
                 mission, virtual_fire, PointRobot(config, plot, costmap, stack.hexapod), until=0
             )
             if not mission.status.state.is_over:
-                mission_result = _fly_with_ros(stack)
+                mission_result = _fly_with_ros(stack, observers)
         else:
             with Simulation(stack, world) as simulation, _narration(stack.speed) as narrate:
                 robot = LeggedRobot(simulation, virtual_fire)
                 mission_result = run_mission(mission, virtual_fire, robot, narrate)
                 mission_result.figures |= robot.figures()
     result = _conclude(mission_result)
-    if stack.picture and mission_result.picture:
+    if picture and mission_result.picture:
         from firewalker.view.plots.mission import mission_figure
 
         title = (result.text or "No go").partition("\n")[0].rstrip(".")
-        mission_figure(plot, mission_result.picture, mission_result.trail, title, config).savefig(
-            stack.picture, dpi=130
-        )
-        result.data["picture"] = str(Path(stack.picture).resolve())
-    return result
+        figure = mission_figure(plot, mission_result.picture, mission_result.trail, title, config)
+        result = with_picture(result, figure, picture)
+    return observers.add_to(result)
 
 
-def _fly_with_ros(stack: Stack) -> MissionResult:
+def _fly_with_ros(stack: Stack, observers: Observers) -> MissionResult:
     from firewalker.ros.client.mission import MissionClient
     from firewalker.ros.client.wait_for_viewer import wait_for_viewer
 
-    with start_up(stack) as client, _narration() as narrate:
+    with start_stack(stack, observers) as client, _narration() as narrate:
         mission_client = MissionClient(client, narrate)
         with busy("starting"):
             mission_client.await_readiness(START_UP_TIMEOUT)
-        wait_for_viewer(client, stack, browser=stack.view and sys.stdin.isatty())
+        wait_for_viewer(
+            client, stack, browser=stack.view and sys.stdin.isatty(), ended=observers.losses
+        )
         return mission_client.run()
 
 

@@ -6,18 +6,27 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from firewalker.cli.arguments import add_options, given, policy_settings, position
+from firewalker.cli.arguments import (
+    add_options,
+    given,
+    policy_settings,
+    position,
+    refuse_finer_cells,
+    refuse_options,
+)
 from firewalker.cli.progress import busy, progress_bar
 from firewalker.cli.result import Result
+from firewalker.errors import BadInput
 from firewalker.grid.costmap import Costmap, CostmapOptions
 from firewalker.grid.files import load_map
 from firewalker.grid.geometry import MOVE_NAMES, Cell
 from firewalker.job import Job
 from firewalker.kernels import compile_notice
+from firewalker.outputs import check_outputs
 from firewalker.planners.base import Planner
 from firewalker.planners.options import PlannerOptions
-from firewalker.planners.q_sweep import QSweep
 from firewalker.planners.registry import DEFAULT_PLANNER, make_planner, planner_names
+from firewalker.view.plots.picture_file import picture_output, save_picture
 
 MAX_TABLE_CELLS = 3_000 * 3_000
 """A larger map is drawn without its Q-table, which would take a gigabyte."""
@@ -25,6 +34,7 @@ _MAX_LEGS_SHOWN = 40
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The map, the two ends, and the options of the planner and the costmap."""
     parser.add_argument("map", help="a map file, or random:SIZE:DENSITY:SEED")
     parser.add_argument("--start", type=position, required=True, metavar="X,Y", help="in metres")
     parser.add_argument("--goal", type=position, required=True, metavar="X,Y", help="in metres")
@@ -39,30 +49,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_options(parser, PlannerOptions, skip=("policy_file",))
     parser.add_argument("--plot", type=Path, metavar="FILE", help="save a .png, .svg or .pdf")
     parser.add_argument(
-        "--no-values", action="store_true", help="plot without q_sweep's values and arrows"
+        "--no-values", action="store_true", help="plot without the planner's values and arrows"
     )
     add_options(parser.add_argument_group("costmap"), CostmapOptions)
 
 
 def run(args: argparse.Namespace) -> Result:
+    """Plan once, and describe the path."""
     planner, costmap_options = _prepare(args)
-    if args.plot:
-        from firewalker.view.plots.figures import check_picture_file
-
-        check_picture_file(args.plot)
+    if not args.plot:
+        refuse_options(args, ("no_values",), "without --plot")
+    picture = picture_output(args.plot) if args.plot else None
+    check_outputs([picture], [args.map, args.policy])
     with compile_notice():
         with busy("reading the map"):
-            costmap = Costmap.from_map(load_map(args.map), **costmap_options)
+            grid = load_map(args.map)
+            costmap = Costmap.from_map(grid, **costmap_options)
+        refuse_finer_cells(args, grid.resolution)
         start, goal = costmap.end_cells(args.start, args.goal)
         began = time.perf_counter()
         with progress_bar("planning") as show:
             path = planner.plan(costmap, start, goal, progress=show)
         seconds = time.perf_counter() - began
 
-        length, corners = path.length * costmap.resolution, costmap.centres(path.corners).round(6)
+        length = path.length * costmap.resolution
+        corners = costmap.centres(path.corners).round(6)
         summary = f"{planner.name}: {length:,.2f} m, cost {path.cost:,.2f}"
-        if args.plot:
-            _plot(args, planner, costmap, goal, corners, summary)
+        if picture:
+            q_table = None if args.no_values else _q_table(planner, costmap, goal)
+            with busy("drawing"):
+                from firewalker.view.plots.figures import path_figure
+
+                save_picture(path_figure(costmap, corners, None, summary, q_table), picture)
 
     moves = path.moves if planner.options.connectivity == 4 else None
     data = {
@@ -86,26 +104,22 @@ def run(args: argparse.Namespace) -> Result:
 
 
 def _prepare(args: argparse.Namespace) -> tuple[Planner, dict[str, Any]]:
+    """The planner and the costmap's options: the flags, over those of a policy's training."""
     chosen = given(args, PlannerOptions) | given(args, CostmapOptions)
     if args.policy:
         chosen = policy_settings(args.policy, args.planner) | chosen | {"policy_file": args.policy}
     name = args.planner or chosen.get("planner", DEFAULT_PLANNER)
-    of_planner, of_costmap = (
-        {key: value for key, value in chosen.items() if key in kind.model_fields}
-        for kind in (PlannerOptions, CostmapOptions)
-    )
+    of_planner = {key: chosen[key] for key in PlannerOptions.model_fields if key in chosen}
+    of_costmap = {key: chosen[key] for key in CostmapOptions.model_fields if key in chosen}
     return make_planner(name, **of_planner), of_costmap
 
 
-def _plot(
-    args: argparse.Namespace, planner: Planner, costmap: Costmap, goal: Cell, line: Any, title: str
-) -> None:
-    from firewalker.view.plots.figures import draw_paths
-
-    table = None
-    wanted = not args.no_values and costmap.levels.size <= MAX_TABLE_CELLS
-    if wanted and isinstance(planner, QSweep) and not costmap.blocked[goal]:
+def _q_table(planner: Planner, costmap: Costmap, goal: Cell) -> Any:
+    """The values to draw under the path, or None."""
+    if costmap.levels.size > MAX_TABLE_CELLS or costmap.blocked[goal]:
+        return None
+    try:
         with progress_bar("sweeping") as show:
-            table = planner.q_table(costmap, goal, job=Job(progress=show))
-    with busy("drawing"):
-        draw_paths(costmap, line, None, args.plot, title, table)
+            return planner.q_table(costmap, goal, job=Job(progress=show))
+    except BadInput:  # this planner has none
+        return None

@@ -8,9 +8,12 @@ from firewalker.cli.result import Result
 from firewalker.errors import BadInput
 from firewalker.job import Job
 from firewalker.optional import require_extra
+from firewalker.outputs import Output, check_outputs, write_outputs
+from firewalker.view.report.file_kinds import ANIMATION, REPORT
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The recording, and the files to write."""
     parser.add_argument("recording", type=Path, help="an MCAP file, as --record writes")
     parser.add_argument(
         "--out", type=Path, help="the HTML file, or a .gif (default: beside the recording)"
@@ -19,18 +22,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
+    """Read the recording, and write the page, the animation or both."""
     source: Path = args.recording.expanduser()
-    if not source.is_file():
+    if not source.exists():
         raise BadInput(f"There is no file {source}; give an MCAP file from --record.")
-    page, gif = args.out or source.with_suffix(".html"), args.gif
-    if page.suffix.lower() == ".gif" and not gif:
-        page, gif = None, page
-    outputs = {name: file.expanduser() for name, file in (("report", page), ("gif", gif)) if file}
-    for file in outputs.values():
-        if not file.parent.is_dir():
-            raise BadInput(f"Cannot write {file}, as its folder does not exist; make it first.")
-        if file.suffix.lower() == ".mcap" or (file.exists() and file.samefile(source)):
-            raise BadInput(f"{file} is the name of a recording; choose another for the report.")
+    outputs = _outputs(args, source)
+    check_outputs(outputs.values(), [source, source / "metadata.yaml"])
     require_extra("A report", "mcap", "rosbags")
     from firewalker.recording.reader import Recording
     from firewalker.recording.trajectory import Trajectory
@@ -39,20 +36,44 @@ def run(args: argparse.Namespace) -> Result:
     with progress_bar("reading", delay=1.0) as show:
         trajectory = Trajectory.of(Recording(source, Job(progress=show)), Job(progress=show))
         findings = Findings.of(trajectory)
-    if page:
-        with busy("drawing"):
-            outputs["report"].write_text(report_html(findings), "utf-8", "replace")
-    if gif:
-        from firewalker.view.report.animation import write_gif
+    files = {}
+    if "gif" in outputs:
+        from firewalker.view.report.animation import encode_gif
 
         with progress_bar("animating") as show:
-            write_gif(trajectory, outputs["gif"], Job(progress=show))
+            files[outputs["gif"]] = encode_gif(trajectory, Job(progress=show))
+    if "report" in outputs:
+        with busy("drawing"):
+            files[outputs["report"]] = report_html(findings).encode("utf-8", "replace")
+    write_outputs(files)
 
     figures = findings.figures()
+    written = " and ".join(str(output.path) for output in outputs.values())
     text = (
-        f"Wrote {' and '.join(map(str, outputs.values()))}: {figures['distance_m']:.2f} m in "
-        f"{figures['seconds']:.1f} s; replans {figures['replans']}, stops {len(figures['stops'])}."
+        f"Wrote {written}: {figures['distance_m']:.2f} m in {figures['seconds']:.1f} s; "
+        f"replans {figures['replans']}, stops {len(figures['stops'])}."
     )
     if not figures["complete"]:
         text += "\nThe recording was cut short, or is damaged; all before that place was read."
-    return Result(text, figures | {name: str(file.resolve()) for name, file in outputs.items()})
+    paths = {name: str(output.path.resolve()) for name, output in outputs.items()}
+    return Result(text, figures | paths)
+
+
+def _outputs(args: argparse.Namespace, source: Path) -> dict[str, Output]:
+    """The files to write, by their JSON keys."""
+    page = args.out
+    gif = args.gif
+    if page is None and source.is_dir():
+        page = source.resolve().with_name(f"{source.resolve().name}.html")
+    elif page is None:
+        page = source.with_suffix(".html")
+    elif page.suffix.lower() == ".gif":
+        if gif:
+            raise BadInput("Both --out and --gif name an animation; give --out an .html file.")
+        gif = page
+        page = None
+    for file in filter(None, (page, gif)):
+        if file.suffix.lower() in (".mcap", ".db3"):
+            raise BadInput(f"{file} is the name of a recording; choose another for the report.")
+    wanted = (("report", page, REPORT), ("gif", gif, ANIMATION))
+    return {name: Output(file.expanduser(), kind) for name, file, kind in wanted if file}

@@ -12,11 +12,13 @@ from firewalker.cli.result import Result
 from firewalker.cli.tables import table
 from firewalker.errors import FirewalkerError
 from firewalker.experiments import paper
-from firewalker.experiments.comparison import Comparison
+from firewalker.experiments.comparison import Comparison, table_outputs
 from firewalker.experiments.rooms import RoomsOptions, learn_rooms, read_rooms, tutorial
 from firewalker.experiments.runs import RunOptions
 from firewalker.experiments.trials import Method
 from firewalker.job import Job
+from firewalker.outputs import Output, beginning_with, check_outputs, write_outputs
+from firewalker.view.plots.picture_file import encode_picture, picture_output, save_picture
 from firewalker.view.plots.rooms import rooms_figure
 
 
@@ -46,16 +48,17 @@ def run(args: argparse.Namespace) -> Result:
 
 
 def _rooms(args: argparse.Namespace) -> Result:
+    picture = args.out / "rooms.png"
+    output = picture_output(picture, makes_folder=True)
+    check_outputs([output], [args.rewards])
     rooms = read_rooms(args.rewards) if args.rewards else tutorial()
     options = RoomsOptions.parse(given(args, RoomsOptions))
     with progress_bar("learning", delay=2) as show:
         learned = learn_rooms(rooms, options, Job(progress=show))
     names = rooms.names
     routes = {name: learned.routes(room) for room, name in enumerate(names)}
-    args.out.mkdir(parents=True, exist_ok=True)
-    picture = args.out / "rooms.png"
     figure = rooms_figure(names, rooms.doors, learned.normalised, learned.best, learned.goal)
-    figure.savefig(picture)
+    save_picture(figure, output)
 
     matrices = {
         "R": rooms.reward,
@@ -95,14 +98,24 @@ def _paper(args: argparse.Namespace) -> Result:
         key: vars(args)[key] for key in ("episodes", "device") if vars(args)[key] is not None
     }
     methods = [Method.named(name, **changes) for name in paper.METHODS]
+    problems = paper.problems()
+    pictures = {
+        name: picture_output(args.out / f"{name}.png", makes_folder=True)
+        for name in paper.figure_names(problems)
+    }
+    claims_kind = beginning_with("a table of claims", b"Medians over the seeds")
+    claims_file = Output(args.out / "claims.md", claims_kind, makes_folder=True)
+    check_outputs([*table_outputs(args.out), *pictures.values(), claims_file])
     with progress_bar("reproducing") as show:
         job = Job(progress=show)
-        comparison = Comparison.run(methods, paper.problems(), args.out, options, job)
+        comparison = Comparison.run(methods, problems, args.out, options, job)
     for _, outcome in comparison.runs:
         if not outcome.curve:
             raise FirewalkerError(outcome.error)
+    files = comparison.tables(args.out) | dict.fromkeys(pictures.values())
     with busy("drawing"):
-        paper.draw(comparison, args.out)
+        for name, figure in paper.figures(comparison).items():
+            files[pictures[name]] = encode_picture(figure, pictures[name])
 
     readings = {p.name: paper.readings_on(comparison, p) for p in comparison.problems}
     measured = table(
@@ -123,5 +136,5 @@ def _paper(args: argparse.Namespace) -> Result:
     if (args.episodes or paper.EPISODES) < paper.EPISODES:
         judged = f"The paper's claims are judged only after its {paper.EPISODES:,} episodes."
     text = f"Medians over the seeds ({options.seeds}).\n\n{measured}\n\n{judged}\n"
-    (args.out / "claims.md").write_text(text, "utf-8")
+    write_outputs(files | {claims_file: text.encode()})
     return Result(f"{text}\n{where(comparison, args.out)}", paper.entries(comparison))

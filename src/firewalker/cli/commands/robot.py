@@ -8,16 +8,17 @@ from firewalker.cli.arguments import given
 from firewalker.cli.connection import add_namespace, connect, prepare_ros
 from firewalker.cli.progress import busy
 from firewalker.cli.result import Result
-from firewalker.errors import BadInput
 from firewalker.hexapod.gaits import GAITS, GaitMode
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.urdf import urdf_tree
 from firewalker.markup import to_text
+from firewalker.outputs import NEW_FILE, Kind, Output, check_outputs, opening_of, write_outputs
 from firewalker.processes import interrupt_on_signals
 from firewalker.resources import find
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The arguments of the check; `VERBS` holds those of run, arm and disarm."""
     parser.add_argument(
         "robot",
         nargs="?",
@@ -36,20 +37,22 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
 
 
 def _run(args: argparse.Namespace) -> Result:
-    from firewalker.cli.stack_runner import check_viewer_and_recorder, serve
+    from firewalker.cli.observers import Observers
+    from firewalker.cli.stack_runner import check_stack_outputs, refuse_ineffective_options, serve
     from firewalker.stack.description import RobotStack
 
     interrupt_on_signals()
     stack = RobotStack.gather(given(args, RobotStack))
     prepare_ros()
-    check_viewer_and_recorder(stack, has_ros=True)
-    then = (
-        "Send goals with 'firewalker goal'"
-        if stack.own_gait
-        else "Arm it with 'firewalker robot arm'"
-    )
-    serve(stack, f"Starting {stack.hexapod.robot.name}. {then}")
-    return Result(data={"robot": stack.hexapod.robot.name, "planner": stack.planner})
+    refuse_ineffective_options(args, stack, has_ros=True)
+    check_stack_outputs(stack)
+    name = stack.hexapod.robot.name
+    next_step = "Arm it with 'firewalker robot arm'"
+    if stack.own_gait:
+        next_step = "Send goals with 'firewalker goal'"
+    observers = Observers(stack)
+    serve(stack, observers, f"Starting {name}. {next_step}")
+    return observers.add_to(Result(data={"robot": name, "planner": stack.planner}))
 
 
 def _add_arm(parser: argparse.ArgumentParser) -> None:
@@ -77,8 +80,10 @@ VERBS = {
 
 
 def run(args: argparse.Namespace) -> Result:
+    """Check that the robot can walk, give its figures, and export it."""
     hexapod = Hexapod.load(args.robot)
-    robot, speeds = hexapod.robot, {gait: hexapod.top_speed(GaitMode(gait)) for gait in GAITS}
+    robot = hexapod.robot
+    speeds = {gait: hexapod.top_speed(GaitMode(gait)) for gait in GAITS}
     levelling = math.degrees(hexapod.max_levelling)
     lines = [
         f"{robot.name} can walk.",
@@ -89,14 +94,17 @@ def run(args: argparse.Namespace) -> Result:
         f"  stability   {100 * hexapod.stability_margin:.1f} cm on three legs",
         f"  levelling   up to {levelling:.0f}°",
     ]
+    source = find("robot", args.robot)
+    exports = {}
     if args.urdf:
-        args.urdf.write_text(to_text(urdf_tree(robot)), encoding="utf-8")
+        urdf = to_text(urdf_tree(robot)).encode()
+        exports[Output(args.urdf, _urdf_kind(urdf))] = urdf
         lines.append(f"  URDF        {args.urdf}")
     if args.copy:
-        if args.copy.exists():
-            raise BadInput(f"{args.copy} exists already; remove it, or copy to another file.")
-        args.copy.write_bytes(find("robot", args.robot).read_bytes())
+        exports[Output(args.copy, NEW_FILE)] = source.read_bytes()
         lines.append(f"  copy        {args.copy}")
+    check_outputs(exports, [source])
+    write_outputs(exports)
     data = {
         "name": robot.name,
         "top_speed": speeds,
@@ -107,3 +115,9 @@ def run(args: argparse.Namespace) -> Result:
         "max_levelling_deg": levelling,
     }
     return Result("\n".join(lines), data)
+
+
+def _urdf_kind(urdf: bytes) -> Kind:
+    """Whatever the robot, our URDF has the same material on the three lines after its name."""
+    material = urdf.splitlines()[1:4]
+    return Kind("a URDF", lambda file: opening_of(file).splitlines()[1:4] == material)

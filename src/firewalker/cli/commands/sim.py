@@ -1,24 +1,26 @@
 """`firewalker sim`: the whole stack, with a simulated robot."""
 
 import argparse
-import signal
 import sys
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from importlib.util import find_spec
+from math import inf
 from typing import Any
 
 from firewalker.bodies.simulator import choose_simulator
-from firewalker.cli.arguments import given, policy_settings
-from firewalker.cli.goal_output import check_picture, conclude, show_progress
-from firewalker.cli.progress import busy
+from firewalker.cli.arguments import given, policy_settings, refuse_options
+from firewalker.cli.goal_output import show_progress, summarise_walk
+from firewalker.cli.observers import Observers
+from firewalker.cli.progress import busy, say
 from firewalker.cli.result import Result
 from firewalker.cli.stack_runner import (
     add_stack_options,
-    check_viewer_and_recorder,
+    check_stack_outputs,
+    refuse_ineffective_options,
     serve,
-    start_up,
+    start_stack,
 )
 from firewalker.errors import BadInput
 from firewalker.grid.costmap import Costmap, CostmapOptions
@@ -33,57 +35,64 @@ from firewalker.transform import Transform
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Every option of the stack."""
     add_stack_options(parser, Stack)
 
 
 def run(args: argparse.Namespace, defaults: Mapping[str, Any] | None = None) -> Result:
+    """Walk to `--goal` and report, or without one take goals until Ctrl-C."""
     interrupt_on_signals()
-    stack = Stack.gather(chosen := given(args, Stack), defaults)
-    if stack.policy_file:
-        planner = chosen.get("planner")
-        stack = Stack.gather(
-            chosen, {**(defaults or {}), **policy_settings(stack.policy_file, planner)}
-        )
     has_ros = find_spec("rclpy") is not None
-    wanted = "mujoco" if stack.simulator == "auto" and not has_ros else stack.simulator
-    stack = stack.replace(simulator=choose_simulator(wanted))
-    check_picture(stack.picture)
-    check_viewer_and_recorder(stack, has_ros)
+    stack = _gather_stack(args, defaults or {}, has_ros)
+    refuse_ineffective_options(args, stack, has_ros)
+    if not stack.goal:
+        refuse_options(args, ("picture",), "without --goal")
     if stack.mission and not has_ros:
         raise BadInput("Without ROS, run a mission with 'firewalker mission'.")
+    picture = check_stack_outputs(stack)
     with compile_notice():
         _check_request(stack)
 
+    observers = Observers(stack)
     if not has_ros:
-        outcome = _walk_without_ros(stack)
+        result = summarise_walk(_walk_without_ros(stack), picture)
     elif stack.goal:
-        outcome = _walk_with_ros(stack, stack.goal)
+        result = summarise_walk(_walk_with_ros(stack, stack.goal, observers), picture)
     else:
-        serve(stack, f"Starting ROS 2 and {stack.simulator}. Send goals with 'firewalker goal'")
-        return Result(data={"simulator": stack.simulator, "planner": stack.planner})
-    return conclude(outcome, stack.picture)
+        greeting = f"Starting ROS 2 and {stack.simulator}. Send goals with 'firewalker goal'"
+        serve(stack, observers, greeting)
+        result = Result(data={"simulator": stack.simulator, "planner": stack.planner})
+    return observers.add_to(result)
+
+
+def _gather_stack(args: argparse.Namespace, defaults: Mapping[str, Any], has_ros: bool) -> Stack:
+    """The flags, over the parameter file, over a policy's own settings, over `defaults`."""
+    flags = given(args, Stack)
+    stack = Stack.gather(flags, defaults)
+    if stack.policy_file:
+        trained_with = policy_settings(stack.policy_file, flags.get("planner"))
+        stack = Stack.gather(flags, {**defaults, **trained_with})
+    wanted = "mujoco" if stack.simulator == "auto" and not has_ros else stack.simulator
+    return stack.replace(simulator=choose_simulator(wanted))
 
 
 def _check_request(stack: Stack) -> None:
     """Refuse at once what the nodes would refuse only after the simulator had started."""
     options = stack.fitted().model_dump(include=set(CostmapOptions.model_fields))
-    grid = stack.load_map()
-    costmap = Costmap.from_map(grid, **options | ({"allow_unknown": True} if stack.slam else {}))
-    start, context = (
-        Transform.planar(*stack.start),
-        PlanningContext(costmap, options["robot_radius"]),
-    )
-    room = stack.hexapod.body_radius
-    if 0 < costmap.clearance(stack.start[0], stack.start[1], room) < room:
-        raise BadInput(f"The start is within {room:.2f} m of an obstacle; move it further away.")
-    if not stack.goal:
+    if stack.slam:
+        options["allow_unknown"] = True
+    costmap = Costmap.from_map(stack.load_map(), **options)
+    body_radius = stack.hexapod.body_radius
+    if 0 < costmap.clearance(stack.start[0], stack.start[1], body_radius) < body_radius:
+        raise BadInput(
+            f"The start is within {body_radius:.2f} m of an obstacle; move it further away."
+        )
+    if stack.goal:
+        context = PlanningContext(costmap, options["robot_radius"])
+    else:
         context = PlanningContext(costmap)
     goal = Goal(complex(*(stack.goal or stack.start)[:2]))
-    Router().route(RouterOptions(), context, start, goal, Job())
-
-
-def _say(text: str) -> None:
-    print(text, file=sys.stderr)
+    Router().route(RouterOptions(), context, Transform.planar(*stack.start), goal, Job())
 
 
 def _walk_without_ros(stack: Stack) -> Outcome:
@@ -91,7 +100,7 @@ def _walk_without_ros(stack: Stack) -> Outcome:
 
     if not stack.goal:
         raise BadInput("Without ROS nothing can send goals; give --goal, or install [standalone].")
-    _say(f"ROS is not installed, so the stack runs in this one process, with {stack.simulator}.")
+    say(f"ROS is not installed, so the stack runs in this one process, with {stack.simulator}.")
     with (
         ThreadPoolExecutor(1) as worker,
         Simulation(stack, worker=worker) as simulation,
@@ -100,22 +109,24 @@ def _walk_without_ros(stack: Stack) -> Outcome:
         return simulation.walk(stack.goal, on_status=show, speed=stack.top_speed)
 
 
-def _walk_with_ros(stack: Stack, goal: tuple[float, ...]) -> Outcome:
+def _walk_with_ros(stack: Stack, goal: tuple[float, ...], observers: Observers) -> Outcome:
     from firewalker.ros.client.connection import GoalClient
     from firewalker.ros.client.wait_for_viewer import wait_for_viewer
 
-    with start_up(stack) as client, ExitStack() as bars:
-        active = GoalClient(client, bars.enter_context(show_progress()))
+    is_attended = stack.view and sys.stdin.isatty()
+    with start_stack(stack, observers) as client, ExitStack() as bars:
+        goal_client = GoalClient(client, bars.enter_context(show_progress()))
         with busy("starting"):
-            active.await_robot(START_UP_TIMEOUT)
-        if attended := stack.view and sys.stdin.isatty():
-            _say("The robot sets off when the page is open.")
-        wait_for_viewer(client, stack, browser=attended)
-        active.send(goal, stack.global_frame)
-        outcome = active.follow()
+            goal_client.await_robot(START_UP_TIMEOUT)
+        if is_attended:
+            say("The robot sets off when the page is open.")
+        wait_for_viewer(client, stack, browser=is_attended, ended=observers.losses)
+        goal_client.send(goal, stack.global_frame)
+        outcome = goal_client.follow()
         bars.close()
-        if attended:
-            _say(f"{outcome.status.reason} The page takes more goals; Ctrl-C ends and sums up.")
+        if is_attended and "viewer" not in observers.losses:
+            say(f"{outcome.status.reason} The page takes more goals; Ctrl-C ends and sums up.")
+            goal_client.outcome = Outcome()  # the summary is of the first goal alone
             with suppress(KeyboardInterrupt):
-                signal.pause()
+                client.wait(lambda: "viewer" in observers.losses, inf)
         return outcome

@@ -13,20 +13,24 @@ from firewalker.cli.progress import progress_bar
 from firewalker.cli.result import Result
 from firewalker.errors import BadInput
 from firewalker.experiments.terrain.experience_files import (
+    EXPERIENCE,
     load_rollouts,
     recorded_rollout,
     save_rollouts,
 )
 from firewalker.experiments.terrain.rollouts import ROLLOUT_SECONDS, explore
 from firewalker.job import Job, Progress
+from firewalker.learning.policy_file import policy_output
 from firewalker.learning.terrain.experience import Rollout
 from firewalker.learning.terrain.network import (
+    PLANNER,
     TerrainNetwork,
     TrainingOptions,
     check_robot,
     shipped_weights,
 )
 from firewalker.optional import require_extra
+from firewalker.outputs import check_outputs
 from firewalker.stack.settings import RobotSetting
 
 GOING_ON = {"updates": 1000, "learning_rate": 0.003}
@@ -72,7 +76,7 @@ def run(args: argparse.Namespace) -> Result:
     robot = gathering.hexapod.robot.model_dump(mode="json")
     resumed = args.resume or (shipped_weights() if args.recordings else None)
     options = TrainingOptions.parse((GOING_ON if resumed else {}) | given(args, TrainingOptions))
-    _check_files(args)
+    _check_files(args, gathering.robot)
     start = TerrainNetwork.load(resumed) if resumed else None
     if start:
         check_robot(start.robot, robot, resumed)
@@ -106,17 +110,14 @@ def run(args: argparse.Namespace) -> Result:
     return Result(text.format(**data), data)
 
 
-def _check_files(args: argparse.Namespace) -> None:
+def _check_files(args: argparse.Namespace, robot: str) -> None:
     """Refuse now what would otherwise fail, or lose something, after minutes of walking."""
     if args.recordings and (args.experience or {"plots", "seconds"} & vars(args).keys()):
         raise BadInput(
             "Recordings replace the simulator; leave out --plots, --seconds and --experience."
         )
-    for file in filter(None, (args.out, args.experience)):
-        if file.is_dir() or not file.parent.is_dir():
-            raise BadInput(f"Cannot write {file}; give a file's name in a folder that exists.")
-    if args.out.resolve() in [f.resolve() for f in (*args.recordings, args.experience) if f]:
-        raise BadInput(f"{args.out} is also an input; give --out another name.")
+    experience = policy_output(args.experience, EXPERIENCE) if args.experience else None
+    check_outputs([policy_output(args.out, PLANNER), experience], [*args.recordings, robot])
 
 
 def _gather(

@@ -1,7 +1,6 @@
 """`firewalker train`: learn a policy for one map and goal, and save it."""
 
 import argparse
-import os
 import signal
 import time
 from collections.abc import Iterator
@@ -18,8 +17,9 @@ from firewalker.grid.costmap import Costmap, CostmapOptions
 from firewalker.grid.files import load_map
 from firewalker.job import Job, Progress
 from firewalker.kernels import compile_notice
-from firewalker.learning.policy_file import Policy
+from firewalker.learning.policy_file import Policy, policy_output
 from firewalker.options import read_yaml
+from firewalker.outputs import check_outputs
 from firewalker.planners.dqn import DQN, DQNOptions
 from firewalker.planners.learned import Training
 from firewalker.planners.q_learning import QLearning
@@ -49,14 +49,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
-    if (args.out.exists() and not args.out.is_file()) or not os.access(args.out.parent, os.W_OK):
-        raise BadInput(f"Cannot write {args.out}; name a file in a folder that you can write to.")
-    if args.out.resolve() in (Path(name).resolve() for name in (args.map, args.settings) if name):
-        raise BadInput(f"{args.out} is an input of this training; give --out another file.")
-    with busy("preparing"):
-        training, costmap_options = _prepare(args)
+    check_outputs([policy_output(args.out)], [args.map, args.settings])
     if not args.resume:
         _keep_unfinished(args.out)
+    with busy("preparing"):
+        training, costmap_options = _prepare(args)
     learner = training.learner
     began = saved = time.monotonic()
 

@@ -17,7 +17,7 @@ from firewalker.learning.terrain.experience import MOVE, Rollout
 from firewalker.learning.terrain.network import check_robot
 from firewalker.learning.terrain.patches import has_terrain
 
-_KIND = "terrain_q experience"
+EXPERIENCE = "terrain_q experience"
 _GATHER = "gather it again with 'firewalker terrain --experience NEW_FILE'"
 
 
@@ -27,7 +27,7 @@ def save_rollouts(path: Path, rollouts: Sequence[Rollout], robot: Mapping[str, A
     arrays = {name: moves[name].copy() for name in MOVE.names or ()}
     arrays["counts"] = np.array([len(rollout.moves) for rollout in rollouts])
     arrays["marks"] = np.array([_mark(rollout.grid) for rollout in rollouts])
-    header = Header(planner=_KIND, settings={"robot": robot}, goal=(0, 0))
+    header = Header(planner=EXPERIENCE, settings={"robot": robot}, goal=(0, 0))
     Policy(header, np.empty((0, 0), np.int8), arrays).save(path)
 
 
@@ -37,7 +37,11 @@ def load_rollouts(path: Path, robot: Mapping[str, Any], job: Job | None = None) 
         saved = Policy.load(path)
     except BadInput as error:
         raise BadInput(f"{str(error).rpartition('; ')[0] or error}; {_GATHER}.") from None
-    if saved.header.planner != _KIND or {*saved.arrays} != {*(MOVE.names or ()), "counts", "marks"}:
+    if saved.header.planner != EXPERIENCE or {*saved.arrays} != {
+        *(MOVE.names or ()),
+        "counts",
+        "marks",
+    }:
         raise BadInput(f"{path} holds no experience; {_GATHER}.")
     check_robot(saved.header.settings.get("robot", {}), robot, path)
     counts, rollouts = saved.arrays["counts"], []

@@ -1,5 +1,6 @@
 """Holds a walk back until those who would see it are there."""
 
+from collections.abc import Container
 from typing import Any
 
 from firewalker.errors import FirewalkerError
@@ -8,8 +9,11 @@ from firewalker.ros.client.connection import Client
 from firewalker.stack.description import START_UP_TIMEOUT, Stack
 
 
-def wait_for_viewer(client: Client, stack: Stack, browser: bool) -> None:
-    """Wait for the recorder and the viewer, if they were asked for, and for an open page."""
+def wait_for_viewer(client: Client, stack: Stack, browser: bool, ended: Container[str]) -> None:
+    """Wait for the recorder and the viewer, if they were asked for, and for an open page.
+
+    `ended` holds the names of the nodes that are not worth waiting for any longer.
+    """
     states: dict[str, str] = {}
 
     def hear(message: Any) -> None:
@@ -19,8 +23,10 @@ def wait_for_viewer(client: Client, stack: Stack, browser: bool) -> None:
 
     wanted = {name for name, asked in stack.optional_nodes.items() if asked}
     subscription = client.subscribe(topics.DIAGNOSTICS, hear)
-    if not client.wait(lambda: wanted <= set(states), START_UP_TIMEOUT):
+    if not client.wait(
+        lambda: all(name in states or name in ended for name in wanted), START_UP_TIMEOUT
+    ):
         raise FirewalkerError(f"The {' and '.join(wanted - set(states))} did not start.")
     if browser:
-        client.wait(lambda: states["viewer"] == "watched", float("inf"))
+        client.wait(lambda: "viewer" in ended or states["viewer"] == "watched", float("inf"))
     client.destroy_subscription(subscription)

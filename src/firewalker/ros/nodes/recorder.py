@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, ClassVar
 
 import yaml
@@ -10,6 +9,8 @@ from mcap.writer import Writer
 from rclpy.executors import Executor
 from rclpy.serialization import serialize_message
 
+from firewalker.errors import WriteFailed
+from firewalker.outputs import check_outputs
 from firewalker.recording.schemas import definition, type_name
 from firewalker.ros import topics
 from firewalker.ros.messages.encoding import header, pose_message
@@ -22,8 +23,10 @@ from firewalker.ros.topics import Topic
 from firewalker.stack.settings import RecorderSettings
 from firewalker.transform import Transform
 
-POLL_PERIOD, FLUSH_PERIOD = 0.05, 0.5
-QUEUE = 4000
+POLL_PERIOD = 0.05
+FLUSH_PERIOD = 0.5
+"""Seconds."""
+QUEUE_DEPTH = 4000
 """Messages of one topic that can wait: four seconds of the fastest simulation."""
 EVERY_MESSAGE = (
     *(topics.ODOM, topics.JOINT_STATES, topics.SCAN, topics.CMD_VEL, topics.MOVE, topics.E_STOP),
@@ -56,7 +59,7 @@ class RawSubscriber(PollingSubscriber):
 
 
 class RecorderNode(BackgroundNode[RecorderSettings]):
-    """A full disk ends the recording, and not the walk."""
+    """A full disk ends this node with an error, and no other node notices."""
 
     name = "recorder"
     fixed: ClassVar[set[str]] = set(RecorderSettings.model_fields)
@@ -64,28 +67,38 @@ class RecorderNode(BackgroundNode[RecorderSettings]):
     def __init__(self) -> None:
         super().__init__()
         settings = self.settings
-        self._file: Path = settings.new_recording()
+        output = settings.recording_output()
+        check_outputs([output])
+        self._file = output.path
         self._status = ready(f"Recording to {self._file}.")
         self._pose_source = PoseSource(self, settings)
-        self._frequent = {t: RawSubscriber(self, t._replace(depth=QUEUE)) for t in EVERY_MESSAGE}
+        self._frequent = {
+            t: RawSubscriber(self, t._replace(depth=QUEUE_DEPTH)) for t in EVERY_MESSAGE
+        }
         self._large = {topic: RawSubscriber(self, topic) for topic in LATEST_ONLY}
         self._channels: dict[Topic, int] = {}
         self._schemas: dict[Any, int] = {}
 
     def status(self) -> tuple[bytes, Any]:
+        """The file that is being written, or why it no longer is."""
         return self._status
 
     def run(self, executor: Executor) -> None:
+        """Record until `closing`. The file grows as it goes, so that a kill loses little."""
         try:
             with self._file.open("wb") as stream:
                 self._writer = Writer(stream)
                 self._record(executor)
         except OSError as error:
-            self._status = failed(f"The recording {self._file} has ended: {error.strerror}.")
-            super().run(executor)
+            failure = WriteFailed(f"Cannot write {self._file}: {error.strerror}.")
+            self._status = failed(failure)
+            self.publish_status()
+            raise failure from error
 
     def _record(self, executor: Executor) -> None:
-        writer, settings, flush_at = self._writer, self.settings, 0.0
+        writer = self._writer
+        settings = self.settings
+        flush_at = 0.0
         writer.start("ros2", "firewalker")
         writer.add_metadata("firewalker", {"robot": settings.hexapod.robot.model_dump_json()})
         origin = FrameTransform(
@@ -96,13 +109,13 @@ class RecorderNode(BackgroundNode[RecorderSettings]):
         while not self.closing:
             self.catch_up(executor)
             self._copy(self._frequent)
-            self.safely(self._note_pose)
+            self.safely(self._record_pose)
             if time.monotonic() >= flush_at:
                 flush_at = time.monotonic() + FLUSH_PERIOD
                 self._copy(self._large)
                 writer.flush()
             time.sleep(POLL_PERIOD)
-        time.sleep(0.2)  # for the other nodes' last words
+        time.sleep(0.2)  # for the other nodes' last messages
         self._copy(self._frequent | self._large)
         writer.finish()
 
@@ -116,10 +129,10 @@ class RecorderNode(BackgroundNode[RecorderSettings]):
         for arrived, topic, data, times in sorted(batch, key=lambda entry: entry[0]):
             self._writer.add_message(self._channel(topic), arrived, data, times["source_timestamp"])
 
-    def _note_pose(self) -> None:
-        if self._pose_source.update() and (pose := self._pose_source.pose):
+    def _record_pose(self) -> None:
+        if self._pose_source.update() and self._pose_source.pose:
             head = header(self.settings.global_frame, self._pose_source.stamp)
-            self._write(POSE, pose_message(pose, head))
+            self._write(POSE, pose_message(self._pose_source.pose, head))
 
     def _write(self, topic: Topic, message: Any) -> None:
         now = time.time_ns()

@@ -3,7 +3,6 @@ blue and safe ground grey.
 """
 
 import math
-from pathlib import Path
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -15,7 +14,6 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike, NDArray
 
-from firewalker.errors import BadInput
 from firewalker.grid.coarsen import coarsen
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import UNKNOWN, GridMap, rotation
@@ -34,31 +32,6 @@ VALUE_COLOURS = LinearSegmentedColormap.from_list("values", ["#a99bd1", "#e6e2e6
 _MAX_PIXELS = 700  # along one side; fewer than the picture has, so no thin wall is lost
 _MAX_ARROWS = 32
 _MAX_RULED_CELLS = 40
-
-
-def check_picture_file(file: str | Path) -> None:
-    """Refuse, before any long work, a file that `draw_paths` could not write."""
-    file, formats = Path(file), Figure().canvas.get_supported_filetypes()
-    if file.suffix[1:].lower() not in formats:
-        raise BadInput(f"{file} is not a kind of picture; end its name in .png, .svg or .pdf.")
-    if not file.parent.is_dir():
-        raise BadInput(f"Cannot write {file}, as its folder does not exist; make it first.")
-
-
-def draw_paths(
-    costmap: Costmap,
-    planned: ArrayLike,
-    walked: ArrayLike | None,
-    file: str | Path,
-    title: str = "",
-    q_table: NDArray[np.floating] | None = None,
-) -> None:
-    """Save `path_figure` in the format that the file's name ends in."""
-    check_picture_file(file)
-    try:
-        path_figure(costmap, planned, walked, title, q_table).savefig(file, dpi=130)
-    except OSError as error:
-        raise BadInput(f"Cannot write {file}: {error.strerror}.") from error
 
 
 def path_figure(

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from matplotlib.collections import PolyCollection
@@ -21,10 +20,8 @@ BLOCKED_COLOUR = (0.8, 0.2, 0.15, 0.25)
 MAX_PIXELS = 800
 
 
-def draw_forest(
-    world: World, costmap: Costmap, ends: Sequence[tuple[float, float]], path: Path
-) -> None:
-    """Save a picture of a generated plot: its relief and cover, its obstacles, the ground that
+def forest_figure(world: World, costmap: Costmap, ends: Sequence[tuple[float, float]]) -> Figure:
+    """A picture of a generated plot: its relief and cover, its obstacles, the ground that
     `costmap` blocks, and the start and goal in `ends`.
     """
     grid = world.grid
@@ -34,8 +31,10 @@ def draw_forest(
     axes = figure.subplots(subplot_kw={"xlabel": "x (m)", "ylabel": "y (m)"})
 
     every = math.ceil(max(grid.shape) / MAX_PIXELS)
-    sample, step = np.s_[::every, ::every], every * grid.resolution
-    elevation, cover = grid.layers["elevation"][sample], grid.layers["cover"][sample].astype(int)
+    sample = np.s_[::every, ::every]
+    step = every * grid.resolution
+    elevation = grid.layers["elevation"][sample]
+    cover = grid.layers["cover"][sample].astype(int)
     light = LightSource().hillshade(elevation, dx=step, dy=-step)
     colours = np.array(COVER_COLOURS)[cover] * (1 - 0.25 * (light.max() - light))[..., None]
     axes.imshow(colours, origin="lower", extent=extent)
@@ -59,4 +58,4 @@ def draw_forest(
         for end, name, colour in zip(ends, ("start", "goal"), ("green", "blue"), strict=False)
     ]
     figure.legend(handles=[*key, *marks], loc="outside lower center", ncols=5, frameon=False)
-    figure.savefig(path, dpi=110)
+    return figure

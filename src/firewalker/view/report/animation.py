@@ -1,7 +1,7 @@
 """A recording as a GIF: the whole map beside a close-up of the robot."""
 
 import json
-from pathlib import Path
+from io import BytesIO
 from typing import Any
 
 import cv2
@@ -20,10 +20,14 @@ from firewalker.recording.trajectory import Trajectory
 from firewalker.view.canvas import MAX_ARROWS, PAINTED_FROM, Canvas, paint, rgb
 from firewalker.view.plots.figures import GOAL_COLOUR, PLANNED_COLOUR, ROBOT_COLOUR
 from firewalker.view.report.close_up import BACKGROUND, CloseUp
+from firewalker.view.report.file_kinds import FRAME_SIZE
 from firewalker.view.snapshot import Snapshot
 
-SIDE, CLOSE_UP_WIDTH, CAPTION_HEIGHT, GAP = 360, 440, 36, 8
-"""Pixels."""
+CAPTION_HEIGHT = 36
+GAP = 8
+SIDE = FRAME_SIZE[1] - CAPTION_HEIGHT
+CLOSE_UP_WIDTH = FRAME_SIZE[0] - SIDE - GAP
+"""These four are in pixels."""
 FRAME_SECONDS = 0.08
 PLANNING_FRAMES, LIFELIKE_FRAMES, HURRIED_FRAMES = 6, 36, 90
 """The first steps play at their true speed; the rest of the walk is fitted into its frames."""
@@ -33,7 +37,8 @@ _TOPICS = {"costmap": "costmap", "q": "q_values", "route": "plan"}
 """The topic behind each field of a `Snapshot` that is copied as it is."""
 
 
-def write_gif(trajectory: Trajectory, file: Path, job: Job) -> None:
+def encode_gif(trajectory: Trajectory, job: Job) -> bytes:
+    """The content of the GIF file."""
     recording = trajectory.recording
     if not recording["costmap"].arrivals:
         raise BadInput(f"{recording.file} holds no costmap to animate; record that topic too.")
@@ -65,7 +70,7 @@ def write_gif(trajectory: Trajectory, file: Path, job: Job) -> None:
             blurred = ["Arrows"] if max(snapshot.costmap.shape) > MAX_ARROWS else []
             ground = paint(snapshot.costmap, snapshot, 2400, blurred)
         pose = trajectory.poses[index]
-        frame = Image.new("RGB", (SIDE + GAP + CLOSE_UP_WIDTH, SIDE + CAPTION_HEIGHT), BACKGROUND)
+        frame = Image.new("RGB", FRAME_SIZE, BACKGROUND)
         overview = _shrunk(_overview(chart, snapshot, pose.xy))
         frame.paste(overview, ((SIDE - overview.width) // 2, (SIDE - overview.height) // 2))
         frame.paste(_shrunk(close_up.draw(snapshot, pose, ground)), (SIDE + GAP, 0))
@@ -75,7 +80,7 @@ def write_gif(trajectory: Trajectory, file: Path, job: Job) -> None:
         pen.text((frame.width - GAP, line), clock, PLANNED_COLOUR, font, "rm")
         frames.append(frame)
         job.report(Progress(number / len(moments)))
-    _save(frames, file)
+    return _encode(frames)
 
 
 def _moments(trajectory: Trajectory) -> list[tuple[int, float]]:
@@ -127,10 +132,12 @@ def _shrunk(pixels: NDArray[np.uint8]) -> Image.Image:
     return Image.fromarray(pixels).reduce(_FINER)
 
 
-def _save(frames: list[Image.Image], file: Path) -> None:
+def _encode(frames: list[Image.Image]) -> bytes:
     """With one palette and no dithering, what stands still costs nothing after its first frame."""
     samples = np.vstack([np.asarray(frame) for frame in frames[:: len(frames) // 8 + 1]])
     palette = Image.fromarray(samples).quantize(160, Image.Quantize.FASTOCTREE)
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     durations = [round(1000 * FRAME_SECONDS)] * len(rest) + [1800]
-    first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    content = BytesIO()
+    first.save(content, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    return content.getvalue()

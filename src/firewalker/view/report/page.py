@@ -17,6 +17,7 @@ from firewalker.navigation.status import GoalState, NavStatus
 from firewalker.recording.trajectory import Event, Trajectory
 from firewalker.view.plots.curves import new_figure
 from firewalker.view.plots.figures import GOAL_COLOUR, ROBOT_COLOUR, path_figure
+from firewalker.view.report.file_kinds import TITLE_ENDING
 from firewalker.view.report.mission_timeline import mission_story, progress_figure
 
 STOP_COLOUR = "#b3261e"
@@ -175,7 +176,7 @@ def report_html(findings: Findings) -> str:
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f"<title>{name}: firewalker report</title><style>{_STYLE}</style><h1>{name}</h1>",
+        f"<title>{name}{TITLE_ENDING}<style>{_STYLE}</style><h1>{name}</h1>",
         *(section(findings) for section in SECTIONS),
         "</html>\n",
     ])  # fmt: skip
