@@ -10,7 +10,7 @@ import pytest
 import safetensors.numpy
 
 import firewalker as fw
-from firewalker.errors import BadInput, PlannerFailed
+from firewalker.errors import BadInput, WriteFailed, PlannerFailed
 from firewalker.learning.policy_file import FORMAT_VERSION, Policy
 
 KEPT = Path(__file__).with_name("policies")
@@ -88,8 +88,10 @@ def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")
 
-    (file := tmp_path / "p").write_bytes(b"old")
+    file = tmp_path / "p"
+    Policy.load(TABLE).save(file)
+    old = file.read_bytes()
     monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(BadInput, match="No space"):
+    with pytest.raises(WriteFailed, match="No space"):
         Policy.load(TABLE).save(file)
-    assert [(each, each.read_bytes()) for each in tmp_path.iterdir()] == [(file, b"old")]
+    assert [(each, each.read_bytes()) for each in tmp_path.iterdir()] == [(file, old)]
