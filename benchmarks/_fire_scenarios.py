@@ -65,8 +65,8 @@ def scenario(seed, water=None):
     )  # fmt: skip
     world = make_forest(forest)
     costmap = Costmap.from_map(world.grid, robot_radius=HEXAPOD.radius)
-    plot, regions = FireGrid.from_map(world.grid), costmap.regions
-    walkable = regions == np.bincount(regions[regions > 0]).argmax()
+    plot = FireGrid.from_map(world.grid)
+    walkable = costmap.largest_region()
     ground = as_points(costmap.centres(np.argwhere(walkable & (costmap.levels == 0))))
     inside = np.minimum.reduce(
         [ground.real, ground.imag, size[0] - ground.real, size[1] - ground.imag]

@@ -97,8 +97,7 @@ def forest(seeds, _):
     for seed in seeds:
         world = make_forest(ForestOptions(size=(50, 50), trees=1000, seed=seed))
         costmap = fw.Costmap.from_map(world.grid)
-        regions = costmap.regions
-        roomy = (costmap.levels == 0) & (regions == np.bincount(regions[regions > 0]).argmax())
+        roomy = (costmap.levels == 0) & costmap.largest_region()
         places = as_points(costmap.centres(np.argwhere(roomy)))
         start, goal = (places[abs(places - near).argmin()] for near in (15 + 25j, 30 + 25j))
         start, goal = (start.real, start.imag), (goal.real, goal.imag)
@@ -119,8 +118,7 @@ def get_plan(seeds, _):
     boxes = np.kron(rng.random((100, 100)) < 0.2, np.ones((20, 20), np.int8)) * np.int8(OCCUPIED)
     grid = fw.GridMap(boxes.astype(np.int8), 0.05)
     costmap, planner = fw.Costmap.from_map(grid), fw.make_planner()
-    regions = costmap.regions
-    cells = np.argwhere(regions == np.bincount(regions[regions > 0]).argmax())
+    cells = np.argwhere(costmap.largest_region())
     times = {"python_ms": [], "round_trip_ms": []}
     with tempfile.TemporaryDirectory() as folder:
         save_world(World(grid, ()), Path(folder) / "boxes.yaml")

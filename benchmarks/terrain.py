@@ -144,7 +144,7 @@ def grid(args):
         for seed in tqdm(seeds, f"{side}×{side}"):
             world = HiddenWorld(side, seed)
             costmap = world.costmap
-            goal = tuple(np.random.default_rng(seed).choice(largest_region(costmap)))
+            goal = tuple(np.random.default_rng(seed).choice(np.argwhere(costmap.largest_region())))
             tables = {"terrain_q": -ours.q_table(costmap, goal)}
             tables["supervised_with_slip"] = -by_dijkstra["supervised"].q_table(costmap, goal)
             for name, planner in by_dijkstra.items():
@@ -160,11 +160,6 @@ def grid(args):
         "excess": {name: spread(values) for name, values in excess.items()},
         "grid_training_seconds": seconds,
     }
-
-
-def largest_region(costmap):
-    regions = costmap.regions
-    return np.argwhere(regions == np.bincount(regions[regions > 0]).argmax())
 
 
 def nearest_first(action_costs, goal):
@@ -198,7 +193,7 @@ def goals(args):
             seeds[0], size=(np.array(grid.shape[::-1]) / 10).tolist(), resolution=0.1
         )
         hilly = replace(bare, layers=ground.grid.layers)
-        for start, goal in rng.choice(largest_region(bare), (QUERIES, 2)):
+        for start, goal in rng.choice(np.argwhere(bare.largest_region()), (QUERIES, 2)):
             row["goals"] += 1
             shortest = astar.plan(bare, start, goal).cost
             try:
@@ -216,7 +211,7 @@ def speed(args):
     times = {}
     for seed in tqdm(args.seeds[:5], "speed"):
         costmap = fw.Costmap.from_map(random_plot(seed, size=(25.6, 25.6)).grid)
-        region = largest_region(costmap)
+        region = np.argwhere(costmap.largest_region())
         for moves in (4, 8):
             Sweep(costmap, moves).path(*map(tuple, region[:2]))  # loads compiled code
             fw.make_planner("astar", connectivity=moves).plan(costmap, *region[:2])

@@ -1,4 +1,4 @@
-"""How long work hears of a cancellation and tells of its progress."""
+"""Cancellation and progress for work that takes long."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Progress:
 
 @dataclass(frozen=True)
 class Job:
-    """The caller's two lines to long work, which calls `report` several times a second."""
+    """A cancel event and a progress callback. The work calls `report` several times a second."""
 
     cancel: Event | None = None
     progress: Callable[[Progress], None] | None = None

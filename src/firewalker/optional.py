@@ -6,6 +6,7 @@ from firewalker.errors import BadInput
 
 
 def require_extra(what: str, *modules: str) -> None:
+    """Raise `BadInput` unless the modules are installed; `what` names the feature."""
     for module in modules:
         if find_spec(module) is None:
             raise BadInput(

@@ -23,7 +23,8 @@ class _Loader(yaml.SafeLoader):
         node = super().compose_mapping_node(anchor)
         lines: dict[str, int] = {}
         for key, _ in node.value:
-            name, line = str(key.value), key.start_mark.line + 1
+            name = str(key.value)
+            line = key.start_mark.line + 1
             if name in lines:
                 raise BadInput(f"'{name}' is given on line {lines[name]} and again on line {line}")
             lines[name] = line
@@ -47,12 +48,19 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return content
 
 
+def near_miss(name: object, known: Collection[str], likeness: float = 0.75) -> str | None:
+    """The known name of which `name` may be a misspelling. `likeness` runs from 0 to 1."""
+    close = difflib.get_close_matches(str(name).lower(), known, n=1, cutoff=likeness)
+    return close[0] if close else None
+
+
 def refuse_misspelt(given: Iterable[Any], ours: Collection[str], what: str) -> None:
     """Names that are not `ours` may be other programs', unless they are nearly ours."""
     for name in given:
         as_long = [each for each in ours if abs(len(each) - len(str(name))) <= 3]
-        if close := difflib.get_close_matches(str(name).lower(), as_long, n=1, cutoff=0.75):
-            raise BadInput(f"{what} '{name}' is not known; did you mean '{close[0]}'?")
+        meant = near_miss(name, as_long)
+        if meant:
+            raise BadInput(f"{what} '{name}' is not known; did you mean '{meant}'?")
 
 
 def parse_position(value: Any) -> tuple[float, ...]:

@@ -23,7 +23,8 @@ def shipped(kind: str) -> dict[str, Path]:
 
 def find(kind: str, name: str | Path) -> Path:
     """The shipped file of this name, or else the path itself."""
-    path = (ours := shipped(kind)).get(str(name), Path(name).expanduser())
+    ours = shipped(kind)
+    path = ours.get(str(name), Path(name).expanduser())
     if not path.is_file():
         raise BadInput(f"There is no {kind} '{name}'; give a file or one of {', '.join(ours)}.")
     return path

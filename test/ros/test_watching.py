@@ -29,7 +29,7 @@ from firewalker.resources import share
 from firewalker.ros import topics
 from firewalker.stack.description import Stack
 from firewalker.stack.settings import NODES, RecorderSettings
-from firewalker.view.report.page import Findings
+from firewalker.view.report.page import Metrics
 
 ROOM = ". . . . .\n. . . # .\n. . . . .\n. . . . .\n. . . . .\n"
 HOME = 1.5, 2.5
@@ -87,7 +87,7 @@ def test_rosbags_reads_a_recording_by_its_own_schemas_and_the_report_matches_the
     assert offered["map"].durability is QosDurability.TRANSIENT_LOCAL
     assert offered["odom"].durability is QosDurability.VOLATILE
 
-    figures = Findings.of(Trajectory.of(Recording(stack.record))).figures()
+    figures = Metrics.of(Trajectory.of(Recording(stack.record))).figures()
     assert figures["complete"] and [stop["reason"] for stop in figures["stops"]] == ["Arrived."]
     assert figures["distance_m"] == pytest.approx(score["distance_m"], abs=0.05)
     assert figures["max_cross_track_m"] == pytest.approx(score["max_cross_track_m"], abs=0.005)

@@ -3,7 +3,7 @@ import pytest
 
 import firewalker as fw
 from firewalker.navigation.status import NavStatus
-from firewalker.view.canvas import arrows, choices, paint, rgb
+from firewalker.view.canvas import arrows, best_moves, paint, rgb
 from firewalker.view.plots.figures import BLOCKED_COLOURS, SAFE_COLOUR
 from firewalker.view.snapshot import Snapshot, sample_q
 
@@ -31,7 +31,7 @@ def test_one_thin_wall_survives_shrinking_and_the_q_values():
 def test_on_open_ground_every_arrow_points_toward_the_goal(connectivity):
     costmap, goal = fw.Costmap(np.zeros((7, 9), np.int8)), (2, 6)
     q = sample_q(fw.make_planner(connectivity=connectivity).q_table(costmap, goal))
-    tails, heads = np.moveaxis(arrows(choices(q, 1))[:, 0] - 0.5 - goal, 1, 0)
+    tails, heads = np.moveaxis(arrows(best_moves(q, 1))[:, 0] - 0.5 - goal, 1, 0)
     assert len(tails) == 7 * 9 - 1
     assert (np.hypot(*heads.T) < np.hypot(*tails.T)).all()
 

@@ -27,9 +27,9 @@ def server():
 def test_the_chart_grows_while_a_learner_trains(server):
     page, snapshot = Page(server, Hexapod.load("firewalker"), mock.Mock()), Snapshot()
     with bare_client(server.address):
-        until(lambda: page.watchers, 5)
+        until(lambda: page.browser_count, 5)
         for count in (1, 2, 3):
-            snapshot.hear(
+            snapshot.update_status(
                 NavStatus(GoalState.PLANNING, episodes=10 * count, mean_return=-1 / count)
             )
             page.show(snapshot)

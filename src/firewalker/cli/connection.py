@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 
 def add_namespace(parser: argparse.ArgumentParser) -> None:
+    """Add `--namespace`, which chooses among several running stacks."""
     parser.add_argument("--namespace", default="", help="the stack's namespace")
 
 
@@ -24,6 +25,7 @@ def prepare_ros() -> None:
 
 
 def connect(args: argparse.Namespace) -> "AbstractContextManager[Client]":
+    """A client of the stack in `args.namespace`."""
     prepare_ros()
     from firewalker.ros.client import connection
 

@@ -44,10 +44,12 @@ class Parser(argparse.ArgumentParser):
     """Takes -1,-2 for a value, and reports mistakes as every other bad input is."""
 
     def parse_known_args(self, args=None, namespace=None):  # type: ignore[no-untyped-def]
+        """As argparse's, which alone would take a negative position for a flag."""
         self._negative_number_matcher = re.compile(r"-\.?\d")
         return super().parse_known_args(args, namespace)
 
     def error(self, message: str) -> NoReturn:
+        """Raise `BadInput`, where argparse would print and exit."""
         raise BadInput(f"{message}; see '{self.prog} --help'.")
 
 
@@ -59,9 +61,12 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         command = commands.add_parser(name, help=summary, description=f"{name}: {summary}")
         if name in argv[:1]:  # only the chosen command is imported
             module = import_module(f"firewalker.cli.commands.{name}")
-            add_arguments, run = module.add_arguments, module.run
-            if argv[1:] and (verb := getattr(module, "VERBS", {}).get(argv[1])):
-                (add_arguments, run), command.prog = verb, f"{command.prog} {argv[1]}"
+            add_arguments = module.add_arguments
+            run = module.run
+            verbs = getattr(module, "VERBS", {})
+            if argv[1:] and argv[1] in verbs:
+                add_arguments, run = verbs[argv[1]]
+                command.prog = f"{command.prog} {argv[1]}"
                 argv = [name, *argv[2:]]
             add_arguments(command)
             command.add_argument("--json", action="store_true", help="print one JSON object")
@@ -78,7 +83,7 @@ def _reserve_stdout() -> TextIO:
 
 
 @contextmanager
-def _sparing_imports() -> Iterator[None]:
+def _no_garbage_collection() -> Iterator[None]:
     """Looking for garbage among the modules, then and at exit, is a third of a short command."""
     gc.disable()
     yield
@@ -96,7 +101,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.environ.setdefault(threads, "1")
     json_out = _reserve_stdout() if "--json" in argv else None
     try:
-        with _sparing_imports() if is_whole_program else nullcontext():
+        with _no_garbage_collection() if is_whole_program else nullcontext():
             args = parse(argv)
         result: Result = args.run(args)
     except FirewalkerError as error:

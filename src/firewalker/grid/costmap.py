@@ -103,6 +103,7 @@ class Costmap(Grid):
 
     @property
     def shape(self) -> tuple[int, int]:
+        """(rows, cols)"""
         return self.levels.shape[0], self.levels.shape[1]
 
     @cached_property
@@ -121,6 +122,11 @@ class Costmap(Grid):
     def regions(self) -> NDArray[np.int32]:
         """One label for each set of cells that paths connect, and 0 where blocked."""
         return self._regions.labels()
+
+    def largest_region(self) -> NDArray[np.bool_]:
+        """The largest set of cells that paths connect; empty where all are blocked."""
+        areas = np.bincount(self.regions.ravel(), minlength=2)
+        return self.regions == 1 + areas[1:].argmax()
 
     def connects(self, start: Cell, goal: Cell) -> bool:
         """Whether there is a path between two cells of the map."""

@@ -20,7 +20,9 @@ Cell = tuple[int, int]
 Pose = tuple[float, float, float]
 """(x, y, yaw) in metres and radians"""
 
-FREE, OCCUPIED, UNKNOWN = 0, 100, -1
+FREE = 0
+OCCUPIED = 100
+UNKNOWN = -1
 
 MOVE_NAMES = ("left", "up", "right", "down")
 MOVE_STEPS = np.array([(0, -1), (1, 0), (0, 1), (-1, 0)])
@@ -29,7 +31,8 @@ MOVE_STEPS = np.array([(0, -1), (1, 0), (0, 1), (-1, 0)])
 
 def rotation(yaw: float) -> NDArray[np.float64]:
     """The 2×2 matrix that turns a column vector counter-clockwise."""
-    cos, sin = math.cos(yaw), math.sin(yaw)
+    cos = math.cos(yaw)
+    sin = math.sin(yaw)
     return np.array([[cos, -sin], [sin, cos]])
 
 
@@ -116,4 +119,5 @@ class GridMap(Grid):
 
     @property
     def shape(self) -> tuple[int, int]:
+        """(rows, cols)"""
         return self.occupancy.shape[0], self.occupancy.shape[1]

@@ -70,7 +70,8 @@ def _levels_by_gap(
     table = (1 + 97 * (cost - 1) // (_NAV2_MAX_COST - 1)).astype(np.int8)
     table[gap >= inflation_radius * (1 - _ROUNDING)] = 0
     table[gap <= robot_radius * (1 + _ROUNDING)] = MARGIN
-    table[0], table[-1] = OBSTACLE, 0
+    table[0] = OBSTACLE
+    table[-1] = 0
     return table
 
 
@@ -82,7 +83,8 @@ def _count_rows_to_obstacle(obstacles: NDArray, far: int, rows_away: NDArray) ->
             onward = min(rows_away[row - 1, col] + 1, far) if row else far
             rows_away[row, col] = 0 if obstacles[row, col] else onward
     for row in range(rows - 2, -1, -1):
-        here, above = rows_away[row], rows_away[row + 1]
+        here = rows_away[row]
+        above = rows_away[row + 1]
         for col in range(cols):
             here[col] = min(here[col], np.int16(above[col] + 1))
 
@@ -99,7 +101,9 @@ def _look_up_gaps(
         for col in range(cols):
             inner[col] = best[col] = max(2 * rows_away[row, col] - 1, 0) ** 2
         for shift in range(1, cells + 1):
-            left, right, across = squares[cells - shift :], inner[shift:], (2 * shift - 1) ** 2
+            left = squares[cells - shift :]
+            right = inner[shift:]
+            across = (2 * shift - 1) ** 2
             for col in range(cols):
                 best[col] = min(best[col], np.int32(min(left[col], right[col]) + across))
         for col in range(cols):

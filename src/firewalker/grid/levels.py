@@ -6,7 +6,9 @@ and −1 is unknown.
 
 import numpy as np
 
-MAX_GRADED, MARGIN, OBSTACLE = 98, 99, 100
+MAX_GRADED = 98
+MARGIN = 99
+OBSTACLE = 100
 
 UNIT = 32
 """A cell costs 1 + level / UNIT. So costs are whole numbers of 1 / UNIT, and sums are exact."""

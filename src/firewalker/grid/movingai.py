@@ -26,7 +26,8 @@ class Scenario:
 def read_movingai(path: Path) -> GridMap:
     """The grid in a .map file."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        lines = ((number, text) for number, line in enumerate(file, 1) if (text := line.strip()))
+        stripped = enumerate(map(str.strip, file), 1)
+        lines = ((number, text) for number, text in stripped if text)
         header = {}
         for _, text in lines:
             key, *values = text.lower().split()
@@ -34,7 +35,8 @@ def read_movingai(path: Path) -> GridMap:
                 break
             header[key] = "".join(values)
         try:
-            height, width = int(header["height"]), int(header["width"])
+            height = int(header["height"])
+            width = int(header["width"])
         except (KeyError, ValueError):
             raise BadInput(
                 f"{path} must begin with the lines 'height N', 'width N' and 'map'."
@@ -73,7 +75,8 @@ def load_scenarios(path: str | Path) -> list[Scenario]:
             _, rest = line.split(maxsplit=1)
             name, *numbers, length = rest.replace("\\", "/").rsplit(maxsplit=7)
             _, height, start_x, start_y, goal_x, goal_y = map(int, numbers)
-            start, goal = (height - 1 - start_y, start_x), (height - 1 - goal_y, goal_x)
+            start = (height - 1 - start_y, start_x)
+            goal = (height - 1 - goal_y, goal_x)
             scenarios.append(Scenario(path.parent / Path(name).name, start, goal, float(length)))
         except ValueError:
             raise BadInput(

@@ -16,7 +16,8 @@ class Regions:
     """One label above 0 for each set of connected cells of a mask, and 0 where it is blocked."""
 
     def __init__(self, blocked: NDArray[np.bool_]) -> None:
-        self._shape, flat = blocked.shape, blocked.ravel()
+        self._shape = blocked.shape
+        flat = blocked.ravel()
         begins = np.empty(flat.size + 1, bool)
         np.not_equal(flat[1:], flat[:-1], out=begins[1:-1])
         begins[:: self._shape[1]] = True
@@ -27,7 +28,8 @@ class Regions:
     def connect(self, start: Cell, goal: Cell) -> bool:
         """Whether two cells of the mask are free and share a region."""
         cols = self._shape[1]
-        first, second = start[0] * cols + start[1], goal[0] * cols + goal[1]
+        first = start[0] * cols + start[1]
+        second = goal[0] * cols + goal[1]
         return _share_label(self._starts, self._labels, first, second)
 
     def labels(self) -> NDArray[np.int32]:
@@ -38,7 +40,9 @@ class Regions:
 @kernel
 def _share_label(starts: NDArray, labels: NDArray, first: int, second: int) -> bool:
     """Two binary searches, side by side, for the runs that hold two cells."""
-    one, other, span = 0, 0, len(labels)
+    one = 0
+    other = 0
+    span = len(labels)
     while span > 1:
         half = span // 2
         one += half * (starts[uintp(one + half)] <= first)
@@ -65,7 +69,8 @@ def _label_runs(blocked: NDArray, cols: int, starts: NDArray, labels: NDArray) -
             labels[run] = -1
             continue
         labels[run] = root = run
-        begin, end = starts[run] - cols, starts[run + 1] - cols
+        begin = starts[run] - cols
+        end = starts[run + 1] - cols
         while starts[uintp(below + 1)] <= begin:
             below += 1
         other = below

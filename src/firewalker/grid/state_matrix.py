@@ -9,7 +9,11 @@ from numpy.typing import NDArray
 
 from firewalker.grid.geometry import Cell
 
-OBSTACLE, VISITED, EMPTY, GOAL, ROBOT = -1.0, -0.25, 0.0, 0.5, 1.0
+OBSTACLE = -1.0
+VISITED = -0.25
+EMPTY = 0.0
+GOAL = 0.5
+ROBOT = 1.0
 
 
 def state_matrix(

@@ -18,13 +18,15 @@ _AS_SPACES = str.maketrans(_BLANKS, " " * len(_BLANKS))
 def read_text_grid(path: Path) -> GridMap:
     """Cells are 0 and 1, or . and #, with or without separators."""
     rows: list[str] = []
-    file_size, indents = path.stat().st_size, set()
+    file_size = path.stat().st_size
+    indents = set()
     with path.open(encoding="utf-8-sig", errors="replace") as lines:
         for number, line in enumerate(lines, 1):
             where = f"{path}, line {number}"
             if ";" in line:  # then a comma is a decimal mark
                 line = line.replace(",", ".")
-            if not (row := _digits(line, where)):
+            row = _digits(line, where)
+            if not row:
                 continue
             # A spreadsheet's blank cell must not shift its row, but whole columns may be blank.
             fields = line.translate(_AS_COMMAS).rstrip(",\n")

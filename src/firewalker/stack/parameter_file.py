@@ -1,12 +1,11 @@
 """Reads a ROS parameter file for a whole stack."""
 
-import difflib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from firewalker.errors import BadInput
-from firewalker.options import Options, read_yaml
+from firewalker.options import Options, near_miss, read_yaml
 from firewalker.stack.settings import NODES, ROS_OWN
 
 _KEY = "ros__parameters"
@@ -30,9 +29,9 @@ def read_parameters(path: Path, stack: type[Options], namespace: str) -> dict[st
             stack.parse(found, path)
             everyones |= found
         else:
-            for meant in difflib.get_close_matches(node.lower(), NODES, n=1, cutoff=0.6):
-                if found and found.keys() <= NODES[meant].model_fields.keys():
-                    raise BadInput(f"{path}: there is no node '{node}'; did you mean '{meant}'?")
+            meant = near_miss(node, NODES, likeness=0.6)
+            if meant and found and found.keys() <= NODES[meant].model_fields.keys():
+                raise BadInput(f"{path}: there is no node '{node}'; did you mean '{meant}'?")
         if "use_sim_time" in section and node in ("*", "**", "gait_controller"):
             everyones["use_sim_time"] = section["use_sim_time"]  # no other node follows the clock
     if not (everyones or values):

@@ -17,7 +17,7 @@ from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import UNKNOWN, GridMap
 from firewalker.grid.levels import MARGIN, OBSTACLE
 from firewalker.learning.world import STEPS
-from firewalker.view.plots.figures import BLOCKED_COLOURS, DEAR_COLOUR, SAFE_COLOUR, VALUE_COLOURS
+from firewalker.view.plots.figures import BLOCKED_COLOURS, COSTLY_COLOUR, SAFE_COLOUR, VALUE_COLOURS
 from firewalker.view.snapshot import Snapshot, q_stride
 from firewalker.world.shapes import COLOURS
 
@@ -25,9 +25,11 @@ Colour = tuple[int, int, int]
 
 MAX_ARROWS = 48
 """Along one side."""
-RULED_FROM, NUMBERED_FROM = 16, 60
-"""Pixels that a cell needs to get a border, and to show its value."""
-INK = (70, 70, 78)
+MIN_PIXELS_FOR_BORDER = 16
+"""Along a cell, for it to get a border."""
+MIN_PIXELS_FOR_NUMBER = 60
+"""Along a cell, for it to show its value."""
+LINE_COLOUR = (70, 70, 78)
 
 
 def rgb(colour: str | tuple[float, ...]) -> Colour:
@@ -40,7 +42,8 @@ class Canvas:
     """RGB pixels over exactly a costmap, with row 0 on top and at most `size` along a side."""
 
     def __init__(self, costmap: Costmap, size: int) -> None:
-        self.costmap, longest = costmap, max(costmap.shape)
+        self.costmap = costmap
+        longest = max(costmap.shape)
         self.scale = size // longest or 1 / math.ceil(longest / size)
         """Pixels along a cell."""
         rows, cols = (math.ceil(cells * self.scale - 1e-9) for cells in costmap.shape)
@@ -65,7 +68,7 @@ class Canvas:
         return np.asarray(cells)[..., ::-1] * (self.scale, -self.scale) + (0, len(self.pixels))
 
 
-class Choices(NamedTuple):
+class BestMoves(NamedTuple):
     """The best move in a lattice of cells."""
 
     cells: NDArray[np.intp]
@@ -90,13 +93,14 @@ def best_values(q: NDArray[np.float32]) -> NDArray[np.float32]:
     return np.where(q.any(axis=2), q.max(axis=2), np.nan)
 
 
-def shades(values: NDArray[np.float32]) -> NDArray[np.uint8]:
+def value_colours(values: NDArray[np.float32]) -> NDArray[np.uint8]:
     """A colour for each value, from the lowest to the highest of them."""
-    low, high = np.nanmin(values), np.nanmax(values)
+    low = np.nanmin(values)
+    high = np.nanmax(values)
     return VALUE_COLOURS((values - low) / (high - low or 1), bytes=True)[..., :3]
 
 
-def choices(q: NDArray[np.float32], stride: int, most: int = MAX_ARROWS) -> Choices:
+def best_moves(q: NDArray[np.float32], stride: int, most: int = MAX_ARROWS) -> BestMoves:
     """At most `most` along a side, from Q-values that lie `stride` cells apart."""
     every = math.ceil(max(q.shape[:2]) / most)
     sample = q[every // 2 :: every, every // 2 :: every]
@@ -104,10 +108,10 @@ def choices(q: NDArray[np.float32], stride: int, most: int = MAX_ARROWS) -> Choi
     shown = np.isfinite(values)
     steps = STEPS[sample[shown].argmax(axis=1)]
     cells = (np.argwhere(shown) * every + every // 2) * stride
-    return Choices(cells, steps / np.hypot(*steps.T)[:, None], values[shown], every * stride)
+    return BestMoves(cells, steps / np.hypot(*steps.T)[:, None], values[shown], every * stride)
 
 
-def arrows(chosen: Choices) -> NDArray[np.float64]:
+def arrows(chosen: BestMoves) -> NDArray[np.float64]:
     """[arrow, stroke, end, (row, col)], each about its cell's centre."""
     outline = np.array([(-0.5, 0.5), (0.5, 0.2 + 0.25j), (0.5, 0.2 - 0.25j)])
     strokes = (chosen.steps @ (1, 1j))[:, None, None] * outline * 0.36 * chosen.spacing
@@ -115,43 +119,50 @@ def arrows(chosen: Choices) -> NDArray[np.float64]:
 
 
 def paint_costs(canvas: Canvas, _: Snapshot) -> None:
-    palette = np.linspace(rgb(SAFE_COLOUR), rgb(DEAR_COLOUR), OBSTACLE + 2).astype(np.uint8)
+    """Colour each cell by its cost level."""
+    palette = np.linspace(rgb(SAFE_COLOUR), rgb(COSTLY_COLOUR), OBSTACLE + 2).astype(np.uint8)
     for level, (_name, colour) in BLOCKED_COLOURS.items():
         palette[level] = rgb(colour)
     canvas.pixels[:] = palette.take(np.clip(canvas.levels(), UNKNOWN, OBSTACLE), axis=0)
-    _rule(canvas)
+    _draw_cell_borders(canvas)
 
 
 def paint_q(canvas: Canvas, snapshot: Snapshot) -> None:
-    if (q := current_q(snapshot)) is None or np.isnan(values := best_values(q)).all():
+    """Colour each open cell by its best Q-value, with the number where there is room."""
+    q = current_q(snapshot)
+    if q is None:
         return
-    stride, pixels = q_stride(canvas.costmap.shape), canvas.pixels
+    values = best_values(q)
+    if np.isnan(values).all():
+        return
+    stride = q_stride(canvas.costmap.shape)
+    pixels = canvas.pixels
     open_ground = canvas.levels().view(np.uint8) < MARGIN
     valued = canvas.spread(np.isfinite(values), stride) & open_ground
-    cv2.copyTo(canvas.spread(shades(values), stride), valued.view(np.uint8), pixels)
-    _rule(canvas)
-    if canvas.scale >= NUMBERED_FROM:
-        cells, font = (
-            np.argwhere(np.isfinite(values)),
-            (cv2.FONT_HERSHEY_SIMPLEX, canvas.scale / 160),
-        )
+    cv2.copyTo(canvas.spread(value_colours(values), stride), valued.view(np.uint8), pixels)
+    _draw_cell_borders(canvas)
+    if canvas.scale >= MIN_PIXELS_FOR_NUMBER:
+        cells = np.argwhere(np.isfinite(values))
+        font = (cv2.FONT_HERSHEY_SIMPLEX, canvas.scale / 160)
         corners = canvas.place(cells + 0.08).astype(int).tolist()
         for corner, value in zip(corners, values[*cells.T], strict=True):
-            cv2.putText(pixels, f"{value:.2f}", corner, *font, INK, 1, cv2.LINE_AA)
+            cv2.putText(pixels, f"{value:.2f}", corner, *font, LINE_COLOUR, 1, cv2.LINE_AA)
 
 
 def paint_arrows(canvas: Canvas, snapshot: Snapshot) -> None:
-    if (q := current_q(snapshot)) is None:
+    """Draw each cell's best move."""
+    q = current_q(snapshot)
+    if q is None:
         return
     most = min(MAX_ARROWS, max(canvas.pixels.shape) // 24)
-    chosen = choices(q, q_stride(canvas.costmap.shape), most)
+    chosen = best_moves(q, q_stride(canvas.costmap.shape), most)
     width = max(round(chosen.spacing * canvas.scale / 40), 1)
     lines = list((16 * canvas.place(arrows(chosen))).astype(np.int32).reshape(-1, 2, 2))
-    cv2.polylines(canvas.pixels, lines, False, INK, width, cv2.LINE_AA, shift=4)
+    cv2.polylines(canvas.pixels, lines, False, LINE_COLOUR, width, cv2.LINE_AA, shift=4)
 
 
-def _rule(canvas: Canvas) -> None:
-    if canvas.scale >= RULED_FROM:
+def _draw_cell_borders(canvas: Canvas) -> None:
+    if canvas.scale >= MIN_PIXELS_FOR_BORDER:
         every = int(canvas.scale)
         canvas.pixels[::every] = canvas.pixels[:, ::every] = 255
 
@@ -166,7 +177,7 @@ PAINTED_FROM = ("costmap", "q")
 
 
 def paint(costmap: Costmap, snapshot: Snapshot, size: int, hidden: Container[str] = ()) -> Canvas:
-    """Each painter's work over the last's."""
+    """Run the painters in turn, but for those `hidden`. `size` is the most pixels a side."""
     canvas = Canvas(costmap, size)
     for name, painter in PAINTERS.items():
         if name not in hidden:

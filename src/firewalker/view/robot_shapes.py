@@ -13,7 +13,8 @@ def link_meshes(segments: Iterable[Segment]) -> Iterator[tuple[Segment, Colour, 
     """Each part's link, colour and mesh, in the link's frame."""
     for segment in segments:
         for part in segment.parts:
-            mesh, pose = shapes_mesh([_shape(part)]), Transform.from_rpy(part.xyz, *part.rpy)
+            mesh = shapes_mesh([_shape(part)])
+            pose = Transform.from_rpy(part.xyz, *part.rpy)
             normals = Transform(rotation=pose.rotation).apply(mesh.normals)
             placed = Mesh(pose.apply(mesh.vertices), normals, mesh.faces)
             yield segment, rgb(COLOURS[part.colour][:3]), placed

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -19,18 +20,26 @@ Q_CELLS = 256
 """The most cells along a side of the Q-values that are published."""
 
 
-class NodeState(NamedTuple):
-    """A node's latest word on `diagnostics`."""
+class Level(IntEnum):
+    """The levels of a DiagnosticStatus."""
 
-    level: int
-    """0 is well, 1 a warning, 2 an error and 3 silent."""
+    OK = 0
+    WARN = 1
+    ERROR = 2
+    STALE = 3
+
+
+class NodeState(NamedTuple):
+    """A node's latest message on `diagnostics`."""
+
+    level: Level
     state: str
     reason: str
 
 
 @dataclass
 class Snapshot:
-    """Replace a field to change it, never its contents: layers notice news by identity."""
+    """Replace a field to change it, never its contents: layers detect changes by identity."""
 
     world: World | None = None
     costmap: Costmap | None = None
@@ -38,7 +47,7 @@ class Snapshot:
     """`sample_q` of the planner's table."""
     keepout: GridMap | None = None
     fire: GridMap | None = None
-    """The virtual fire, or without one what the mission has seen; its cells are `Ground`."""
+    """The virtual fire, or without one what the mission has seen; in `FireCellState` values."""
     pose: Transform | None = None
     angles: Mapping[str, float] = field(default_factory=dict)
     """Radians, by the joints' names."""
@@ -53,21 +62,24 @@ class Snapshot:
 
     @property
     def goal(self) -> complex | None:
+        """Where the latest goal lies on the map; None before the first."""
         return complex(self.status.goal_x, self.status.goal_y) if self.status.goal else None
 
-    def hear(self, status: NavStatus) -> None:
+    def update_status(self, status: NavStatus) -> None:
         """Take the navigator's heartbeat, which carries the training curve."""
         learned = self.curve[-1][0] if self.curve else 0
         is_new = (status.goal_id, status.planner) != (self.status.goal_id, self.status.planner)
         if is_new or 0 < status.episodes < learned:
-            self.curve, learned = (), 0
+            self.curve = ()
+            learned = 0
         if status.episodes > learned:
             self.curve += ((status.episodes, status.mean_return),)
         self.status = status
 
     def on_ground(self, points: ArrayLike, lift: float = 0.0) -> NDArray[np.float64]:
         """Complex points as (x, y, z), `lift` metres above the ground."""
-        x, y = np.real(points), np.imag(points)
+        x = np.real(points)
+        y = np.imag(points)
         z = self.world.height(x, y) if self.world else np.zeros_like(x)
         return np.stack([x, y, z + lift], axis=-1)
 

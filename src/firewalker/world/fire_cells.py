@@ -11,7 +11,8 @@ CELL = 0.1
 """Metres."""
 BED = 0.03
 """The depth in metres of the fuel that glows."""
-GROUND_KELVIN, FIRE_KELVIN = 293.0, 650.0
+GROUND_KELVIN = 293.0
+FIRE_KELVIN = 650.0
 FRAME_RATE = 5
 """Images a second, from a simulated camera."""
 
@@ -38,10 +39,10 @@ FLAME_HEIGHT = 0.2
 
 
 def places(
-    picture: GridMap, look: FireCellState, near: complex = 0j, most: int | None = None
+    picture: GridMap, state: FireCellState, near: complex = 0j, most: int | None = None
 ) -> NDArray:
-    """(x, y) of the cells that have a look; with `most`, those nearest to `near`."""
-    points = picture.centres(np.argwhere(picture.occupancy == look))
+    """(x, y) of the cells in a state; with `most`, those nearest to `near`."""
+    points = picture.centres(np.argwhere(picture.occupancy == state))
     if most is None or len(points) <= most:
         return points
     return points[np.argsort(np.abs(points @ (1, 1j) - near))[:most]]

@@ -19,14 +19,18 @@ from firewalker.world.shapes import Cylinder, Sphere
 from firewalker.world.world import World
 
 DEFAULT_SIZE_M = (20.0, 20.0)
-MAX_SIDE_M, MAX_CELLS, MAX_OBSTACLES = 1000, 17_000_000, 100_000
-LOGS_PER_HECTARE, ROCKS_PER_HECTARE = 75, 125
+MAX_SIDE_M = 1000
+MAX_CELLS = 17_000_000
+MAX_OBSTACLES = 100_000
+LOGS_PER_HECTARE = 75
+ROCKS_PER_HECTARE = 125
 SURVEY_MARGIN_M = 1.5
 """Open ground around a survey's outermost stems, so that a robot can stand outside them."""
 LOCAL_RANGE_M = 5000
 """Surveys farther than this from (0, 0) are moved there: 32-bit meshes lose millimetres beyond."""
 SAPLING_DIAMETER_M = 0.01
-TRIES = 200
+PLACING_ATTEMPTS = 200
+"""Random places to try for one obstacle, before the plot counts as full."""
 
 Side = Annotated[float, Field(ge=2, le=MAX_SIDE_M)]
 Count = Annotated[int, Field(ge=0, le=MAX_OBSTACLES)]
@@ -87,21 +91,22 @@ def make_forest(
         grid, stems = _surveyed_map(options, stems)
     # A stream for each part, so that asking for more rocks, say, moves no tree.
     relief, cover, trees, logs, rocks = np.random.default_rng(options.seed).spawn(5)
-    rise, uphill = math.tan(math.radians(options.slope)), math.radians(options.uphill)
+    rise = math.tan(math.radians(options.slope))
+    uphill = math.radians(options.uphill)
     gradient = (rise * math.cos(uphill), rise * math.sin(uphill))
     bare = World(grid, (), random_ground(relief, grid, gradient, options.hills, options.roughness))
 
     counts = _counts(options, grid, surveyed=stems is not None)
-    plot = _Plot(bare, job or Job(), sum(counts) + (0 if stems is None else len(stems)))
+    placer = _ObstaclePlacer(bare, job or Job(), sum(counts) + (0 if stems is None else len(stems)))
     for x, y, diameter in [] if stems is None else stems.tolist():
-        plot.add(plot.trunk(x, y, diameter), may_touch=True)
-    plot.scatter("trees", counts[0], plot.random_trunk, trees)
-    plot.scatter("logs", counts[1], plot.random_log, logs)
-    plot.scatter("rocks", counts[2], plot.random_rock, rocks)
+        placer.add(placer.trunk(x, y, diameter), may_touch=True)
+    placer.scatter("trees", counts[0], placer.random_trunk, trees)
+    placer.scatter("logs", counts[1], placer.random_log, logs)
+    placer.scatter("rocks", counts[2], placer.random_rock, rocks)
 
     layers = {"elevation": _elevation(bare), "cover": random_cover(cover, grid, options.patches)}
     friction = tuple(COVER_FRICTION.values()) if options.patches else ()
-    return World(replace(grid, layers=layers), tuple(plot.obstacles), bare.ground, friction)
+    return World(replace(grid, layers=layers), tuple(placer.obstacles), bare.ground, friction)
 
 
 def _empty_map(
@@ -164,18 +169,21 @@ def _elevation(world: World) -> NDArray[np.float32]:
     return np.vstack([world.height(x + grid.origin[0], band) for band in bands], dtype=np.float32)
 
 
-class _Plot:
+class _ObstaclePlacer:
     """Stands obstacles on a world's ground and marks them on its map."""
 
     def __init__(self, world: World, job: Job, total: int) -> None:
         self.obstacles: list[Cylinder | Sphere] = []
-        self._world, self._job, self._total = world, job, total
+        self._world = world
+        self._job = job
+        self._total = total
         self._corner = np.array(world.grid.origin[:2])
         self._size = np.array(world.grid.shape[::-1]) * world.grid.resolution
 
     def add(self, shape: Cylinder | Sphere, may_touch: bool = False) -> bool:
         """Whether there was room for `shape`."""
-        cells, occupancy = rasterise(self._world.grid, shape), self._world.grid.occupancy
+        cells = rasterise(self._world.grid, shape)
+        occupancy = self._world.grid.occupancy
         if not may_touch and occupancy[cells].any():
             return False
         occupancy[cells] = OCCUPIED
@@ -192,7 +200,7 @@ class _Plot:
     ) -> None:
         """Add `count` shapes, drawing each again while it touches another."""
         for placed in range(count):
-            if not any(self.add(draw(rng)) for _ in range(TRIES)):
+            if not any(self.add(draw(rng)) for _ in range(PLACING_ATTEMPTS)):
                 raise BadInput(
                     f"There is room for only {placed} of {count} {name}; ask for fewer, or give a "
                     "larger 'size'."
@@ -212,7 +220,8 @@ class _Plot:
 
     def random_log(self, rng: np.random.Generator) -> Cylinder:
         """A log with both ends on the plot, sunk a little into the ground."""
-        radius, heading = rng.uniform(0.06, 0.16), rng.uniform(0, math.pi)
+        radius = rng.uniform(0.06, 0.16)
+        heading = rng.uniform(0, math.pi)
         half = min(rng.uniform(1.5, 4), self._size.min() / 2) / 2
         reach = half * np.array([math.cos(heading), math.sin(heading)])
         ends = self._random_point(rng, np.abs(reach)) + np.array([-reach, reach])

@@ -36,6 +36,7 @@ class Ground(Grid):
 
     @property
     def shape(self) -> tuple[int, int]:
+        """(rows, cols) of the samples."""
         return self.heights.shape[0], self.heights.shape[1]
 
     @property

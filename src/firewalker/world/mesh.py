@@ -42,7 +42,7 @@ def ground_mesh(ground: Ground) -> Mesh:
     positions = ground.centres(np.moveaxis(np.indices(ground.shape), 0, -1))
     vertices = np.dstack([positions, ground.heights])
     normals = _unit(np.cross(np.gradient(vertices, axis=1), np.gradient(vertices, axis=0)))
-    return Mesh(vertices.reshape(-1, 3), normals.reshape(-1, 3), _sheet(*ground.shape))
+    return Mesh(vertices.reshape(-1, 3), normals.reshape(-1, 3), _grid_faces(*ground.shape))
 
 
 def shapes_mesh(shapes: Iterable[Shape]) -> Mesh:
@@ -57,18 +57,23 @@ def shapes_mesh(shapes: Iterable[Shape]) -> Mesh:
 def _boxes(boxes: Sequence[Box]) -> Mesh:
     corners = np.array([(-1, -1, 1), (1, -1, 1), (-1, 1, 1), (1, 1, 1)]) / 2
     turns = [np.roll(np.diag([1, up, up]), shift, axis=1) for up in (1, -1) for shift in range(3)]
-    cube = _merged([Mesh(corners @ turn, turn[[2] * 4], _sheet(2, 2)) for turn in turns])
+    cube = _merged([Mesh(corners @ turn, turn[[2] * 4], _grid_faces(2, 2)) for turn in turns])
     table = np.reshape([(*box.centre, *box.size, box.yaw) for box in boxes], (-1, 7))
-    cos, sin, zero = np.cos(table[:, 6]), np.sin(table[:, 6]), np.zeros(len(boxes))
+    cos = np.cos(table[:, 6])
+    sin = np.sin(table[:, 6])
+    zero = np.zeros(len(boxes))
     axes = np.column_stack([cos, sin, zero, -sin, cos, zero, zero, zero, zero + 1])
     return _copies(cube, table[:, :3], axes.reshape(-1, 3, 3), table[:, 3:6])
 
 
 def _cylinders(cylinders: Sequence[Cylinder]) -> Mesh:
-    side = _lathe([(1, 0), (1, 1)], [(1, 0), (1, 0)])
-    foot, head = _lathe([(0, 0), (1, 0)], [(0, -1)] * 2), _lathe([(1, 1), (0, 1)], [(0, 1)] * 2)
+    side = _surface_of_revolution([(1, 0), (1, 1)], [(1, 0), (1, 0)])
+    foot = _surface_of_revolution([(0, 0), (1, 0)], [(0, -1)] * 2)
+    head = _surface_of_revolution([(1, 1), (0, 1)], [(0, 1)] * 2)
     table = np.reshape([(*each.start, *each.end, each.radius) for each in cylinders], (-1, 7))
-    start, span, radius = table[:, :3], table[:, 3:6] - table[:, :3], table[:, 6]
+    start = table[:, :3]
+    span = table[:, 3:6] - table[:, :3]
+    radius = table[:, 6]
     along = _unit(span)
     across = _unit(np.cross(along, np.eye(3)[np.abs(along).argmin(axis=1)]))
     axes = np.stack([across, np.cross(along, across), along], axis=1)
@@ -81,10 +86,14 @@ def _spheres(spheres: Sequence[Sphere]) -> Mesh:
     profile = np.column_stack([np.cos(latitudes), np.sin(latitudes)]).round(12).tolist()
     table = np.reshape([(*sphere.centre, sphere.radius) for sphere in spheres], (-1, 4))
     axes = np.broadcast_to(np.eye(3), (len(spheres), 3, 3))
-    return _copies(_lathe(profile, profile), table[:, :3], axes, table[:, [3, 3, 3]])
+    return _copies(
+        _surface_of_revolution(profile, profile), table[:, :3], axes, table[:, [3, 3, 3]]
+    )
 
 
-def _lathe(profile: Sequence[Sequence[float]], normals: Sequence[Sequence[float]]) -> Mesh:
+def _surface_of_revolution(
+    profile: Sequence[Sequence[float]], normals: Sequence[Sequence[float]]
+) -> Mesh:
     """A profile of (radius, z) points and its normals, swept around the z axis."""
     angles = np.arange(SIDES + 1) % SIDES * 2 * np.pi / SIDES
     ring = np.column_stack([np.cos(angles), np.sin(angles), np.ones(SIDES + 1)])
@@ -92,12 +101,13 @@ def _lathe(profile: Sequence[Sequence[float]], normals: Sequence[Sequence[float]
     def swept(points: Sequence[Sequence[float]]) -> NDArray[np.float64]:
         return (np.array(points)[:, None, [0, 0, 1]] * ring).reshape(-1, 3)
 
-    vertices, faces = swept(profile), _sheet(len(profile), SIDES + 1)
+    vertices = swept(profile)
+    faces = _grid_faces(len(profile), SIDES + 1)
     on_axis = np.hypot(vertices[:, 0], vertices[:, 1]) == 0
     return Mesh(vertices, swept(normals), faces[on_axis[faces].sum(axis=1) < 2])
 
 
-def _sheet(rows: int, cols: int) -> NDArray[np.intp]:
+def _grid_faces(rows: int, cols: int) -> NDArray[np.intp]:
     """The faces between rows of vertices, each square cut as `Ground` cuts it."""
     corners = np.arange(rows * cols).reshape(rows, cols)[:-1, :-1].reshape(-1, 1)
     return (corners + np.array([0, 1, cols + 1, 0, cols + 1, cols])).reshape(-1, 3)

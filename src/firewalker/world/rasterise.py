@@ -16,7 +16,8 @@ def rasterise(grid: Grid, shape: Cylinder | Sphere) -> tuple[NDArray[np.intp], N
     high = np.minimum(np.floor(np.maximum(start, end) + radius) + 1, grid.shape).astype(int)
     cells = np.indices(tuple(np.maximum(high - low, 0))).reshape(2, -1).T + low
 
-    span, offsets = end - start, cells + 0.5 - start
+    span = end - start
+    offsets = cells + 0.5 - start
     along = np.clip(offsets @ span / max(span @ span, 1e-12), 0, 1)
     away = offsets - along[:, None] * span
     distance = np.hypot(*away.T)

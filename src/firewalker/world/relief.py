@@ -14,8 +14,11 @@ COVER_FRICTION = {"firm soil": 1.0, "litter": 0.6, "wet moss": 0.3}
 """The classes of the `cover` layer, numbered from 0, with a foot's friction on each."""
 
 # The standard deviations of the blurs that make each feature, which is about five times as wide.
-HILL_BLUR_M, PATCH_BLUR_M, BUMP_BLUR_M = 2.0, 0.8, 0.08
-GAUGE_RESOLUTION_M, GAUGE_CELLS = 0.05, 400
+HILL_BLUR_M = 2.0
+PATCH_BLUR_M = 0.8
+BUMP_BLUR_M = 0.08
+MEASURING_RESOLUTION_M = 0.05
+MEASURING_CELLS = 400
 
 
 def random_ground(
@@ -67,7 +70,7 @@ def _noise(rng: np.random.Generator, shape: tuple[int, int], blur: float) -> NDA
 
 def _roughness(ground: Ground) -> float:
     """The root mean square roughness of a corner of `ground`, on a fine map of it."""
-    x, y = (np.arange(0, side, GAUGE_RESOLUTION_M)[:GAUGE_CELLS] for side in ground.size)
-    first = (ground.resolution + GAUGE_RESOLUTION_M) / 2
+    x, y = (np.arange(0, side, MEASURING_RESOLUTION_M)[:MEASURING_CELLS] for side in ground.size)
+    first = (ground.resolution + MEASURING_RESOLUTION_M) / 2
     heights = ground.height(first + x, first + y[:, None])
-    return float(np.sqrt(np.mean(slope_and_roughness(heights, GAUGE_RESOLUTION_M)[1] ** 2)))
+    return float(np.sqrt(np.mean(slope_and_roughness(heights, MEASURING_RESOLUTION_M)[1] ** 2)))

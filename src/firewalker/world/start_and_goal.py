@@ -14,14 +14,13 @@ def start_and_goal(costmap: Costmap) -> tuple[Position, Position] | None:
     """Two connected points near the middles of a map's west and east edges, or of its south and
     north edges if those lie farther apart. None where there is no ground to walk on.
     """
-    areas = np.bincount(costmap.regions.ravel())
-    areas[0] = 0
-    if areas.max() < 2:
+    region = costmap.largest_region()
+    area = np.count_nonzero(region)
+    if area < 2:
         return None
-    region = costmap.regions == areas.argmax()
     # Ends in the open leave the robot room to stand up and to turn.
     roomy = region & (costmap.levels == 0)
-    rows, cols = np.nonzero(roomy if roomy.sum() > areas.max() / 10 else region)
+    rows, cols = np.nonzero(roomy if roomy.sum() > area / 10 else region)
 
     middle = (np.array(costmap.shape) - 1) / 2
     axis = np.eye(2)[int(costmap.shape[1] >= costmap.shape[0])]

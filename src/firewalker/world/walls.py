@@ -13,12 +13,14 @@ def walls(grid: GridMap) -> tuple[Box, ...]:
     """Boxes that cover exactly the occupied cells, from the ground to a wall's height above it."""
     occupied = grid.occupancy == OCCUPIED
     blocks = min(_rectangles(occupied), _rectangles(occupied.T)[:, :, ::-1], key=len)
-    bottom, top = np.zeros(len(blocks)), np.full(len(blocks), WALL_HEIGHT_M)
+    bottom = np.zeros(len(blocks))
+    top = np.full(len(blocks), WALL_HEIGHT_M)
     if "elevation" in grid.layers:
         elevation = np.nan_to_num(grid.layers["elevation"])
         for index, (first, beyond) in enumerate(blocks):
             under = elevation[first[0] : beyond[0], first[1] : beyond[1]]
-            bottom[index], top[index] = under.min(), under.max() + WALL_HEIGHT_M
+            bottom[index] = under.min()
+            top[index] = under.max() + WALL_HEIGHT_M
 
     centres = np.column_stack([grid.centres(blocks.mean(axis=1) - 0.5), (bottom + top) / 2])
     sides = (blocks[:, 1] - blocks[:, 0])[:, ::-1] * grid.resolution
@@ -39,5 +41,6 @@ def _rectangles(mask: NDArray[np.bool_]) -> NDArray[np.intp]:
     runs = runs[np.lexsort(runs.T[::-1])]
     opens = np.ones(len(runs), bool)
     opens[1:] = (np.diff(runs, axis=0) != (0, 0, 1)).any(axis=1)
-    first, last = runs[opens], runs[np.roll(opens, -1)]
+    first = runs[opens]
+    last = runs[np.roll(opens, -1)]
     return np.stack([first[:, [2, 0]], last[:, [2, 1]] + (1, 0)], axis=1)

@@ -19,10 +19,12 @@ _PARTS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The stack to examine."""
     add_namespace(parser)
 
 
 def run(args: argparse.Namespace) -> Result:
+    """List the optional parts that are installed, then each node's state and problems."""
     installed = {
         name: bool(gazebo_release() if name == "gazebo" else find_spec(name)) for name in _PARTS
     }

@@ -12,6 +12,7 @@ from firewalker.stack.settings import NODES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The node, and optionally a parameter and its new value."""
     parser.add_argument("node", choices=NODES)
     parser.add_argument("name", nargs="?", help="without one, all are listed")
     parser.add_argument("value", nargs="?", help="the new value")
@@ -19,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
+    """Set the value if one is given, and report what the node then holds."""
     settings = NODES[args.node]
     if args.name and args.name not in settings.model_fields:
         raise UnknownName(f"parameter of {args.node}", args.name, settings.model_fields)

@@ -31,11 +31,11 @@ def run(args: argparse.Namespace) -> Result:
     require_extra("A report", "mcap", "rosbags")
     from firewalker.recording.reader import Recording
     from firewalker.recording.trajectory import Trajectory
-    from firewalker.view.report.page import Findings, report_html
+    from firewalker.view.report.page import Metrics, report_html
 
     with progress_bar("reading", delay=1.0) as show:
         trajectory = Trajectory.of(Recording(source, Job(progress=show)), Job(progress=show))
-        findings = Findings.of(trajectory)
+        metrics = Metrics.of(trajectory)
     files = {}
     if "gif" in outputs:
         from firewalker.view.report.animation import encode_gif
@@ -44,10 +44,10 @@ def run(args: argparse.Namespace) -> Result:
             files[outputs["gif"]] = encode_gif(trajectory, Job(progress=show))
     if "report" in outputs:
         with busy("drawing"):
-            files[outputs["report"]] = report_html(findings).encode("utf-8", "replace")
+            files[outputs["report"]] = report_html(metrics).encode("utf-8", "replace")
     write_outputs(files)
 
-    figures = findings.figures()
+    figures = metrics.figures()
     written = " and ".join(str(output.path) for output in outputs.values())
     text = (
         f"Wrote {written}: {figures['distance_m']:.2f} m in {figures['seconds']:.1f} s; "

@@ -51,7 +51,8 @@ class RawSubscriber(PollingSubscriber):
 
     def take_raw(self) -> Iterator[tuple[bytes, dict[str, Any]]]:
         """Each message's CDR bytes, with the times of its sending and arrival."""
-        handle, kind = self._subscription.handle, self._subscription.msg_type
+        handle = self._subscription.handle
+        kind = self._subscription.msg_type
         for _ in range(self._depth):
             if not (taken := handle.take_message(kind, True)):
                 return

@@ -8,10 +8,14 @@ from firewalker.view.live.layers import ROOT
 from firewalker.view.live.server import Server
 from firewalker.view.snapshot import Snapshot
 
-WHOLE, ABOVE, FOLLOW = VIEWS = ("whole map", "from above", "follow the robot")
-FOLLOW_FROM = 15.0
-"""Metres across a map on which the robot would be a speck."""
+WHOLE = "whole map"
+ABOVE = "from above"
+FOLLOW = "follow the robot"
+VIEWS = (WHOLE, ABOVE, FOLLOW)
+MIN_SPAN_TO_FOLLOW = 15.0
+"""Metres across a map from which the camera follows the robot by default."""
 FIELD_OF_VIEW = 0.8
+"""Radians, from top to bottom."""
 
 
 class ViewCamera:
@@ -23,7 +27,9 @@ class ViewCamera:
         self._framed: dict[int, tuple[str, float]] = {}
 
     def update(self, snapshot: Snapshot, view: str) -> None:
-        if (grid := snapshot.costmap) is None:
+        """Centre the scene for one of `VIEWS`, and aim the cameras that have not shown it."""
+        grid = snapshot.costmap
+        if grid is None:
             return
         span = map_span(snapshot)
         if view == FOLLOW and snapshot.pose:
@@ -34,7 +40,7 @@ class ViewCamera:
         clients = self._server.get_clients()
         self._framed = {number: self._framed.get(number, ("", 0.0)) for number in clients}
         for number, (last_view, last_span) in self._framed.items():
-            # A map that SLAM grows must not take the camera from the user's hands.
+            # A map that SLAM grows must not keep resetting the user's camera.
             if view != last_view or span > 2 * last_span:
                 self._framed[number] = view, span
                 _frame(clients[number].camera, view, span)
@@ -61,7 +67,9 @@ def map_span(snapshot: Snapshot) -> float:
 
 
 def _frame(camera: CameraHandle, view: str, span: float) -> None:
-    camera.fov, camera.near, camera.far = FIELD_OF_VIEW, max(0.05, span / 1000), max(100, 20 * span)
+    camera.fov = FIELD_OF_VIEW
+    camera.near = max(0.05, span / 1000)
+    camera.far = max(100, 20 * span)
     span *= max(1, camera.image_height / max(camera.image_width, 1))
     camera.position, camera.look_at = {
         WHOLE: ((0, -0.8 * span, 1.3 * span), (0, -0.06 * span, 0)),

@@ -15,7 +15,15 @@ from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.urdf import joint_name, segments
 from firewalker.navigation.route import as_pairs
 from firewalker.transform import Transform
-from firewalker.view.canvas import INK, PAINTED_FROM, arrows, choices, current_q, paint, rgb
+from firewalker.view.canvas import (
+    LINE_COLOUR,
+    PAINTED_FROM,
+    arrows,
+    best_moves,
+    current_q,
+    paint,
+    rgb,
+)
 from firewalker.view.plots.figures import GOAL_COLOUR, PLANNED_COLOUR, ROBOT_COLOUR
 from firewalker.view.robot_shapes import link_meshes
 from firewalker.view.snapshot import Snapshot, q_stride
@@ -25,13 +33,18 @@ from firewalker.world.mesh import ground_mesh, shapes_mesh
 from firewalker.world.shapes import COLOURS, Box, Cylinder, Shape
 
 ROOT = "/map"
-DUTY = 0.03
+MAX_CPU_SHARE = 0.03
 """The share of a core that redrawing one layer may take."""
-TEXTURE_PIXELS, GROUND_VERTICES = 1024, 200
-"""The most along a side."""
+TEXTURE_PIXELS = 1024
+"""The most along a side of the ground's picture."""
+GROUND_VERTICES = 200
+"""Along a side of uneven ground."""
 MAX_SHAPES = 20_000
 """Beyond this many, obstacles show only on the grid."""
-DRAWN_COLOUR, SCAN_COLOUR = "#f08c00", "#e6007e"
+MAX_FIRE_CELLS = 3000
+"""In each state; those nearest to the robot are drawn."""
+DRAWN_COLOUR = "#f08c00"
+SCAN_COLOUR = "#e6007e"
 
 
 class Layer:
@@ -45,7 +58,8 @@ class Layer:
     """The fewest seconds between two drawings."""
 
     def __init__(self, scene: SceneApi, hexapod: Hexapod) -> None:
-        self.scene, self.hexapod = scene, hexapod
+        self.scene = scene
+        self.hexapod = hexapod
         self.path = f"{ROOT}/{type(self).__name__}"
         self.frame = scene.add_frame(self.path, show_axes=False)
         self._drawn: list[Any] = []
@@ -57,6 +71,7 @@ class Layer:
         raise NotImplementedError
 
     def update(self, snapshot: Snapshot, hidden: frozenset[str]) -> None:
+        """Draw again if the inputs have changed, unless the layer has used up its CPU share."""
         self.frame.visible = self.label not in hidden
         inputs = [hidden, *(getattr(snapshot, name) for name in self.needs)]
         same = self._drawn and all(a is b for a, b in zip(inputs, self._drawn, strict=True))
@@ -64,76 +79,93 @@ class Layer:
             return
         began = time.thread_time()
         self.draw(snapshot, hidden)
-        rest = max((time.thread_time() - began) / DUTY, self.period) if self._drawn else 0
-        self._drawn, self._due = inputs, time.monotonic() + rest
+        rest = max((time.thread_time() - began) / MAX_CPU_SHARE, self.period) if self._drawn else 0
+        self._drawn = inputs
+        self._due = time.monotonic() + rest
 
-    def keep(self, name: str, handle: Any) -> None:
+    def set_node(self, name: str, handle: Any) -> None:
         """Hold a scene node, or with None remove it."""
-        last, self._handles[name] = self._handles.get(name), handle
+        last = self._handles.get(name)
+        self._handles[name] = handle
         if last is not None and handle is None:
             last.remove()
 
     def strokes(self, ends: NDArray, colour: Any, pixels: float, parent: str = "") -> None:
         """This layer's one set of lines, as [line, end, (x, y, z)]."""
         if not len(ends):
-            return self.keep("lines", None)
+            return self.set_node("lines", None)
         style: Any = {"thickness": pixels, "thickness_units": "screen"}
         path = f"{parent or self.path}/lines"
-        self.keep("lines", self.scene.add_line_segments(path, ends, colour, **style))
+        self.set_node("lines", self.scene.add_line_segments(path, ends, colour, **style))
 
     def line(self, points: NDArray, colour: str, pixels: float, parent: str = "") -> None:
         """`strokes` from each point to the next."""
         self.strokes(np.stack([points[:-1], points[1:]], axis=1), rgb(colour), pixels, parent)
 
     def ring(self, height: float, colour: str, parent: str = "") -> None:
-        """The robot's footprint, in lines that stay as thick from afar."""
+        """The robot's footprint, in lines that stay as thick at any distance."""
         points = as_pairs(self.hexapod.radius * np.exp(1j * np.linspace(0, math.tau, 33)))
         self.line(np.insert(points, 2, height, axis=1), colour, 4, parent)
 
     def solids(self, name: str, shapes: list[Shape], colour: Any, **style: Any) -> None:
         """Shapes of one colour, as one mesh."""
         if not 0 < len(shapes) <= MAX_SHAPES:
-            return self.keep(name, None)
-        mesh, path = shapes_mesh(shapes), f"{self.path}/{name}"
+            return self.set_node(name, None)
+        mesh = shapes_mesh(shapes)
+        path = f"{self.path}/{name}"
         style["color"] = rgb(colour)
-        self.keep(name, self.scene.add_mesh_simple(path, mesh.vertices, mesh.faces, **style))
+        self.set_node(name, self.scene.add_mesh_simple(path, mesh.vertices, mesh.faces, **style))
 
 
 class TerrainLayer(Layer):
     """The ground, under the painters' picture."""
 
-    label, needs, optional, period = "Ground", ("world", *PAINTED_FROM), False, 0.2
+    label = "Ground"
+    needs = ("world", *PAINTED_FROM)
+    optional = False
+    period = 0.2
 
     def draw(self, snapshot: Snapshot, hidden: frozenset[str]) -> None:
+        """Paint the costmap, and lay the picture on the ground."""
         if snapshot.costmap is None:
             return
         pixels = paint(
             snapshot.costmap, snapshot, TEXTURE_PIXELS, hidden | {ArrowLayer.label}
         ).pixels
         model: Any = _draped(pixels, snapshot.costmap, snapshot).export(file_type="glb")
-        if handle := self._handles.get("ground"):
+        handle = self._handles.get("ground")
+        if handle:
             handle.glb_data = model  # the old one stays up until the new has loaded
         else:
-            self.keep("ground", self.scene.add_glb(f"{self.path}/g", model, cast_shadow=False))
+            self.set_node("ground", self.scene.add_glb(f"{self.path}/g", model, cast_shadow=False))
 
 
 class ArrowLayer(Layer):
     """Each cell's best move, as lines, which stay sharp where painted ones would blur."""
 
-    label, needs, period = "Arrows", ("world", "q"), 0.2
+    label = "Arrows"
+    needs = ("world", "q")
+    period = 0.2
 
     def draw(self, snapshot: Snapshot, hidden: frozenset[str]) -> None:
+        """Draw the arrows just above the ground."""
         ends = np.empty((0, 2, 3))
-        if (grid := snapshot.costmap) and (q := current_q(snapshot)) is not None:
-            strokes = arrows(choices(q, q_stride(grid.shape))).reshape(-1, 2, 2)
+        grid = snapshot.costmap
+        q = current_q(snapshot)
+        if grid and q is not None:
+            strokes = arrows(best_moves(q, q_stride(grid.shape))).reshape(-1, 2, 2)
             ends = snapshot.on_ground(grid.centres(strokes - 0.5) @ (1, 1j), 0.015)
-        self.strokes(ends, INK, 1.5)
+        self.strokes(ends, LINE_COLOUR, 1.5)
 
 
 class ObstaclesLayer(Layer):
-    label, needs = "Obstacles", ("world",)
+    """The trunks, logs, rocks and walls."""
+
+    label = "Obstacles"
+    needs = ("world",)
 
     def draw(self, snapshot: Snapshot, hidden: frozenset[str]) -> None:
+        """Draw one mesh for each kind of obstacle."""
         shapes = snapshot.world.obstacles if snapshot.world else ()
         for kind, colour in COLOURS.items():
             opacity = 0.55 if kind == "wall" else None  # walls are taller than the robot
@@ -141,11 +173,16 @@ class ObstaclesLayer(Layer):
 
 
 class KeepOutLayer(Layer):
-    label, needs = "Keep-out", ("world", "keepout")
+    """The keep-out mask's cells, as low boxes."""
+
+    label = "Keep-out"
+    needs = ("world", "keepout")
 
     def draw(self, snapshot: Snapshot, hidden: frozenset[str]) -> None:
+        """Draw a box on each occupied cell."""
         boxes: list[Shape] = []
-        if (mask := snapshot.keepout) is not None:
+        mask = snapshot.keepout
+        if mask is not None:
             cells = np.argwhere(mask.occupancy == OCCUPIED)[: MAX_SHAPES + 1]
             centres = snapshot.on_ground(mask.centres(cells) @ (1, 1j), 0.1).tolist()
             size = mask.resolution, mask.resolution, 0.3
@@ -154,32 +191,45 @@ class KeepOutLayer(Layer):
 
 
 class PlanLayer(Layer):
-    label, needs = "Plan", ("world", "route")
+    """The route that the robot follows."""
+
+    label = "Plan"
+    needs = ("world", "route")
 
     def draw(self, snapshot: Snapshot, hidden: frozenset[str]) -> None:
+        """Draw the route with a point every 0.2 m, so that it follows the ground."""
         points: Any = []
-        if route := snapshot.route:
+        route = snapshot.route
+        if route:
             along = np.linspace(0, route.length, min(int(route.length / 0.2), 1000))
             points = np.interp(np.union1d(along, route.marks), route.marks, route.points)
         self.line(snapshot.on_ground(points, 0.03), PLANNED_COLOUR, 3)
 
 
 class TrailLayer(Layer):
-    label, needs, period = "Trail", ("world", "trail"), 0.15
+    """Where the robot has walked."""
+
+    label = "Trail"
+    needs = ("world", "trail")
+    period = 0.15
 
     def draw(self, snapshot: Snapshot, hidden: frozenset[str]) -> None:
+        """Draw the trail above the route."""
         self.line(snapshot.on_ground(snapshot.trail, 0.04), ROBOT_COLOUR, 5)
 
 
 class GoalLayer(Layer):
-    label, needs, optional = "Goal", ("world", "status"), False
+    """A flag, in a ring of the robot's size."""
+
+    label = "Goal"
+    needs = ("world", "status")
+    optional = False
 
     def draw(self, snapshot: Snapshot, hidden: frozenset[str]) -> None:
+        """Move the flag to the goal, or hide it."""
         if not self._handles:
-            pole, cloth = (
-                Cylinder((0, 0, 0), (0, 0, 0.75), 0.008),
-                Box((0.11, 0, 0.68), (0.22, 0.01, 0.14)),
-            )
+            pole = Cylinder((0, 0, 0), (0, 0, 0.75), 0.008)
+            cloth = Box((0.11, 0, 0.68), (0.22, 0.01, 0.14))
             self.solids("flag", [pole, cloth], GOAL_COLOUR)
             self.ring(0.025, GOAL_COLOUR)
         for handle in self._handles.values():
@@ -188,31 +238,42 @@ class GoalLayer(Layer):
 
 
 class FireLayer(Layer):
-    label, needs, period = "Fire", ("world", "fire"), 0.3
+    """Burning, burnt, wet and suspect cells."""
+
+    label = "Fire"
+    needs = ("world", "fire")
+    period = 0.3
 
     def draw(self, snapshot: Snapshot, hidden: frozenset[str]) -> None:
-        if (picture := snapshot.fire) is None:
+        """Draw one mesh for each state."""
+        picture = snapshot.fire
+        if picture is None:
             return
-        for look, colour in fire.COLOURS.items():
-            height = fire.FLAME_HEIGHT if look is fire.FireCellState.BURNING else 0.03
-            cells = fire.places(picture, look, snapshot.pose.xy if snapshot.pose else 0j, 3000) @ (
-                1,
-                1j,
-            )
+        robot = snapshot.pose.xy if snapshot.pose else 0j
+        for state, colour in fire.COLOURS.items():
+            height = fire.FLAME_HEIGHT if state is fire.FireCellState.BURNING else 0.03
+            cells = fire.places(picture, state, robot, MAX_FIRE_CELLS) @ (1, 1j)
             size = picture.resolution, picture.resolution, height
             centres = snapshot.on_ground(cells, height / 2).tolist()
-            self.solids(look.name, [Box(each, size, picture.origin[2]) for each in centres], colour)
+            self.solids(
+                state.name, [Box(each, size, picture.origin[2]) for each in centres], colour
+            )
 
 
 class ScanLayer(Layer):
-    label, needs, period = "Scan", ("scan",), 0.1
+    """The lidar's latest returns."""
+
+    label = "Scan"
+    needs = ("scan",)
+    period = 0.1
 
     def draw(self, snapshot: Snapshot, hidden: frozenset[str]) -> None:
+        """Draw the returns as points."""
         if snapshot.scan is None or not len(snapshot.scan):
-            return self.keep("hits", None)
+            return self.set_node("hits", None)
         style: Any = {"point_size": 0.015, "point_shape": "circle", "precision": "float32"}
         path = f"{self.path}/hits"
-        self.keep(
+        self.set_node(
             "hits", self.scene.add_point_cloud(path, snapshot.scan, rgb(SCAN_COLOUR), **style)
         )
 
@@ -220,11 +281,14 @@ class ScanLayer(Layer):
 class RobotLayer(Layer):
     """Each link is a frame inside its parent's, so a joint's move is one small message."""
 
-    label, needs, optional = "Robot", ("pose", "angles"), False
+    label = "Robot"
+    needs = ("pose", "angles")
+    optional = False
 
     def __init__(self, scene: SceneApi, hexapod: Hexapod) -> None:
         super().__init__(scene, hexapod)
-        self._segments, paths = segments(hexapod.robot), {"": self.path}
+        self._segments = segments(hexapod.robot)
+        paths = {"": self.path}
         self._links = {}
         for segment in self._segments:
             path = paths[segment.name] = f"{paths[segment.parent]}/link{len(paths)}"
@@ -236,13 +300,15 @@ class RobotLayer(Layer):
         self.ring(0.03 - hexapod.robot.stance.height, ROBOT_COLOUR, paths[self._segments[0].name])
 
     def draw(self, snapshot: Snapshot, hidden: frozenset[str]) -> None:
+        """Place the body and turn each joint."""
         if snapshot.pose is None:
             return
         base = self._links[self._segments[0].name]
         base.visible = True
         _place(base, snapshot.pose)
         for segment in self._segments:
-            if math.isfinite(angle := snapshot.angles.get(joint_name(segment.name), math.nan)):
+            angle = snapshot.angles.get(joint_name(segment.name), math.nan)
+            if math.isfinite(angle):
                 x, y, z, w = segment.pose(angle).rotation
                 self._links[segment.name].wxyz = w, x, y, z
 
@@ -263,7 +329,8 @@ LAYERS: list[type[Layer]] = [
 
 def _place(handle: Any, pose: Transform) -> None:
     x, y, z, w = pose.rotation
-    handle.position, handle.wxyz = pose.position, (w, x, y, z)
+    handle.position = pose.position
+    handle.wxyz = (w, x, y, z)
 
 
 def _draped(pixels: NDArray[np.uint8], grid: Grid, snapshot: Snapshot) -> trimesh.Trimesh:

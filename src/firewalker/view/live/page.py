@@ -9,19 +9,22 @@ from typing import Any, Protocol
 import numpy as np
 import viser
 
+from firewalker.bodies.guard import BodyState
 from firewalker.errors import FirewalkerError
 from firewalker.hexapod.gaits import GAITS
 from firewalker.hexapod.model import Hexapod
 from firewalker.navigation.status import GoalState
 from firewalker.planners.registry import planner_names
 from firewalker.view.canvas import PAINTERS
-from firewalker.view.live.camera import FOLLOW, FOLLOW_FROM, VIEWS, ViewCamera, map_span
+from firewalker.view.live.camera import FOLLOW, MIN_SPAN_TO_FOLLOW, VIEWS, ViewCamera, map_span
 from firewalker.view.live.layers import LAYERS
 from firewalker.view.live.server import Server
 from firewalker.view.plots.figures import GOAL_COLOUR
-from firewalker.view.snapshot import NodeState, Snapshot
+from firewalker.view.snapshot import Level, NodeState, Snapshot
 
-GOAL, OBSTACLE, POST = "sets the goal", "draws an obstacle", "stands a post"
+GOAL = "sets the goal"
+OBSTACLE = "draws an obstacle"
+POST = "stands a post"
 SWITCHES = {"planner": "planner", "gait": "gait_controller"}
 """The parameters that the page can set, each with its node."""
 LEVEL_COLOURS = ("#1e9e46", "#e08a00", "#d62f2f", "#868e96")
@@ -34,21 +37,35 @@ class Commands(Protocol):
     def stop(self) -> None:
         """Press the e-stop. Alone among these, it is called from the server's thread."""
 
-    def release(self) -> None: ...
-    def cancel(self) -> None: ...
-    def go_to(self, point: complex) -> None: ...
-    def bar(self, point: complex) -> None: ...
-    def stand_post(self, point: complex) -> None: ...
-    def clear_obstacles(self) -> None: ...
-    def set_parameter(self, node: str, name: str, value: str) -> None: ...
+    def release(self) -> None:
+        """Release the e-stop."""
+
+    def cancel(self) -> None:
+        """Drop the goal."""
+
+    def go_to(self, point: complex) -> None:
+        """Send a goal, in metres on the map, with no heading."""
+
+    def add_keepout(self, point: complex) -> None:
+        """Forbid the ground around a point."""
+
+    def place_post(self, point: complex) -> None:
+        """Put one of the simulator's posts at a point."""
+
+    def clear_obstacles(self) -> None:
+        """Remove every drawn obstacle and post."""
+
+    def set_parameter(self, node: str, name: str, value: str) -> None:
+        """Set a parameter of a running node."""
 
 
 class Page:
     """Call `show` often. It never waits for a browser: a slow one just misses frames."""
 
     def __init__(self, server: Server, hexapod: Hexapod, commands: Commands) -> None:
-        self._server, self._commands = server, commands
-        self._asked: SimpleQueue[Callable[[Snapshot], object]] = SimpleQueue()
+        self._server = server
+        self._commands = commands
+        self._requests: SimpleQueue[Callable[[Snapshot], object]] = SimpleQueue()
         self._hidden: frozenset[str] = frozenset()
         self._curve: tuple[object, ...] = ()
         self._has_map = False
@@ -56,10 +73,10 @@ class Page:
         self._layers = [layer(server.scene, hexapod) for layer in LAYERS]
         self._add_lights()
         self._add_panel()
-        server.scene.on_click()(lambda click: self._asked.put(lambda s: self._click(s, click)))
+        server.scene.on_click()(lambda click: self._requests.put(lambda s: self._click(s, click)))
 
     @property
-    def watchers(self) -> int:
+    def browser_count(self) -> int:
         """How many browsers have the page open."""
         return len(self._server.get_clients())
 
@@ -68,18 +85,18 @@ class Page:
         with suppress(Empty):
             while True:
                 try:
-                    self._asked.get_nowait()(snapshot)
+                    self._requests.get_nowait()(snapshot)
                 except FirewalkerError as error:
-                    self.tell(str(error))
+                    self.notify(str(error))
         if snapshot.costmap and not self._has_map:
             self._has_map = True
-            if map_span(snapshot) > FOLLOW_FROM:
+            if map_span(snapshot) > MIN_SPAN_TO_FOLLOW:
                 self._view.value = FOLLOW
         hidden = frozenset(label for label, box in self._boxes.items() if not box.value)
         self._hidden = self._hidden if hidden == self._hidden else hidden
         with self._server.atomic():
             self._camera.update(snapshot, self._view.value)
-            if self.watchers:
+            if self.browser_count:
                 for layer in self._layers:
                     layer.update(snapshot, self._hidden)
                 self._show_panel(snapshot)
@@ -87,14 +104,16 @@ class Page:
     def show_parameters(self, values: Mapping[str, Any]) -> None:
         """Take what a node's parameters really are."""
         for name, switch in self._switches.items():
-            if value := values.get(name):
+            value = values.get(name)
+            if value:
                 if value not in switch.options:  # a planner that only the robot's host has
                     switch.options = (*switch.options, value)
-                switch.value, switch.disabled = value, False
+                switch.value = value
+                switch.disabled = False
         if values.get("posts"):
             self._mode.options = (GOAL, OBSTACLE, POST)
 
-    def tell(self, text: str) -> None:
+    def notify(self, text: str) -> None:
         """A notice in each browser."""
         for client in self._server.get_clients().values():
             client.add_notification("", text, auto_close_seconds=6.0)
@@ -107,7 +126,8 @@ class Page:
         scene.add_light_directional("/sun", intensity=2.0, position=(-3.0, -4.0, 8.0))
 
     def _add_panel(self) -> None:
-        gui, commands = self._server.gui, self._commands
+        gui = self._server.gui
+        commands = self._commands
         gui.configure_theme(control_width="large", show_logo=False, show_share_button=False)
         gui.main_panel.dock_right()
         gui.set_panel_label("firewalker")
@@ -140,7 +160,7 @@ class Page:
 
     def _button(self, label: str, action: Callable[[], None]) -> Any:
         button = self._server.gui.add_button(label, color="gray")
-        button.on_click(lambda _: self._asked.put(lambda _: action()))
+        button.on_click(lambda _: self._requests.put(lambda _: action()))
         return button
 
     def _switch(self, name: str, options: list[str]) -> Any:
@@ -149,7 +169,7 @@ class Page:
         async def on_update(event: Any) -> None:  # async, so that it runs before the next change
             if event.client is not None:
                 wanted = SWITCHES[name], name, switch.value
-                self._asked.put(lambda _: self._commands.set_parameter(*wanted))
+                self._requests.put(lambda _: self._commands.set_parameter(*wanted))
 
         switch.on_update(on_update)
         return switch
@@ -158,18 +178,17 @@ class Page:
         point = self._camera.ground_under(snapshot, click.ray_origin, click.ray_direction)
         if point is None or snapshot.costmap is None:
             return
-        cell = snapshot.costmap.to_cell(
-            point.real, point.imag
-        )  # a stray click must not end the goal
+        # This raises for a click off the map, which must not end the goal.
+        cell = snapshot.costmap.to_cell(point.real, point.imag)
         if self._mode.value == GOAL:  # wherever a cell is free, the robot fits at its centre
             self._commands.go_to(complex(*snapshot.costmap.to_world(*cell)))
         elif self._mode.value == OBSTACLE:
-            self._commands.bar(point)
+            self._commands.add_keepout(point)
         else:
-            self._commands.stand_post(point)
+            self._commands.place_post(point)
 
     def _show_panel(self, snapshot: Snapshot) -> None:
-        stopped = any(node.state == "e_stop" for node in snapshot.nodes.values())
+        stopped = any(node.state == BodyState.E_STOP for node in snapshot.nodes.values())
         # Hidden, it would move the other buttons from under the pointer.
         self._release.disabled = not stopped and "body" in snapshot.nodes
         self._cancel.disabled = not snapshot.status.state.is_active
@@ -177,7 +196,8 @@ class Page:
         self._nodes.content = "".join(_node_line(*each) for each in sorted(snapshot.nodes.items()))
         if self._curve is not snapshot.curve:
             # On a small map the training is over between two heartbeats.
-            self._curve, self._chart.visible = snapshot.curve, len(snapshot.curve) > 1
+            self._curve = snapshot.curve
+            self._chart.visible = len(snapshot.curve) > 1
             self._trained.visible = bool(snapshot.curve)
             if snapshot.curve:
                 self._trained.content = _TRAINED.format(*snapshot.curve[-1])
@@ -185,26 +205,31 @@ class Page:
 
 
 def _headline(snapshot: Snapshot, stopped: bool) -> str:
-    status, planner = snapshot.status, snapshot.nodes.get("planner")
-    title, detail = status.state.capitalize(), status.reason
-    if stopped:
-        title, detail = "Stopped", "The e-stop is on. Release it, then set a new goal."
-    elif planner is None or planner.level == 3:
-        title, detail = "No planner", "Nothing is heard from the planner."
-    elif status.state is GoalState.IDLE:
-        title, detail = "Ready", "Click the ground to set a goal."
-        if planner.level:
-            title, detail = "Starting", planner.reason
-    elif status.state is GoalState.FOLLOWING:
-        title, detail = "Walking", f"{status.remaining:.1f} m to go, by {status.planner}."
-    elif status.state is GoalState.PLANNING and status.episodes:
-        title, detail = "Training", f"{status.episodes:,} episodes of {status.planner}."
-    elif status.state is GoalState.ARRIVED:
-        detail = f"At ({status.goal_x:.2f}, {status.goal_y:.2f}). Click for another goal."
+    title, detail = _title_and_detail(snapshot, stopped)
     return (
         '<div id="headline" style="margin:0 .75em .6em;min-height:4.2em;font-size:.85em">'
         f'<b style="font-size:1.3em">{title}</b><br>{escape(detail)}</div>'
     )
+
+
+def _title_and_detail(snapshot: Snapshot, stopped: bool) -> tuple[str, str]:
+    status = snapshot.status
+    planner = snapshot.nodes.get("planner")
+    if stopped:
+        return "Stopped", "The e-stop is on. Release it, then set a new goal."
+    if planner is None or planner.level is Level.STALE:
+        return "No planner", "The planner sends no status."
+    if status.state is GoalState.IDLE and planner.level is not Level.OK:
+        return "Starting", planner.reason
+    if status.state is GoalState.IDLE:
+        return "Ready", "Click the ground to set a goal."
+    if status.state is GoalState.FOLLOWING:
+        return "Walking", f"{status.remaining:.1f} m to go, by {status.planner}."
+    if status.state is GoalState.PLANNING and status.episodes:
+        return "Training", f"{status.episodes:,} episodes of {status.planner}."
+    if status.state is GoalState.ARRIVED:
+        return "Arrived", f"At ({status.goal_x:.2f}, {status.goal_y:.2f}). Click for another goal."
+    return status.state.capitalize(), status.reason
 
 
 def _node_line(name: str, node: NodeState) -> str:

@@ -57,9 +57,11 @@ class Server(viser.ViserServer):
     def _guarding(self, serve: Callable[..., Any]) -> Callable[..., Any]:
         def guarded(*arguments: Any, process_request: Any, **options: Any) -> Any:
             def process(connection: Any, request: Any) -> Any:
-                if refusal := self._refusal(request):
+                refusal = self._refusal(request)
+                if refusal:
                     return connection.respond(HTTPStatus.FORBIDDEN, refusal)
-                if response := process_request(connection, request):
+                response = process_request(connection, request)
+                if response:
                     response.headers["Content-Security-Policy"] = _POLICY
                 return response
 

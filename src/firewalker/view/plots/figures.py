@@ -20,8 +20,11 @@ from firewalker.grid.geometry import UNKNOWN, GridMap, rotation
 from firewalker.grid.levels import MARGIN, OBSTACLE
 from firewalker.learning.world import STEPS
 
-ROBOT_COLOUR, GOAL_COLOUR, PLANNED_COLOUR = "#1e9e46", "#1f5fd6", "#1c1c1c"
-SAFE_COLOUR, DEAR_COLOUR = "#d9d9d9", "#adadad"
+ROBOT_COLOUR = "#1e9e46"
+GOAL_COLOUR = "#1f5fd6"
+PLANNED_COLOUR = "#1c1c1c"
+SAFE_COLOUR = "#d9d9d9"
+COSTLY_COLOUR = "#adadad"
 BLOCKED_COLOURS = {
     OBSTACLE: ("obstacle", "#d62f2f"),
     MARGIN: ("too close", "#eeb0aa"),
@@ -31,7 +34,7 @@ VALUE_COLOURS = LinearSegmentedColormap.from_list("values", ["#a99bd1", "#e6e2e6
 
 _MAX_PIXELS = 700  # along one side; fewer than the picture has, so no thin wall is lost
 _MAX_ARROWS = 32
-_MAX_RULED_CELLS = 40
+_MAX_CELLS_WITH_BORDERS = 40
 
 
 def path_figure(
@@ -53,7 +56,8 @@ def path_figure(
     rows, cols = costmap.shape
     outline = costmap.centres(np.array([(0, 0), (0, cols), (rows, 0), (rows, cols)]) - 0.5)
     seen = np.vstack([outline, plan, walk])
-    low, high = np.nanmin(seen, axis=0), np.nanmax(seen, axis=0)
+    low = np.nanmin(seen, axis=0)
+    high = np.nanmax(seen, axis=0)
     aspect = float(np.clip((high[1] - low[1]) / (high[0] - low[0]), 0.25, 1.3))
 
     figure = Figure((7.5 if q_table is None else 8.5, 1.3 + 6.7 * aspect), layout="constrained")
@@ -90,7 +94,7 @@ def _draw_cells(
 def _draw_ground(axes: Axes, costmap: Costmap, to_world: object) -> list[Artist]:
     size = costmap.resolution * math.ceil(max(costmap.shape) / _MAX_PIXELS)
     levels = coarsen(GridMap(costmap.levels, costmap.resolution), size, OBSTACLE).occupancy
-    palette = np.linspace(to_rgb(SAFE_COLOUR), to_rgb(DEAR_COLOUR), OBSTACLE + 2)
+    palette = np.linspace(to_rgb(SAFE_COLOUR), to_rgb(COSTLY_COLOUR), OBSTACLE + 2)
     key: list[Artist] = []
     for level, (name, colour) in BLOCKED_COLOURS.items():
         palette[level] = to_rgb(colour)
@@ -98,7 +102,7 @@ def _draw_ground(axes: Axes, costmap: Costmap, to_world: object) -> list[Artist]
             key.append(Patch(color=colour, label=name))
     _draw_cells(axes, palette[np.clip(levels, UNKNOWN, OBSTACLE)], size, to_world)
 
-    if max(levels.shape) <= _MAX_RULED_CELLS:
+    if max(levels.shape) <= _MAX_CELLS_WITH_BORDERS:
         ys, xs = (np.arange(count + 1) * size for count in levels.shape)
         rules = [[(x, 0), (x, ys[-1])] for x in xs] + [[(0, y), (xs[-1], y)] for y in ys]
         axes.add_collection(LineCollection(rules, colors="white", lw=0.8, transform=to_world))

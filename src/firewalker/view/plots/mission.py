@@ -14,19 +14,22 @@ from firewalker.grid.geometry import GridMap
 from firewalker.view.plots.figures import GOAL_COLOUR, ROBOT_COLOUR
 from firewalker.world.fire_cells import COLOURS
 
-LITTER_COLOUR, SOLID_COLOUR, SPOT_COLOUR = (0.89, 0.9, 0.85), (0.54, 0.46, 0.38), "#ffb000"
+LITTER_COLOUR = (0.89, 0.9, 0.85)
+SOLID_COLOUR = (0.54, 0.46, 0.38)
+SPOT_COLOUR = "#ffb000"
 
 
-def draw_fire(axes: Axes, plot: FireGrid, looks: NDArray, trail: ArrayLike) -> list[Artist]:
-    """Draw cells of `Ground` values and a trail, and give the entries for a key."""
-    height, width = np.multiply(plot.shape, CELL)
-    pixels = np.where(plot.solid[..., None], SOLID_COLOUR, LITTER_COLOUR)
+def draw_fire(axes: Axes, grid: FireGrid, states: NDArray, trail: ArrayLike) -> list[Artist]:
+    """Draw cells of `FireCellState` values and a trail, and give the entries for a key."""
+    height, width = np.multiply(grid.shape, CELL)
+    pixels = np.where(grid.solid[..., None], SOLID_COLOUR, LITTER_COLOUR)
     key: list[Artist] = [Patch(color=SOLID_COLOUR, label="obstacle")]
-    for look, colour in COLOURS.items():
-        if (cells := looks == look).any():
+    for state, colour in COLOURS.items():
+        cells = states == state
+        if cells.any():
             pixels[cells] = colour
-            key.append(Patch(color=colour, label=look.name.lower()))
-    to_world = Affine2D().rotate(plot.origin[2]).translate(*plot.origin[:2])
+            key.append(Patch(color=colour, label=state.name.lower()))
+    to_world = Affine2D().rotate(grid.origin[2]).translate(*grid.origin[:2])
     axes.imshow(pixels, origin="lower", extent=(0, width, 0, height), interpolation="nearest",
                 transform=to_world + axes.transData)  # fmt: skip
     x, y = to_world.transform([(0, 0), (width, 0), (0, height), (width, height)]).T
@@ -38,18 +41,18 @@ def draw_fire(axes: Axes, plot: FireGrid, looks: NDArray, trail: ArrayLike) -> l
 
 
 def mission_figure(
-    plot: FireGrid,
+    grid: FireGrid,
     picture: GridMap,
     trail: ArrayLike,
     title: str = "",
     config: MissionConfig | None = None,
 ) -> Figure:
-    """A picture of the fire on `plot`, under the robot's trail of complex points."""
-    height, width = plot.shape
+    """A picture of the fire on `grid`, under the robot's trail of complex points."""
+    height, width = grid.shape
     figure = Figure((7.5, 1.3 + 6.7 * np.clip(height / width, 0.3, 1.3)), layout="constrained")
     axes = figure.subplots(subplot_kw={"xlabel": "x (m)", "ylabel": "y (m)"})
     axes.set_title(title, parse_math=False)
-    key = draw_fire(axes, plot, picture.occupancy, trail)
+    key = draw_fire(axes, grid, picture.occupancy, trail)
     if config:
         key += axes.plot(*config.base[:2], "s", color=GOAL_COLOUR, ms=9, mec="white", label="base")
         kinds = (config.fires, "+", "known fire"), (config.virtual_fire.hidden, "x", "hidden fire")

@@ -29,9 +29,11 @@ SIDE = FRAME_SIZE[1] - CAPTION_HEIGHT
 CLOSE_UP_WIDTH = FRAME_SIZE[0] - SIDE - GAP
 """These four are in pixels."""
 FRAME_SECONDS = 0.08
-PLANNING_FRAMES, LIFELIKE_FRAMES, HURRIED_FRAMES = 6, 36, 90
+PLANNING_FRAMES = 6
+REAL_TIME_FRAMES = 36
+FAST_FORWARD_FRAMES = 90
 """The first steps play at their true speed; the rest of the walk is fitted into its frames."""
-_FINER = 2
+_SUPERSAMPLING = 2
 """Frames are drawn this much larger, then shrunk, for smooth edges."""
 _TOPICS = {"costmap": "costmap", "q": "q_values", "route": "plan"}
 """The topic behind each field of a `Snapshot` that is copied as it is."""
@@ -45,11 +47,13 @@ def encode_gif(trajectory: Trajectory, job: Job) -> bytes:
     robot = Hexapod.load("firewalker").robot
     if recording.robot:
         robot = Robot.parse(json.loads(recording.robot), recording.file)
-    close_up = CloseUp(robot, (_FINER * CLOSE_UP_WIDTH, _FINER * SIDE))
+    close_up = CloseUp(robot, (_SUPERSAMPLING * CLOSE_UP_WIDTH, _SUPERSAMPLING * SIDE))
     font = ImageFont.truetype(findfont("DejaVu Sans"), 15)
-    trail, moments, frames = np.array(trajectory.trail()), _moments(trajectory), []
+    trail = np.array(trajectory.trail())
+    moments = _frame_times(trajectory)
+    frames = []
     painted: list[Any] = []
-    for number, (index, pace) in enumerate(moments):
+    for number, (index, speed_up) in enumerate(moments):
         last = number == len(moments) - 1
         now = np.inf if last else max(trajectory.arrivals[index], recording["costmap"].arrivals[0])
         copied: dict[str, Any] = {name: recording[topic].at(now) for name, topic in _TOPICS.items()}
@@ -60,13 +64,13 @@ def encode_gif(trajectory: Trajectory, job: Job) -> bytes:
             trail=tuple(trajectory.places[trail[trail <= index]].tolist()),
         )
         assert snapshot.costmap is not None
-        news = [
+        versions = [
             np.searchsorted(recording[_TOPICS[name]].arrivals, now, "right")
             for name in PAINTED_FROM
         ]
-        if news != painted:
-            painted = news
-            chart = paint(snapshot.costmap, snapshot, _FINER * SIDE)
+        if versions != painted:
+            painted = versions
+            chart = paint(snapshot.costmap, snapshot, _SUPERSAMPLING * SIDE)
             blurred = ["Arrows"] if max(snapshot.costmap.shape) > MAX_ARROWS else []
             ground = paint(snapshot.costmap, snapshot, 2400, blurred)
         pose = trajectory.poses[index]
@@ -74,32 +78,36 @@ def encode_gif(trajectory: Trajectory, job: Job) -> bytes:
         overview = _shrunk(_overview(chart, snapshot, pose.xy))
         frame.paste(overview, ((SIDE - overview.width) // 2, (SIDE - overview.height) // 2))
         frame.paste(_shrunk(close_up.draw(snapshot, pose, ground)), (SIDE + GAP, 0))
-        pen, line = ImageDraw.Draw(frame), SIDE + CAPTION_HEIGHT // 2
+        pen = ImageDraw.Draw(frame)
+        line = SIDE + CAPTION_HEIGHT // 2
         pen.text((GAP, line), _caption(snapshot.status)[:78], PLANNED_COLOUR, font, "lm")
-        clock = f"{f'×{pace:.0f}   ' if pace >= 1.5 else ''}{trajectory.seconds[index]:.0f} s"
+        clock = (
+            f"{f'×{speed_up:.0f}   ' if speed_up >= 1.5 else ''}{trajectory.seconds[index]:.0f} s"
+        )
         pen.text((frame.width - GAP, line), clock, PLANNED_COLOUR, font, "rm")
         frames.append(frame)
         job.report(Progress(number / len(moments)))
     return _encode(frames)
 
 
-def _moments(trajectory: Trajectory) -> list[tuple[int, float]]:
-    """Each frame's pose, and how many times faster than life it plays."""
-    seconds, moving = trajectory.seconds, np.flatnonzero(trajectory.speed() > 0.02)
-    off, end = seconds[moving[[0, -1]]] if len(moving) else (0.0, seconds[-1])
+def _frame_times(trajectory: Trajectory) -> list[tuple[int, float]]:
+    """Each frame's pose, and how many times faster than real time it plays."""
+    seconds = trajectory.seconds
+    moving = np.flatnonzero(trajectory.speed() > 0.02)
+    set_off, end = seconds[moving[[0, -1]]] if len(moving) else (0.0, seconds[-1])
     goals = [event.seconds for event in trajectory.events() if event.kind == "goal"]
-    asked = max((at for at in goals if at < off), default=off)
-    hurry = min(off + LIFELIKE_FRAMES * FRAME_SECONDS, end)
-    step = max((end - hurry) / HURRIED_FRAMES, FRAME_SECONDS)
+    asked = max((at for at in goals if at < set_off), default=set_off)
+    fast_from = min(set_off + REAL_TIME_FRAMES * FRAME_SECONDS, end)
+    step = max((end - fast_from) / FAST_FORWARD_FRAMES, FRAME_SECONDS)
     times = np.r_[
-        np.arange(asked, off, max((off - asked) / PLANNING_FRAMES, FRAME_SECONDS)),
-        np.arange(off, hurry, FRAME_SECONDS),
-        np.arange(hurry, end, step),
+        np.arange(asked, set_off, max((set_off - asked) / PLANNING_FRAMES, FRAME_SECONDS)),
+        np.arange(set_off, fast_from, FRAME_SECONDS),
+        np.arange(fast_from, end, step),
     ]
-    paces = np.diff(np.r_[times, end]) / FRAME_SECONDS
-    paces[times >= hurry] = step / FRAME_SECONDS
+    speed_ups = np.diff(np.r_[times, end]) / FRAME_SECONDS
+    speed_ups[times >= fast_from] = step / FRAME_SECONDS
     indices = np.searchsorted(seconds, times - 1e-6).tolist()
-    return [*zip(indices, paces.tolist(), strict=True), (len(seconds) - 1, 1.0)]
+    return [*zip(indices, speed_ups.tolist(), strict=True), (len(seconds) - 1, 1.0)]
 
 
 def _caption(status: NavStatus) -> str:
@@ -129,7 +137,7 @@ def _overview(chart: Canvas, snapshot: Snapshot, robot: complex) -> NDArray[np.u
 
 
 def _shrunk(pixels: NDArray[np.uint8]) -> Image.Image:
-    return Image.fromarray(pixels).reduce(_FINER)
+    return Image.fromarray(pixels).reduce(_SUPERSAMPLING)
 
 
 def _encode(frames: list[Image.Image]) -> bytes:

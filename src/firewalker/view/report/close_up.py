@@ -23,7 +23,8 @@ WIDTH_M = 1.7
 WALL_HEIGHT_M = 0.12
 """Obstacles are drawn low, so that they never hide the robot."""
 BACKGROUND = (250, 250, 248)
-_AZIMUTH, _ELEVATION = math.radians(-62), math.radians(33)
+_AZIMUTH = math.radians(-62)
+_ELEVATION = math.radians(33)
 _EYE = np.r_[
     np.cos(_ELEVATION) * np.array([np.cos(_AZIMUTH), np.sin(_AZIMUTH)]), np.sin(_ELEVATION)
 ]
@@ -39,7 +40,8 @@ class CloseUp:
 
     def __init__(self, robot: Robot, size: tuple[int, int]) -> None:
         """`size` is (width, height) in pixels."""
-        self._segments, self._height = segments(robot), robot.stance.height
+        self._segments = segments(robot)
+        self._height = robot.stance.height
         self._parts = list(link_meshes(self._segments))
         self._size = size
         self._axes = np.column_stack([_RIGHT, _DOWN]) * size[0] / WIDTH_M
@@ -98,8 +100,9 @@ class CloseUp:
     def _walls(self, ground: Canvas, centre: complex) -> NDArray[np.float64]:
         grid = ground.costmap
         reach = math.ceil(1.3 * WIDTH_M / grid.resolution)
-        cell = grid.in_cells((centre.real, centre.imag)).astype(int)
-        (bottom, left), (top, right) = np.maximum(cell - reach, 0), np.maximum(cell + reach + 1, 0)
+        cell = grid.cells_under(centre)
+        (bottom, left) = np.maximum(cell - reach, 0)
+        (top, right) = np.maximum(cell + reach + 1, 0)
         x, y = grid.centres((bottom - 0.5, left - 0.5))
         near = GridMap(grid.levels[bottom:top, left:right], grid.resolution, (x, y, grid.origin[2]))
         mesh = shapes_mesh(

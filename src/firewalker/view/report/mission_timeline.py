@@ -12,27 +12,28 @@ from firewalker.view.plots.mission import draw_fire
 PANELS = 4
 
 
-def mission_story(trajectory: Trajectory) -> list[tuple[float, str]]:
+def mission_steps(trajectory: Trajectory) -> list[tuple[float, str]]:
     """The verdict and each step, with their seconds in the recording."""
-    story: list[tuple[float, str]] = []
-    told: tuple[str, ...] = ()
+    steps: list[tuple[float, str]] = []
+    previous: tuple[str, ...] = ()
     for arrival, status in trajectory.recording["mission_status"]:
         if status.state is not Phase.BRIEFING:
             seconds = float(trajectory.seconds[trajectory.index(arrival)])
-            story += [(seconds, news) for news in status.headlines if news not in told]
-            told = status.headlines
-    return story
+            steps += [(seconds, line) for line in status.headlines if line not in previous]
+            previous = status.headlines
+    return steps
 
 
 def progress_figure(trajectory: Trajectory) -> Figure | None:
     """The fire and the trail at four moments, from the first picture of it to the last."""
     recording = trajectory.recording
     pictures = recording["virtual_fire" if recording["virtual_fire"].arrivals else "fire_seen"]
-    final, ground = pictures.at(np.inf), recording["map"].at(np.inf)
+    final = pictures.at(np.inf)
+    ground = recording["map"].at(np.inf)
     if final is None or ground is None:
         return None
-    plot = FireGrid.from_map(GridMap(ground.levels, ground.resolution, ground.origin))
-    if final.shape != plot.shape:  # SLAM has grown the map since
+    grid = FireGrid.from_map(GridMap(ground.levels, ground.resolution, ground.origin))
+    if final.shape != grid.shape:  # SLAM has grown the map since
         return None
     figure = Figure((9, 9), layout="constrained")
     first, last = trajectory.seconds[[trajectory.index(pictures.arrivals[0]), -1]]
@@ -42,7 +43,7 @@ def progress_figure(trajectory: Trajectory) -> Figure | None:
     ):
         upto = int(np.searchsorted(trajectory.seconds, seconds))
         picture = pictures.at(max(trajectory.arrivals[upto], pictures.arrivals[0])) or final
-        for artist in draw_fire(axes, plot, picture.levels, trajectory.places[:upto]):
+        for artist in draw_fire(axes, grid, picture.levels, trajectory.places[:upto]):
             key[artist.get_label()] = artist
         axes.set_title(f"{seconds:.0f} s")
     figure.legend(handles=list(key.values()), loc="outside lower center", ncols=5, frameon=False)

@@ -18,7 +18,7 @@ from firewalker.recording.trajectory import Event, Trajectory
 from firewalker.view.plots.curves import new_figure
 from firewalker.view.plots.figures import GOAL_COLOUR, ROBOT_COLOUR, path_figure
 from firewalker.view.report.file_kinds import TITLE_ENDING
-from firewalker.view.report.mission_timeline import mission_story, progress_figure
+from firewalker.view.report.mission_timeline import mission_steps, progress_figure
 
 STOP_COLOUR = "#b3261e"
 _STYLE = """
@@ -37,8 +37,8 @@ td:not(:last-child), th { white-space: nowrap } [class$=stop] td:nth-child(3) { 
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
-    """A journey with its measures, each taken once."""
+class Metrics:
+    """A trajectory with its measures, each taken once."""
 
     trajectory: Trajectory
     events: list[Event]
@@ -49,12 +49,14 @@ class Findings:
 
     @classmethod
     def of(cls, trajectory: Trajectory) -> Self:
+        """Take the measures."""
         status = trajectory.recording["nav_status"].at(np.inf) or NavStatus()
         measures = trajectory.speed(), trajectory.tracking_error(), trajectory.tilt()
         return cls(trajectory, trajectory.events(), *measures, status)
 
     @property
     def stops(self) -> list[Event]:
+        """The events at which the robot came to a stand, arrivals included."""
         return [event for event in self.events if event.kind == "stop"]
 
     def figures(self) -> dict[str, Any]:
@@ -74,8 +76,10 @@ class Findings:
         }
 
 
-def summary(findings: Findings) -> str:
-    figures, status = findings.figures(), findings.status
+def summary(metrics: Metrics) -> str:
+    """The main figures, as tiles."""
+    figures = metrics.figures()
+    status = metrics.status
     off_path = figures["max_cross_track_m"]
     tiles = {
         "Last goal": status.state.capitalize() if status.goal else "None",
@@ -93,27 +97,34 @@ def summary(findings: Findings) -> str:
     )
 
 
-def paths(findings: Findings) -> str:
-    trajectory, recording = findings.trajectory, findings.trajectory.recording
+def paths(metrics: Metrics) -> str:
+    """Every plan and the walked path, on the last costmap."""
+    trajectory = metrics.trajectory
+    recording = metrics.trajectory.recording
     routes = [route for _, route in recording["plan"] if route]
     walked = as_pairs(trajectory.places[trajectory.trail()])
     gap = complex(np.nan, np.nan)
     planned = as_pairs(np.concatenate([[], *(np.r_[gap, route.points] for route in routes)])[1:])
     costmap = recording["costmap"].at(np.inf)
     if costmap is None:
-        low, side = walked.min(axis=0) - 1, float(np.ptp(walked, axis=0).max()) + 2
+        low = walked.min(axis=0) - 1
+        side = float(np.ptp(walked, axis=0).max()) + 2
         costmap = Costmap(np.zeros((1, 1), np.int8), side, (low[0], low[1], 0.0))
     figure = path_figure(costmap, planned, walked)
     axes = figure.axes[0]
-    # On a large map a short walk would be a speck.
-    seen, room = np.vstack([walked, planned]), np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1)
-    low, high = np.nanmin(seen, axis=0), np.nanmax(seen, axis=0)
-    if (reach := 0.75 * (high - low).max() + 2) < room.min() / 4:
-        (x, y), ratio = (low + high) / 2, np.clip(room[1] / room[0], 0.25, 1.3)
+    # On a large map a short walk would be too small to see.
+    seen = np.vstack([walked, planned])
+    room = np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1)
+    low = np.nanmin(seen, axis=0)
+    high = np.nanmax(seen, axis=0)
+    reach = 0.75 * (high - low).max() + 2
+    if reach < room.min() / 4:
+        (x, y) = (low + high) / 2
+        ratio = np.clip(room[1] / room[0], 0.25, 1.3)
         half = max(reach, reach / ratio)
         axes.set(xlim=(x - half, x + half), ylim=(y - ratio * half, y + ratio * half))
     tag = {"boxstyle": "round", "color": STOP_COLOUR}
-    for number, stop in enumerate(findings.stops[:99], 1):
+    for number, stop in enumerate(metrics.stops[:99], 1):
         place = stop.place.real, stop.place.imag
         axes.plot(*place, "x", color=STOP_COLOUR, zorder=6)
         axes.annotate(str(number), place, (-15, 9), textcoords="offset points", color="white",
@@ -122,27 +133,32 @@ def paths(findings: Findings) -> str:
     return f"<h2>Path</h2><p>Every plan, on the last costmap. Numbers mark stops.</p>{picture}"
 
 
-def fire(findings: Findings) -> str:
-    if not (story := mission_story(findings.trajectory)):
+def fire(metrics: Metrics) -> str:
+    """A mission's steps and its fire; empty for a plain walk."""
+    steps = mission_steps(metrics.trajectory)
+    if not steps:
         return ""
-    rows = "".join(f"<tr><td>{at:.0f} s</td><td>{escape(text)}</td></tr>" for at, text in story)
-    figure = progress_figure(findings.trajectory)
+    rows = "".join(f"<tr><td>{at:.0f} s</td><td>{escape(text)}</td></tr>" for at, text in steps)
+    figure = progress_figure(metrics.trajectory)
     picture = _image(figure, "The fire as the mission went on") if figure else ""
     return f"<h2>Fire mission</h2>{picture}<table>{rows}</table>"
 
 
-def charts(findings: Findings) -> str:
+def charts(metrics: Metrics) -> str:
+    """Speed, tracking error and tilt over time."""
     series = {
-        "speed (m/s)": findings.speed,
-        "tracking error (cm)": 100 * findings.error,
-        "tilt (°)": findings.tilt,
+        "speed (m/s)": metrics.speed,
+        "tracking error (cm)": 100 * metrics.error,
+        "tilt (°)": metrics.tilt,
     }
-    figure, seconds = new_figure(9, 6), findings.trajectory.seconds
+    figure = new_figure(9, 6)
+    seconds = metrics.trajectory.seconds
     panels = figure.subplots(len(series), sharex=True)
     for axes, (label, values) in zip(panels, series.items(), strict=True):
         axes.plot(seconds, values, color=ROBOT_COLOUR, lw=1.2)
         for kind, colour, dashes in (("stop", STOP_COLOUR, "-"), ("replan", GOAL_COLOUR, "--")):
-            if times := [event.seconds for event in findings.events if event.kind == kind]:
+            times = [event.seconds for event in metrics.events if event.kind == kind]
+            if times:
                 along = axes.get_xaxis_transform()
                 axes.vlines(times, 0, 1, colour, dashes, label=kind, transform=along)
         axes.set(ylabel=label, ylim=(0, None))
@@ -154,9 +170,11 @@ def charts(findings: Findings) -> str:
     return f"<h2>Speed, tracking error and tilt</h2>{_image(figure, ', '.join(series))}"
 
 
-def log(findings: Findings) -> str:
-    rows, stops = [], 0
-    for seconds, place, kind, reason in findings.events:
+def log(metrics: Metrics) -> str:
+    """A table of the events."""
+    rows = []
+    stops = 0
+    for seconds, place, kind, reason in metrics.events:
         stops += kind == "stop"
         what = f"stop {stops}" if kind == "stop" else kind
         cells = f"{seconds:.1f} s", f"{place.real:.2f}, {place.imag:.2f}", what, escape(reason)
@@ -166,18 +184,19 @@ def log(findings: Findings) -> str:
     return f"<h2>Goals, replans and stops</h2>{table}"
 
 
-SECTIONS: list[Callable[[Findings], str]] = [summary, fire, paths, charts, log]
+SECTIONS: list[Callable[[Metrics], str]] = [summary, fire, paths, charts, log]
 
 
-def report_html(findings: Findings) -> str:
-    name = escape(findings.trajectory.recording.file.name)
+def report_html(metrics: Metrics) -> str:
+    """The whole page. It holds its pictures, and runs no script."""
+    name = escape(metrics.trajectory.recording.file.name)
     policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
     return "\n".join([
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>{name}{TITLE_ENDING}<style>{_STYLE}</style><h1>{name}</h1>",
-        *(section(findings) for section in SECTIONS),
+        *(section(metrics) for section in SECTIONS),
         "</html>\n",
     ])  # fmt: skip
 

@@ -87,10 +87,10 @@ class QPublisher:
 
 def q_markers(q: NDArray[np.float32], costmap: Costmap, head: Header) -> MarkerArray:
     """Tiles coloured by value, an arrow for each best move and, on a small map, the numbers."""
-    from firewalker.view.canvas import arrows, choices, shades
+    from firewalker.view.canvas import arrows, best_moves, value_colours
 
     markers = [Marker(header=head, action=Marker.DELETEALL)]
-    if not q.size or not len((chosen := choices(q, q_stride(costmap.shape))).cells):
+    if not q.size or not len((chosen := best_moves(q, q_stride(costmap.shape))).cells):
         return MarkerArray(markers=markers)
     metres, origin = costmap.resolution, Transform.planar(*costmap.origin)
     side = chosen.spacing * metres
@@ -106,7 +106,7 @@ def q_markers(q: NDArray[np.float32], costmap: Costmap, head: Header) -> MarkerA
         return [Point(x=x, y=y, z=z) for y, x in (cells.reshape(-1, 2) * metres).tolist()]
 
     colours = [
-        ColorRGBA(r=r, g=g, b=b, a=1.0) for r, g, b in (shades(chosen.values) / 255).tolist()
+        ColorRGBA(r=r, g=g, b=b, a=1.0) for r, g, b in (value_colours(chosen.values) / 255).tolist()
     ]
     tiles, strokes = points(chosen.cells + 0.5, 0.002), arrows(chosen)
     add("values", Marker.CUBE_LIST, (0.96 * side, 0.96 * side, 0.002), points=tiles, colors=colours)

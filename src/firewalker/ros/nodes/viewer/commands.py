@@ -25,12 +25,13 @@ SHOWN_PARAMETERS = {"planner": "planner", "gait_controller": "gait", "body": "po
 
 
 class ViewerCommands:
-    """`tell` gets each refusal, and `on_parameters` each answer to `ask_parameters`."""
+    """`notify` gets each refusal, and `on_parameters` each answer to `ask_parameters`."""
 
     def __init__(self, node: BaseNode, snapshot: Snapshot, frame: str) -> None:
-        self.tell: Callable[[str], None] = node.report_error
+        self.notify: Callable[[str], None] = node.report_error
         self.on_parameters: Callable[[dict[str, Any]], None] = lambda _: None
-        self._snapshot, self._head = snapshot, header(frame, 0)
+        self._snapshot = snapshot
+        self._header = header(frame, 0)
         self._goal, self._e_stop, self._keepout, self._posts = map(
             node.advertise, (topics.GOAL, topics.E_STOP, topics.KEEPOUT, topics.POSTS)
         )
@@ -38,64 +39,73 @@ class ViewerCommands:
         services |= {f"{name}/get_parameters": GetParameters for name in SHOWN_PARAMETERS}
         services |= {f"{name}/set_parameters": SetParameters for name in SHOWN_PARAMETERS}
         self._clients = {name: node.create_client(kind, name) for name, kind in services.items()}
-        self._theirs: GridMap | None = None
-        self._drawn: list[complex] = []
-        self._stood: list[complex] = []
+        self._foreign_mask: GridMap | None = None
+        self._keepout_points: list[complex] = []
+        self._post_points: list[complex] = []
         self._post_count = 0
-        self._mark = header(frame, 1)
+        self._own_mask_header = header(frame, 1)
         """The header of our own masks. No clock gives this stamp, so others' can be told apart."""
         node.subscribe(topics.KEEPOUT, self._on_keepout)
 
     def stop(self) -> None:
+        """Press the e-stop."""
         self._e_stop.publish(topics.E_STOP.type(data=True))
         if not self._e_stop.get_subscription_count():
-            self.tell("No node hears the e-stop; cut the power.")
+            self.notify("No node subscribes to the e-stop; cut the power.")
 
     def release(self) -> None:
+        """Release the e-stop; the robot then waits for a new goal."""
         self._e_stop.publish(topics.E_STOP.type(data=False))  # enough where there is no `body`
         if "body" in self._snapshot.nodes:
             self._trigger("reset_e_stop")
 
     def cancel(self) -> None:
+        """Drop the goal."""
         self._trigger("cancel")
 
     def go_to(self, point: complex) -> None:
-        message = pose_message(Transform.planar(point.real, point.imag), self._head)
+        """Send a goal, in metres on the map, with no heading."""
+        message = pose_message(Transform.planar(point.real, point.imag), self._header)
         message.pose.orientation.w = 0.0  # any heading
         self._goal.publish(message)
 
-    def bar(self, point: complex) -> None:
+    def add_keepout(self, point: complex) -> None:
         """Add a disc to the keep-out mask."""
         try:
-            if self._theirs:
-                self._theirs.to_cell(point.real, point.imag)
+            if self._foreign_mask:
+                self._foreign_mask.to_cell(point.real, point.imag)
         except BadInput:
             raise BadInput("That lies outside the keep-out mask; enlarge the mask.") from None
-        self._drawn.append(point)
+        self._keepout_points.append(point)
         self._publish_mask()
 
-    def stand_post(self, point: complex) -> None:
+    def place_post(self, point: complex) -> None:
         """Stand one of the simulator's posts, which only the lidar reveals; the oldest moves."""
-        if (pose := self._snapshot.pose) and abs(pose.xy - point) < 4 * POST_RADIUS:
+        pose = self._snapshot.pose
+        if pose and abs(pose.xy - point) < 4 * POST_RADIUS:
             raise BadInput("That is where the robot stands; click further away.")
-        self._stood = [*self._stood, point][-self._post_count :]
+        self._post_points = [*self._post_points, point][-self._post_count :]
         self._publish_posts()
 
     def clear_obstacles(self) -> None:
         """Also those that were drawn before a restart."""
-        self._drawn, self._stood = [], []
+        self._keepout_points = []
+        self._post_points = []
         self._publish_mask()
         self._publish_posts()
 
     def set_parameter(self, node: str, name: str, value: str) -> None:
+        """Set a parameter of a running node; a refusal is shown on the page."""
+
         def on_answer(response: Any) -> None:
             if not response.results[0].successful:
-                self.tell(response.results[0].reason)
+                self.notify(response.results[0].reason)
 
         parameters = [Parameter(name, value=value).to_parameter_msg()]
         self._call(f"{node}/set_parameters", on_answer, parameters=parameters)
 
     def ask_parameters(self) -> None:
+        """Request the `SHOWN_PARAMETERS` of the nodes that are running."""
         for node, name in SHOWN_PARAMETERS.items():
 
             def on_answer(response: Any, name: str = name) -> None:
@@ -109,7 +119,7 @@ class ViewerCommands:
                 self._call(f"{node}/get_parameters", on_answer, names=[name])
 
     def _trigger(self, service: str) -> None:
-        self._call(service, lambda response: response.success or self.tell(response.message))
+        self._call(service, lambda response: response.success or self.notify(response.message))
 
     def _call(self, service: str, on_answer: Callable[[Any], object], **request: Any) -> None:
         client = self._clients[service]
@@ -120,15 +130,17 @@ class ViewerCommands:
 
     def _on_keepout(self, message: Any) -> None:
         self._snapshot.keepout = read_grid(message)
-        if message.header != self._mark:
-            self._theirs = self._snapshot.keepout
-            if self._drawn:
+        if message.header != self._own_mask_header:
+            self._foreign_mask = self._snapshot.keepout
+            if self._keepout_points:
                 self._publish_mask()
 
     def _publish_mask(self) -> None:
         """A mask replaces the last, so ours is drawn over whatever another node has published."""
-        if (base := self._theirs) is None:
-            if (grid := self._snapshot.costmap) is None:
+        base = self._foreign_mask
+        if base is None:
+            grid = self._snapshot.costmap
+            if grid is None:
                 return
             base = GridMap(np.zeros(grid.shape, np.int8), grid.resolution, grid.origin)
         mask = replace(base, occupancy=base.occupancy.copy())
@@ -136,11 +148,13 @@ class ViewerCommands:
         disc = np.argwhere(
             np.hypot(*np.mgrid[-reach : reach + 1, -reach : reach + 1]) <= reach + 0.4
         )
-        for point in self._drawn:
-            cells = np.floor(mask.in_cells((point.real, point.imag))).astype(int) + disc - reach
-            mask.occupancy[*cells[((cells >= 0) & (cells < mask.shape)).all(axis=1)].T] = OCCUPIED
-        self._keepout.publish(grid_message(mask, mask.occupancy, self._mark))
+        for point in self._keepout_points:
+            cells = mask.cells_under(point) + disc - reach
+            mask.occupancy[*cells[mask.holds(cells)].T] = OCCUPIED
+        self._keepout.publish(grid_message(mask, mask.occupancy, self._own_mask_header))
 
     def _publish_posts(self) -> None:
-        poses = [pose_message(Transform.planar(p.real, p.imag), self._head) for p in self._stood]
-        self._posts.publish(topics.POSTS.type(header=self._head, poses=[p.pose for p in poses]))
+        poses = [
+            pose_message(Transform.planar(p.real, p.imag), self._header) for p in self._post_points
+        ]
+        self._posts.publish(topics.POSTS.type(header=self._header, poses=[p.pose for p in poses]))

@@ -34,14 +34,15 @@ from firewalker.stack.settings import ViewerSettings
 from firewalker.view.live.layers import MAX_SHAPES
 from firewalker.view.live.page import Page
 from firewalker.view.live.server import Server
-from firewalker.view.snapshot import NodeState, Snapshot
+from firewalker.view.snapshot import Level, NodeState, Snapshot
 from firewalker.world.ground import Ground
 from firewalker.world.world import World
 
 FRAME_PERIOD = 0.05
-TRAIL_STEP, TRAIL_POINTS = 0.04, 5000
-"""Metres between the trail's points, and how many are kept."""
-SILENT_AFTER = 4.0
+TRAIL_STEP = 0.04
+"""Metres between the trail's points."""
+TRAIL_POINTS = 5000
+DIAGNOSTICS_TIMEOUT = 4.0
 """Seconds without diagnostics."""
 
 
@@ -58,20 +59,20 @@ class ViewerNode(BackgroundNode[ViewerSettings]):
         self._true_world = settings.load_world()
         self._map: GridMap | None = None
         self._elevation = np.empty((0, 0), np.float32)
-        self._heard_at: dict[str, float] = {}
+        self._last_diagnostics_at: dict[str, float] = {}
         self._pose_source = PoseSource(self, settings, history=1)
         self._commands = ViewerCommands(self, snapshot, settings.global_frame)
         self._server = Server(settings.view_host, settings.view_port)
         self._page = Page(self._server, settings.hexapod, self._commands)
-        self._commands.tell, self._commands.on_parameters = (
-            self._page.tell,
-            self._page.show_parameters,
-        )
+        self._commands.notify = self._page.notify
+        self._commands.on_parameters = self._page.show_parameters
 
         self._readers = {
             topics.COSTMAP: lambda message: setattr(snapshot, "costmap", read_costmap(message)),
             topics.PLAN: lambda message: setattr(snapshot, "route", read_plan(message).route),
-            topics.NAV_STATUS: lambda message: snapshot.hear(read_status(NavStatus, message)),
+            topics.NAV_STATUS: lambda message: snapshot.update_status(
+                read_status(NavStatus, message)
+            ),
             topics.VIRTUAL_FIRE: lambda message: setattr(snapshot, "fire", read_grid(message)),
             topics.FIRE_SEEN: self._on_fire_seen,
             topics.DIAGNOSTICS: self._on_diagnostics,
@@ -89,10 +90,12 @@ class ViewerNode(BackgroundNode[ViewerSettings]):
         self.add_timer(1.0, self._each_second)
 
     def status(self) -> tuple[bytes, Any]:
-        state = "watched" if self._page.watchers else "ready"
+        """The page's address, and whether a browser has it open."""
+        state = "watched" if self._page.browser_count else "ready"
         return OK, Status(state, f"The page is at {self._server.address}.")
 
     def run(self, executor: Executor) -> None:
+        """Draw frames until `closing`."""
         os.nice(10)  # on a busy machine, frames give way to the robot
         print(f"Watch at {self._server.address}", file=sys.stderr, flush=True)
         if self.settings.open_browser:
@@ -109,9 +112,9 @@ class ViewerNode(BackgroundNode[ViewerSettings]):
 
     def _read(self) -> None:
         for topic in self._on_demand:
-            if self._page.watchers and topic not in self._subscribers:
+            if self._page.browser_count and topic not in self._subscribers:
                 self._subscribers[topic] = PollingSubscriber(self, topic)
-            elif not self._page.watchers and topic in self._subscribers:
+            elif not self._page.browser_count and topic in self._subscribers:
                 self._subscribers.pop(topic).close()
         self.safely(self._read_pose)
         readers = self._readers | self._on_demand
@@ -141,7 +144,8 @@ class ViewerNode(BackgroundNode[ViewerSettings]):
 
     def _on_scan(self, message: Any) -> None:
         mount = self._pose_source.mount(message.header.frame_id, self.settings.hexapod.robot.lidar)
-        if pose := self._pose_source.pose_at(to_nanoseconds(message.header.stamp)):
+        pose = self._pose_source.pose_at(to_nanoseconds(message.header.stamp))
+        if pose:
             scan = read_scan(message)
             self._snapshot.scan = scan.points(pose @ mount, scan.hits)
 
@@ -150,15 +154,19 @@ class ViewerNode(BackgroundNode[ViewerSettings]):
         for status in message.status:
             name = status.name.rpartition("/")[2]
             state = next((value.value for value in status.values if value.key == "state"), "")
-            nodes[name] = NodeState(min(status.level[0], 3), state, status.message)
-            self._heard_at[name] = time.monotonic()
+            nodes[name] = NodeState(Level(min(status.level[0], Level.STALE)), state, status.message)
+            self._last_diagnostics_at[name] = time.monotonic()
         self._snapshot.nodes = nodes
 
     def _each_second(self) -> None:
-        silent = NodeState(3, "silent", "Nothing is heard from it.")
-        lapsed = (n for n, at in self._heard_at.items() if time.monotonic() - at > SILENT_AFTER)
+        silent = NodeState(Level.STALE, "silent", "It sends no diagnostics.")
+        lapsed = (
+            n
+            for n, at in self._last_diagnostics_at.items()
+            if time.monotonic() - at > DIAGNOSTICS_TIMEOUT
+        )
         self._snapshot.nodes = {**self._snapshot.nodes, **dict.fromkeys(lapsed, silent)}
-        if self._page.watchers:
+        if self._page.browser_count:
             self._commands.ask_parameters()
 
     def _on_map(self, message: Any) -> None:
@@ -173,7 +181,8 @@ class ViewerNode(BackgroundNode[ViewerSettings]):
 
     def _build_world(self) -> None:
         """The file's trees and rocks while the published map is the file's; otherwise walls."""
-        if (grid := self._map) is None:
+        grid = self._map
+        if grid is None:
             return
         if _same(self._true_world.grid, grid):
             self._snapshot.world = self._true_world
