@@ -56,7 +56,8 @@ class Scenario:
 
 def scenario(seed, water=None):
     """A plot of 20 to 50 m, with two or three known spots and up to two hidden near them."""
-    rng, kind = np.random.default_rng(seed), BY_SEED[seed % len(BY_SEED)]
+    rng = np.random.default_rng(seed)
+    kind = BY_SEED[seed % len(BY_SEED)]
     fuels, winds, steepest = KINDS[kind]
     size = rng.uniform(20, 50, 2).round()
     forest = ForestOptions(
@@ -75,7 +76,8 @@ def scenario(seed, water=None):
     def pick(allowed):
         return complex(rng.choice(ground[allowed]))
 
-    base, toward = pick((inside > 1) & (inside < 2)), rng.uniform(0, 360)
+    base = pick((inside > 1) & (inside < 2))
+    toward = rng.uniform(0, 360)
     front = np.empty(0, np.intp)
     open_ground = (inside > 4) & (abs(ground - base) > 6)
     if kind == "front":  # along the whole upwind side, which is not the base's
@@ -86,7 +88,8 @@ def scenario(seed, water=None):
         everywhere = ((plot.points(np.arange(plot.solid.size)) - base) / downwind).real
         front = np.flatnonzero(abs(everywhere - line) < 0.1)
         open_ground &= ((ground - base) / downwind).real > line + 4
-    spots, known = [], rng.integers(2, 4)
+    spots = []
+    known = rng.integers(2, 4)
     for index in range(known + rng.integers(0, 3)):
         near = abs(ground - spots[index - known]) < 4.5 if index >= known else True
         if (open_ground & near).any():
@@ -126,13 +129,15 @@ class Oracle(RiskAssessor):
         super().__init__(case.config.model_copy(update=changes), case.plot, HEXAPOD)
         self.belief.cold_at[:] = 0.0
 
-    def see(self, sighting, here, now):
-        belief, virtual_fire = self.belief, self._virtual_fire
+    def on_sighting(self, sighting, position, now):
+        belief = self.belief
+        virtual_fire = self._virtual_fire
         if belief.spread is not virtual_fire.spread:
-            belief.spread, self._deadlines = virtual_fire.spread, None
+            belief.spread = virtual_fire.spread
+            self._deadlines = None
         belief.advance(now)
         belief.cold_at[:] = now
-        belief.see(Sighting(virtual_fire.burning, belief.suspects))
+        belief.on_sighting(Sighting(virtual_fire.burning, belief.suspects))
 
     def _worst_spread(self):
         return self._virtual_fire.spread
@@ -149,11 +154,11 @@ class KeepOut(RiskAssessor):
         super().__init__(case.config, case.plot, HEXAPOD)
         self.belief.report(case.front)
 
-    def see(self, sighting, here, now):
+    def on_sighting(self, sighting, position, now):
         grown = sighting.hot[~self.belief.hot.flat[sighting.hot]]
-        super().see(sighting, here, now)
+        super().on_sighting(sighting, position, now)
         if len(grown):
-            self._hurry(grown, here, now)
+            self._schedule_update(grown, position, now)
 
     def _too_close_at(self, now, _):
         zone = np.where(self.belief.hot, np.float32(-1e6), np.float32(np.inf))

@@ -21,7 +21,7 @@ from tqdm import tqdm
 
 from firewalker.cli.tables import table
 from firewalker.fire.mission.config import MissionConfig
-from firewalker.fire.mission.mission import Mission, tank_of
+from firewalker.fire.mission.mission import Mission, tank_litres
 from firewalker.fire.model.grid import FireGrid
 from firewalker.fire.safety.risk import RiskAssessor
 from firewalker.grid.costmap import Costmap
@@ -38,15 +38,15 @@ from firewalker.world.forest import ForestOptions, make_forest
 MISSIONS = {"mission": ours, "oracle": Oracle, "baseline": KeepOut}
 
 
-def run(case, make_lookout, robot):
+def run(case, make_risk_assessor, robot):
     virtual_fire = case.virtual_fire()
     return run_mission(
-        Mission(make_lookout(case, virtual_fire), tank_of(HEXAPOD)), virtual_fire, robot
+        Mission(make_risk_assessor(case, virtual_fire), tank_litres(HEXAPOD)), virtual_fire, robot
     ).figures
 
 
-def as_a_point(case, make_lookout):
-    return run(case, make_lookout, PointRobot(case.config, case.plot, case.costmap, HEXAPOD))
+def as_a_point(case, make_risk_assessor):
+    return run(case, make_risk_assessor, PointRobot(case.config, case.plot, case.costmap, HEXAPOD))
 
 
 def as_points(seed, water):
@@ -67,8 +67,8 @@ def on_legs(seed, water):
         ),
         case.world,
     ) as sim:
-        figures = run(case, ours, robot := LeggedRobot(sim))
-        return figures | robot.figures()
+        robot = LeggedRobot(sim)
+        return run(case, ours, robot) | robot.figures()
 
 
 def total(runs, key):

@@ -27,8 +27,8 @@ def config(**changes):
     )
 
 
-def cast(config, grid=None, tank=0.6):
-    """The arguments of `rehearse`."""
+def mission_parts(config, grid=None, tank=0.6):
+    """The arguments of `run_mission`."""
     grid = grid or floor()
     plot = FireGrid.from_map(grid)
     robot = PointRobot(config, plot, Costmap.from_map(grid), HEXAPOD)

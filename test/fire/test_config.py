@@ -111,7 +111,7 @@ def test_high_flames_beside_the_map_threaten_it(load, tmp_path):
 def test_a_forecast_front_that_outruns_the_robot_is_refused(load, tmp_path, minutes, refused):
     config, row = load(), " ".join(str(20 + minutes * col) for col in range(6))
     (tmp_path / "arrival.asc").write_text(HEADER + f"{row}\n" * 2)
-    objection = RiskAssessor(config, FireGrid.from_map(floor(4)), HEXAPOD).objection()
+    objection = RiskAssessor(config, FireGrid.from_map(floor(4)), HEXAPOD).no_go_reason()
     assert ("cannot outwalk" in objection) == refused
 
 

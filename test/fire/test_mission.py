@@ -2,10 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from fire_cases import HEXAPOD, cast, config, floor
+from fire_cases import HEXAPOD, config, floor, mission_parts
 
-from firewalker.errors import BadInput
+from firewalker.bodies.guard import BodyState, BodyStatus
+from firewalker.errors import BadInput, FirewalkerError
 from firewalker.fire.mission.nozzle import Nozzle
+from firewalker.fire.mission.runner import MissionRunner
 from firewalker.fire.mission.status import Phase
 from firewalker.fire.model.behaviour import Moisture, Wind
 from firewalker.fire.model.forecast import Forecast
@@ -14,15 +16,16 @@ from firewalker.fire.model.spread import Spread
 from firewalker.fire.safety.risk import RiskAssessor
 from firewalker.fire.simulator import FireSimulator
 from firewalker.hexapod.model import Hexapod
-from firewalker.navigation.status import GoalState
-from firewalker.stack.in_process_mission import run_mission
+from firewalker.navigation.status import GaitStatus, GoalState, StopCause
+from firewalker.stack.in_process_mission import InProcessMission, run_mission
+from firewalker.transform import Transform
 
 BREEZE = {"speed": 1.0, "toward": 0}
 
 
 def run(told, **setting):
     statuses = []
-    return run_mission(*cast(told, **setting), statuses.append).figures, statuses
+    return run_mission(*mission_parts(told, **setting), statuses.append).figures, statuses
 
 
 def assert_all_out(figures, fires):
@@ -46,7 +49,7 @@ def test_it_searches_a_plot_with_no_known_fire():
 
 
 def test_it_refills_and_its_count_of_water_is_true():
-    mission, virtual_fire, robot = cast(config(fires=[(5, 5), (6, 2.5)]), tank=0.07)
+    mission, virtual_fire, robot = mission_parts(config(fires=[(5, 5), (6, 2.5)]), tank=0.07)
     errors = []
     figures = run_mission(
         mission, virtual_fire, robot, lambda s: errors.append(s.litres - virtual_fire.litres)
@@ -71,10 +74,10 @@ def test_it_goes_round_to_the_heel_of_a_fire_whose_head_is_out_of_reach():
 
 
 def test_only_cells_with_fuel_beside_them_are_worth_water():
-    risk = cast(config(fires=[{"at": (8, 8), "radius": 0.8}]))[0].risk
+    risk = mission_parts(config(fires=[{"at": (8, 8), "radius": 0.8}]))[0].risk
     edge = Nozzle(risk.config.sprayer, risk.belief).edge(risk.belief.suspects)
-    assert abs(risk.plot.points(edge) - (8 + 8j)).min() > 0.6
-    assert set(edge) >= set(risk.belief.suspects) - set(risk.plot.disc(8 + 8j, 0.72))
+    assert abs(risk.grid.points(edge) - (8 + 8j)).min() > 0.6
+    assert set(edge) >= set(risk.belief.suspects) - set(risk.grid.disc(8 + 8j, 0.72))
 
 
 def test_it_goes_round_a_log_on_a_turned_map():
@@ -94,7 +97,7 @@ def test_it_goes_round_a_log_on_a_turned_map():
     ],
 )
 def test_no_go_gives_its_reason_and_the_robot_stays(changes, reason):
-    mission, virtual_fire, robot = cast(config(**changes))
+    mission, virtual_fire, robot = mission_parts(config(**changes))
     mission_result = run_mission(mission, virtual_fire, robot)
     assert mission_result.figures["phase"] == "no_go" and mission_result.trail == [2 + 2j]
     assert (
@@ -105,14 +108,16 @@ def test_no_go_gives_its_reason_and_the_robot_stays(changes, reason):
 
 def test_a_slow_robot_refuses_what_a_quick_one_takes_on():
     told, plot = config(wind={"speed": 1.3, "toward": 0}), FireGrid.from_map(floor())
-    assert not RiskAssessor(told, plot, HEXAPOD).objection()
+    assert not RiskAssessor(told, plot, HEXAPOD).no_go_reason()
     slow = told.replace(safety={"pace": 0.05})
-    assert "cannot outwalk" in RiskAssessor(slow, plot, Hexapod.load("jethexa")).objection()
+    assert "cannot outwalk" in RiskAssessor(slow, plot, Hexapod.load("jethexa")).no_go_reason()
 
 
 def test_a_turn_of_the_wind_calls_it_home_before_it_goes_on():
     shift = {"after": 20, "speed": 1.0, "toward": 120}
-    mission, virtual_fire, robot = cast(config(wind=BREEZE, virtual_fire={"shifts": [shift]}))
+    mission, virtual_fire, robot = mission_parts(
+        config(wind=BREEZE, virtual_fire={"shifts": [shift]})
+    )
     statuses = []
     mission_result = run_mission(mission, virtual_fire, robot, statuses.append)
     assert statuses[20].reason == "The wind has turned by 120°. Retreating."
@@ -129,8 +134,8 @@ def test_a_rising_wind_ends_the_mission():
 
 
 def test_it_retreats_when_a_new_forecast_takes_its_margin():
-    mission, virtual_fire, robot = cast(config(fires=[(13, 13)]))
-    plot, phases = virtual_fire.plot, []
+    mission, virtual_fire, robot = mission_parts(config(fires=[(13, 13)]))
+    plot, phases = virtual_fire.grid, []
 
     def news(status):
         phases.append(status.state)
@@ -147,8 +152,8 @@ def test_it_retreats_when_a_new_forecast_takes_its_margin():
 def test_it_is_out_before_a_front_cuts_it_off():
     wind = {"speed": 1.4, "toward": 90}
     told = config(base=(2, 14), fires=[(13, 3)], wind=wind, virtual_fire={"rate": 2, "veer": 45})
-    mission, _, robot = cast(told)
-    plot = mission.risk.plot
+    mission, _, robot = mission_parts(told)
+    plot = mission.risk.grid
     front = np.concatenate([plot.disc(complex(x, 0.2), 0.1) for x in np.arange(0, 10, 0.1)])
     spread = Spread(plot, "FM8", Moisture(), Wind(**wind))
     mission.risk.on_forecast(Forecast.from_ignition(plot, spread, front), 0.0)
@@ -157,72 +162,153 @@ def test_it_is_out_before_a_front_cuts_it_off():
     assert min(place.imag for place in mission_result.trail) < 7
 
 
-def test_the_blaze_counts_a_burnover_and_a_fire_that_is_left():
-    virtual_fire = cast(config())[1]
+def test_the_virtual_fire_counts_a_burnover_and_a_fire_that_is_left():
+    virtual_fire = mission_parts(config())[1]
     for now, x in enumerate([5, 6.9, 7.4, 7.5, 5, 7.5]):
-        virtual_fire.step(now, complex(x, 8), None)
+        virtual_fire.step(now, complex(x, 8))
     assert (virtual_fire.summary()["burnovers"], virtual_fire.summary()["remaining"]) == (2, 1)
 
 
-def until_spraying():
-    mission, virtual_fire, robot = cast(config())
+def until_spraying(squirt=3):
+    """A run that has pumped for the first second of a squirt."""
+    mission, virtual_fire, robot = mission_parts(config(sprayer={"squirt": squirt}))
+    run = InProcessMission(mission, virtual_fire, robot)
     for _ in range(100):
-        readings = robot.readings()
-        virtual_fire.step(readings.time, readings.pose.xy, None)
-        mission.see(virtual_fire.image(readings.pose), readings.pose, readings.time)
-        robot.obey(command := mission.update(readings))
-        if command.aim is not None:
-            return mission, virtual_fire, robot, command
+        outputs = run.update()
+        run.execute(outputs)
+        if outputs.pump:
+            return run, virtual_fire, robot
     raise AssertionError("The robot never sprayed.")
 
 
+E_STOP = BodyStatus(BodyState.E_STOP, "The e-stop is on.")
+
+
 @pytest.mark.parametrize(
-    "trouble",
+    ("name", "changes"),
     [
-        lambda r: r._replace(fault="The e-stop is on."),
-        lambda r: r._replace(navigation=replace(r.navigation, state=GoalState.CANCELLED)),
-        lambda r: r._replace(navigation=replace(r.navigation, error="Stopped")),
-        lambda r: r._replace(navigation=replace(r.navigation, goal=99, goal_x=1.0)),
+        ("body_status", vars(E_STOP)),
+        ("nav_status", {"state": GoalState.CANCELLED}),
+        ("nav_status", {"error": "Stopped"}),
+        ("nav_status", {"goal": 99, "goal_x": 1.0}),
+        ("nav_status", {"last_cancelled": 1}),
     ],
 )
-def test_a_stop_turns_the_pump_off_for_good(trouble):
-    mission, virtual_fire, robot, before = until_spraying()
-    for readings in (trouble(robot.readings()), robot.readings()):
-        mission.see(virtual_fire.image(readings.pose), readings.pose, readings.time)
-        command = mission.update(readings)
-        assert command.aim is None and command.goal is before.goal
-        assert mission.status.state is Phase.ABORTED
+def test_a_stop_turns_the_pump_off_for_good(name, changes):
+    run, _, robot = until_spraying()
+    before = getattr(robot, name)
+    for status in (replace(before, **changes), before):
+        setattr(robot, name, status)
+        outputs = run.update()
+        assert (outputs.pump, outputs.nozzle, outputs.goal) == (False, None, None)
+        assert run.runner.status.state is Phase.ABORTED
+        assert run.runner.task_status.is_active is False
+
+
+def test_no_water_flows_while_a_stop_condition_holds_or_the_body_is_stopped():
+    run, _, robot = until_spraying()
+    outputs = run.update()
+    assert robot.execute(outputs) == 1.0
+    robot.gait_status = GaitStatus(stop_cause=StopCause.TILT, is_ready=False)
+    tilted = run.update()
+    assert tilted.nozzle is not None and not tilted.pump
+    robot.body_status = E_STOP
+    assert robot.execute(outputs) == 0.0
+
+
+def test_the_water_lands_by_the_true_pose():
+    run, virtual_fire, robot = until_spraying()
+    outputs = run.update()
+    believed = robot.true_pose
+    robot.true_pose = believed @ Transform.planar(0, 0, 0.8)
+    virtual_fire.water[:] = 0
+    run.execute(outputs)
+    run.update()
+    landed = virtual_fire.grid.points(np.flatnonzero(virtual_fire.water)).mean() - believed.xy
+    assert np.angle(landed / outputs.nozzle / np.exp(1j * believed.yaw)) == pytest.approx(0.8, 0.2)
+
+
+def test_each_goal_carries_the_latest_deadlines():
+    run = InProcessMission(*mission_parts(config()))
+    goals = 0
+    latest = None
+    while not run.runner.status.state.is_over:
+        outputs = run.update()
+        latest = outputs.deadlines or latest
+        if outputs.goal:
+            assert outputs.goal.deadlines is latest
+            goals += 1
+        run.execute(outputs)
+    assert goals > 2
 
 
 def test_a_blind_robot_stops_spraying_and_comes_home():
-    mission, _, robot, _ = until_spraying()
+    run, _, robot = until_spraying(squirt=1)
+    pumped = 0.0
     for _ in range(80):
-        robot.obey(command := mission.update(robot.readings()))
-        assert command.aim is None
-    assert mission.status.reason == "Home. The thermal camera has fallen silent."
-    assert abs(robot.readings().pose.xy - (2 + 2j)) < 0.2
+        robot.report_to(run.runner)
+        pumped += robot.execute(run.runner.update())
+    assert pumped == 0
+    assert run.runner.status.reason == "Home. The thermal camera has fallen silent."
+    assert abs(robot.true_pose.xy - (2 + 2j)) < 0.2
 
 
 def test_a_new_start_remembers_the_fire_and_the_water():
-    mission, virtual_fire, robot, _ = until_spraying()
-    mission.update(robot.readings()._replace(fault="The e-stop is on."))
-    again = mission.again(robot.readings().time)
+    run, virtual_fire, robot = until_spraying()
+    working = robot.body_status
+    robot.body_status = E_STOP
+    run.update()
+    with pytest.raises(FirewalkerError, match="e-stop"):
+        run.runner.start(None)
+    robot.body_status = working
+    robot.report_to(run.runner)
+    run.runner.start(None)
+    again = run.runner.mission
     assert again.status.litres == pytest.approx(0.59)
     assert_all_out(run_mission(again, virtual_fire, robot).figures, 1)
 
 
-@pytest.mark.parametrize(("fault", "end"), [("The e-stop is on.", "aborted"), ("", "no_go")])
-def test_a_mission_that_waits_for_its_camera_never_sets_off_later(fault, end):
-    mission, virtual_fire, robot = cast(config())
-    readings = robot.readings()
+@pytest.mark.parametrize(("is_stopped", "end"), [(True, "aborted"), (False, "no_go")])
+def test_a_mission_that_waits_for_its_camera_never_sets_off_later(is_stopped, end):
+    mission, virtual_fire, robot = mission_parts(config())
+    run = InProcessMission(mission, virtual_fire, robot)
     for second in range(12):
-        mission.update(readings._replace(time=second, fault=fault * (second == 2)))
-    mission.see(virtual_fire.image(readings.pose), readings.pose, 12)
-    assert (mission.update(readings._replace(time=12)).goal, mission.status.state) == (None, end)
+        robot.report_to(run.runner)
+        if is_stopped and second == 2:
+            run.runner.body_status = E_STOP
+        robot.execute(run.runner.update())
+    assert (run.update().goal, mission.status.state) == (None, end)
+
+
+def waiting_runner():
+    """A runner that has every input but the camera's, 1000 s into the robot's clock."""
+    mission, virtual_fire, robot = mission_parts(config())
+    runner = MissionRunner(mission.config.camera, lambda: 0.0)
+    robot.report_to(runner)
+    runner.now = 1000.0
+    return runner, virtual_fire.image(robot.true_pose)
+
+
+def test_it_gives_no_heartbeat_until_it_is_started():
+    runner, image = waiting_runner()
+    assert (runner.status.is_ready, runner.task_status) == (False, None)
+    runner.on_image(image, runner.pose, 998.0)
+    assert (runner.status.is_ready, runner.task_status) == (True, None)
+
+
+@pytest.mark.parametrize(
+    ("divisor", "taken", "message"),
+    [(10, 1000, "hundredths"), (2, 1000, "hundredths"), (1, 35, "before"), (1, 1.8e9, "after")],
+)
+def test_an_image_on_another_scale_or_clock_is_refused_and_named(divisor, taken, message):
+    runner, image = waiting_runner()
+    with pytest.raises(BadInput, match=message):
+        runner.on_image(image // divisor, runner.pose, taken)
+    with pytest.raises(FirewalkerError, match=message):
+        runner.start(None)
 
 
 def test_an_image_in_tenths_of_a_kelvin_clears_no_fire():
-    mission, virtual_fire, robot = cast(config())
-    pose = robot.readings().pose
+    mission, virtual_fire, robot = mission_parts(config())
     with pytest.raises(BadInput, match="hundredths"):
-        mission.see(virtual_fire.image(pose) // 10, pose, 0)
+        mission.on_image(virtual_fire.image(robot.true_pose) // 10, robot.true_pose, 0)

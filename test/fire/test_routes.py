@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -24,7 +26,7 @@ def neighbours(values, fill):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_the_timetable_matches_plain_relaxation(seed):
+def test_escape_times_match_plain_relaxation(seed):
     rng = np.random.default_rng(seed)
     blocked = rng.random((14, 17)) < 0.2
     blocked[:2, :2] = False
@@ -96,6 +98,25 @@ def test_a_path_that_took_too_long_to_plan_is_refused(two_gates):
     times = iter([0.0, 10.0])
     with pytest.raises(Unsafe, match="too late"):
         two_gates(near=25, far=0, clock=lambda: next(times))
+
+
+@pytest.mark.parametrize("later", ["standing", "carried"])
+def test_the_later_of_the_standing_and_the_goals_own_deadlines_bind(later):
+    costmap = Costmap(np.zeros((20, 20), np.int8))
+    generous = deadlines_on(costmap, np.full(costmap.shape, 1000.0))
+    strict = replace(deadlines_on(costmap, np.full(costmap.shape, 5.0)), issued=1.0)
+    router = DeadlineRouter(lambda: 1.0)
+
+    def route(standing, carried):
+        router.deadlines = standing
+        goal = Goal(15.5 + 1.5j, deadlines=carried)
+        start = Transform.planar(0.5, 0.5)
+        return router.route(RouterOptions(), PlanningContext(costmap), start, goal, Job())
+
+    assert route(generous, None).length == 16
+    for earlier in (generous, None):
+        with pytest.raises(Unsafe):
+            route(strict, earlier) if later == "standing" else route(earlier, strict)
 
 
 def test_a_retreat_asks_no_learner_and_is_never_refused(two_gates, monkeypatch):

@@ -66,8 +66,8 @@ def test_the_sure_cells_are_the_burning_ones_and_not_those_in_line_with_them():
     plot, base = FireGrid.from_map(floor()), standing(6, 8, 0)
     virtual_fire = FireSimulator(config(), plot, 0.6)
     belief = Belief(plot, virtual_fire.spread, 0.0)
-    belief.see(detect(virtual_fire.image(base), CAMERA, plot, base))
-    sure, hot = (set(np.flatnonzero(cells)) for cells in (belief.sure, belief.hot))
+    belief.on_sighting(detect(virtual_fire.image(base), CAMERA, plot, base))
+    sure, hot = (set(np.flatnonzero(cells)) for cells in (belief.confirmed, belief.hot))
     assert set(virtual_fire.burning) <= sure < hot
     assert len(sure) - len(virtual_fire.burning) < (len(hot) - len(virtual_fire.burning)) / 2
 
@@ -87,10 +87,10 @@ def test_the_belief_holds_the_true_fire_to_a_cell_however_it_is_watched(rate, ve
     belief = Belief(plot, Spread(plot, "FM8", Moisture(), told.wind, 2, 45), 0.0)
     belief.report(told.fires[0].cells(plot))
     for now in range(1, 150):
-        virtual_fire.step(now, 0j, None)
+        virtual_fire.step(now, 0j)
         belief.advance(now)
         base = standing(8, 4, math.pi / 2 + now / 9)
-        belief.see(detect(virtual_fire.image(base), CAMERA, plot, base))
+        belief.on_sighting(detect(virtual_fire.image(base), CAMERA, plot, base))
         assert np.isin(plot.square(virtual_fire.burning), belief.suspects).any(axis=1).all()
     assert not belief.hot.flat[plot.flat_cells(9 + 6j)]
 
@@ -100,11 +100,11 @@ def test_a_cleared_cell_is_news_if_it_burns_and_a_suspect_is_not():
     belief = Belief(plot, Spread(plot, "FM8", Moisture(), Wind(speed=0, toward=0)), 0.0)
     spot, nothing = plot.disc(2 + 2j, 0.3), np.empty(0, np.intp)
     belief.report(spot)
-    assert not len(belief.see(Sighting(spot, nothing)))
-    belief.see(Sighting(nothing, spot))
+    assert not len(belief.on_sighting(Sighting(spot, nothing)))
+    belief.on_sighting(Sighting(nothing, spot))
     belief.advance(500.0)
     assert not len(belief.suspects)
-    assert belief.see(Sighting(spot[:1], nothing)).tolist() == [spot[0]]
+    assert belief.on_sighting(Sighting(spot[:1], nothing)).tolist() == [spot[0]]
 
 
 @pytest.mark.parametrize("scale", [0.02, 0.04, 0.1])

@@ -1,5 +1,6 @@
 """A virtual fire: it spreads, shows on a thermal camera, takes water, and keeps the score."""
 
+import cmath
 import math
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from firewalker.fire.mission.config import MissionConfig
 from firewalker.fire.model.behaviour import Wind
 from firewalker.fire.model.forecast import standoff
-from firewalker.fire.model.grid import CELL, FireGrid, Indices
+from firewalker.fire.model.grid import CELL, NO_CELLS, FireGrid, Indices
 from firewalker.fire.model.spread import Spread
 from firewalker.grid.geometry import GridMap
 from firewalker.kernels import allocating
@@ -24,8 +25,10 @@ JET_SCATTER = 0.02
 """The standard deviation of where a squirt lands, as a share of its range."""
 CAMERA_SHAKE = math.radians(0.15)
 """The standard deviation of the camera's true pitch about the one that the robot reckons."""
-AT_BASE = 0.3
-"""Metres."""
+BASE_RADIUS = 0.3
+"""Metres within which the robot is at the base."""
+AIM_RESOLUTION = 0.02
+"""Metres by which the aim must move for the nozzle to follow."""
 _PLANCK = 14_388 / 10.0  # kelvin, at 10 µm
 
 
@@ -33,65 +36,76 @@ class FireSimulator:
     """The truth, which the mission meets only through `image` and the wind that is reported."""
 
     def __init__(
-        self, config: MissionConfig, plot: FireGrid, litres: float, front: Indices | None = None
+        self, config: MissionConfig, grid: FireGrid, litres: float, front: Indices | None = None
     ) -> None:
         """`front` holds the cells of a larger fire, which is not among the spots."""
-        self.config, self.plot, self.time = config, plot, 0.0
+        self.config = config
+        self.grid = grid
+        self.time = 0.0
         self.litres = self._capacity = litres
         self.water_used = 0.0
         self.burnovers = 0
         self.least_gap = math.inf
         """The least that the robot has had to spare, in metres, beyond four flame heights."""
         self.reported_wind = config.wind
-        self.burning: Indices = np.empty(0, np.intp)
-        self.burnt = np.zeros(plot.shape, bool)
+        self.burning = NO_CELLS
+        self.burnt = np.zeros(grid.shape, bool)
         """Every cell that has caught."""
-        self.water = np.zeros(plot.shape, np.float32)
+        self.water = np.zeros(grid.shape, np.float32)
         """Litres on a square metre."""
-        self._lit_at = np.full(plot.shape, np.inf, np.float32)
-        self._not_before = np.where(plot.solid, np.float32(np.inf), np.float32(0))
+        self._lit_at = np.full(grid.shape, np.inf, np.float32)
+        self._not_before = np.where(grid.solid, np.float32(np.inf), np.float32(0))
         self._rng = np.random.default_rng(config.virtual_fire.seed)
         self._shifts = sorted(config.virtual_fire.shifts, key=lambda shift: shift.after)
         self._aim: complex | None = None
+        self._scattered_aim: complex | None = None
         self._scatter = 0j
-        self._caught = False
+        self._is_too_close = False
         self._at_base_for = 0.0
-        self._blow(config.wind.toward + config.virtual_fire.veer, config.wind.speed)
+        self._set_wind(config.wind.toward + config.virtual_fire.veer, config.wind.speed)
         self.spots = (*config.fires, *config.virtual_fire.hidden)
-        lit = [spot.cells(plot) for spot in self.spots] + [self.burning if front is None else front]
+        lit = [spot.cells(grid) for spot in self.spots]
+        lit.append(NO_CELLS if front is None else front)
         cells = np.unique(np.concatenate(lit))
         self._lit_at.flat[cells] = 0.0
-        self._catch(cells[~plot.solid.flat[cells]])
+        self._ignite(cells[~grid.solid.flat[cells]])
 
-    def step(self, now: float, robot: complex, aim: complex | None) -> None:
-        """Go on until `now`, with the pump on all the while if there is an `aim`."""
+    def point_nozzle(self, base: Transform, point: complex) -> None:
+        """Aim at a point in `base_footprint`, with the robot truly at `base`."""
+        aim = base.xy + point * cmath.rect(1, base.yaw)
+        if cmath.isfinite(aim) and (self._aim is None or abs(aim - self._aim) > AIM_RESOLUTION):
+            self._aim = aim
+
+    def step(self, now: float, robot: complex, pumped_seconds: float = 0.0) -> None:
+        """Go on until `now`, with the robot truly at `robot` and the pump on for so long."""
         elapsed = now - self.time
         while self._shifts and self._shifts[0].after <= now:
             shift = self._shifts.pop(0)
-            self._blow(shift.toward, shift.speed)
+            self._set_wind(shift.toward, shift.speed)
             if shift.reported:
                 self.reported_wind = Wind(speed=shift.speed, toward=shift.toward)
-        self._spray(robot, aim, elapsed)
+        self._spray(robot, pumped_seconds)
         caught = self.spread.advance(self._lit_at, self.burning, self._not_before, self.time, now)
         self.time = now
-        self._catch(caught)
-        self._judge(robot)
-        at_base = abs(robot - self.config.home) < AT_BASE
+        self._ignite(caught)
+        self._score_distance(robot)
+        at_base = abs(robot - self.config.home) < BASE_RADIUS
         self._at_base_for = self._at_base_for + elapsed if at_base else 0.0
         if at_base and self._at_base_for >= self.config.sprayer.refill:
             self.litres = self._capacity
 
     def image(self, base: Transform) -> Image:
         """What the thermal camera shows with `base_link` at `base`."""
-        camera, plot = self.config.camera, self.plot
+        camera = self.config.camera
+        grid = self.grid
         shaken = base @ Transform.from_rpy((0, 0, 0), 0, self._rng.normal(0, CAMERA_SHAKE), 0)
         image = np.full((camera.height, camera.width), camera.counts(GROUND_KELVIN), np.uint16)
-        eye, axes = camera.pose_on(plot, shaken)
-        _paint(
+        eye, axes = camera.pose_on(grid, shaken)
+        _render(
             image,
             self.burning,
-            plot.elevation,
-            plot.solid,
+            grid.elevation,
+            grid.solid,
             eye,
             axes,
             camera.focal_length,
@@ -101,19 +115,19 @@ class FireSimulator:
 
     def picture(self) -> GridMap:
         """Each cell's `FireCellState`."""
-        looks = self.burnt * np.int8(FireCellState.BURNT)
-        looks[self.water >= self.config.virtual_fire.water] = FireCellState.WET
-        looks.flat[self.burning] = FireCellState.BURNING
-        return GridMap(looks, CELL, self.plot.origin)
+        states = self.burnt * np.int8(FireCellState.BURNT)
+        states[self.water >= self.config.virtual_fire.water] = FireCellState.WET
+        states.flat[self.burning] = FireCellState.BURNING
+        return GridMap(states, CELL, self.grid.origin)
 
     def summary(self) -> dict[str, Any]:
         """A spot is out if nothing burns in its scar, and that scar has not left the plot."""
         joined = cv2.dilate(self.burnt.view(np.uint8), None)  # a fire steps over single cells
         scars = cv2.connectedComponents(joined)[1]
-        edge = np.ones(self.plot.shape, bool)
+        edge = np.ones(self.grid.shape, bool)
         edge[1:-1, 1:-1] = False
         alive = {*scars.flat[self.burning].tolist(), *scars[edge & self.burnt].tolist()}
-        out = [alive.isdisjoint(scars.flat[spot.cells(self.plot)].tolist()) for spot in self.spots]
+        out = [alive.isdisjoint(scars.flat[spot.cells(self.grid)].tolist()) for spot in self.spots]
         return {
             "extinguished": sum(out),
             "remaining": len(out) - sum(out),
@@ -124,44 +138,50 @@ class FireSimulator:
             "burnt_m2": int(self.burnt.sum()) * CELL**2,
         }
 
-    def _blow(self, toward: float, speed: float) -> None:
-        config, wind = self.config, Wind(speed=speed, toward=toward % 360)
+    def _set_wind(self, toward: float, speed: float) -> None:
+        config = self.config
+        wind = Wind(speed=speed, toward=toward % 360)
         self.spread = Spread(
-            self.plot, config.fuel, config.moisture, wind, config.virtual_fire.rate
+            self.grid, config.fuel, config.moisture, wind, config.virtual_fire.rate
         )
 
-    def _catch(self, cells: Indices) -> None:
+    def _ignite(self, cells: Indices) -> None:
         self.burnt.flat[cells] = True
         self._not_before.flat[cells] = np.inf
         burning = np.concatenate([self.burning, cells])
         young = self._lit_at.ravel()[burning] > self.time - BURN_TIME
         self.burning = burning[young | _has_fuel_beside(burning, self._not_before)]
 
-    def _spray(self, robot: complex, aim: complex | None, seconds: float) -> None:
-        sprayer, plot = self.config.sprayer, self.plot
-        if aim != self._aim:
-            self._aim, self._scatter = aim, complex(*self._rng.normal(0, JET_SCATTER, 2))
+    def _spray(self, robot: complex, seconds: float) -> None:
+        sprayer = self.config.sprayer
+        grid = self.grid
+        aim = self._aim if seconds > 0 else None
+        if aim != self._scattered_aim:  # each squirt has an error of its own
+            self._scattered_aim = aim
+            self._scatter = complex(*self._rng.normal(0, JET_SCATTER, 2))
         if aim is None or self.litres <= 0 or aim == robot:
             return
         litres = min(sprayer.flow * seconds, self.litres)
-        self.litres, self.water_used = self.litres - litres, self.water_used + litres
-        throw = (aim - robot) * min(1, sprayer.reach / abs(aim - robot)) * (1 + self._scatter)
-        flight = robot + throw * np.linspace(0, 1, 50)
-        stopped = plot.solid.flat[plot.flat_cells(flight)]
-        lands = complex(flight[stopped.argmax() if stopped.any() else -1])
-        patch = plot.square(plot.flat_cells(lands))
-        self.water.flat[patch] += litres / (len(patch) * CELL**2)
-        self._not_before.flat[patch[self.water.flat[patch] >= self.config.virtual_fire.water]] = (
-            np.inf
-        )
-        self.burning = self.burning[self.water.flat[self.burning] < self.config.virtual_fire.water]
+        self.litres -= litres
+        self.water_used += litres
 
-    def _judge(self, robot: complex) -> None:
+        throw = (aim - robot) * min(1, sprayer.reach / abs(aim - robot)) * (1 + self._scatter)
+        flown_over = grid.flat_cells(robot + throw * np.linspace(0, 1, 50))
+        is_solid = grid.solid.flat[flown_over]
+        patch = grid.square(flown_over[is_solid.argmax() if is_solid.any() else -1])
+        self.water.flat[patch] += litres / (len(patch) * CELL**2)
+
+        dose = self.config.virtual_fire.water
+        self._not_before.flat[patch[self.water.flat[patch] >= dose]] = np.inf
+        self.burning = self.burning[self.water.flat[self.burning] < dose]
+
+    def _score_distance(self, robot: complex) -> None:
         needed = standoff(self.spread.flame_height.ravel()[self.burning])
-        gap = float((np.abs(self.plot.points(self.burning) - robot) - needed).min(initial=np.inf))
+        gap = float((np.abs(self.grid.points(self.burning) - robot) - needed).min(initial=np.inf))
         self.least_gap = min(self.least_gap, gap)
-        self.burnovers += gap < 0 and not self._caught
-        self._caught = gap < 0
+        if gap < 0 and not self._is_too_close:
+            self.burnovers += 1
+        self._is_too_close = gap < 0
 
 
 @allocating
@@ -182,7 +202,8 @@ def _in_sight(
     steps = int(2 * math.hypot(x, y) / CELL)
     for step in range(1, steps - 1):
         part = step / steps
-        row, col = int((eye[1] + part * y) / CELL), int((eye[0] + part * x) / CELL)
+        row = int((eye[1] + part * y) / CELL)
+        col = int((eye[0] + part * x) / CELL)
         inside = 0 <= row < solid.shape[0] and 0 <= col < solid.shape[1]
         if inside and (solid[row, col] or elevation[row, col] > eye[2] + part * z):
             return False
@@ -190,7 +211,7 @@ def _in_sight(
 
 
 @allocating
-def _paint(
+def _render(
     image: NDArray,
     cells: NDArray,
     elevation: NDArray,
@@ -202,26 +223,28 @@ def _paint(
 ) -> None:
     """A cell is a glowing slab. A pixel that it partly fills takes the mean of the radiances."""
     height, width = image.shape
-    ground, fire = 1 / math.expm1(_PLANCK / GROUND_KELVIN), 1 / math.expm1(_PLANCK / FIRE_KELVIN)
+    ground = 1 / math.expm1(_PLANCK / GROUND_KELVIN)
+    fire = 1 / math.expm1(_PLANCK / FIRE_KELVIN)
     for cell in cells:
         row, col = divmod(cell, solid.shape[1])
-        x, y = (col + 0.5) * CELL - eye[0], (row + 0.5) * CELL - eye[1]
+        x = (col + 0.5) * CELL - eye[0]
+        y = (row + 0.5) * CELL - eye[1]
         z = elevation[row, col] + BED / 2 - eye[2]
         depth = x * axes[0, 0] + y * axes[0, 1] + z * axes[0, 2]
         if depth < CELL:
             continue
         u = width / 2 - focal * (x * axes[1, 0] + y * axes[1, 1] + z * axes[1, 2]) / depth
         v = height / 2 - focal * (x * axes[2, 0] + y * axes[2, 1] + z * axes[2, 2]) / depth
-        wide = focal * CELL / depth / 2
-        tall = focal * (BED + CELL * abs(z) / math.sqrt(x * x + y * y + z * z)) / depth / 2
-        if not (-wide < u < width + wide and -tall < v < height + tall):
+        half_width = focal * CELL / depth / 2
+        half_height = focal * (BED + CELL * abs(z) / math.sqrt(x * x + y * y + z * z)) / depth / 2
+        if not (-half_width < u < width + half_width and -half_height < v < height + half_height):
             continue
         if not _in_sight(elevation, solid, eye, x, y, z + BED / 2):
             continue
-        for line in range(max(int(v - tall), 0), min(int(v + tall) + 1, height)):
-            down = min(line + 1, v + tall) - max(line, v - tall)
-            for pixel in range(max(int(u - wide), 0), min(int(u + wide) + 1, width)):
-                filled = down * (min(pixel + 1, u + wide) - max(pixel, u - wide))
+        for line in range(max(int(v - half_height), 0), min(int(v + half_height) + 1, height)):
+            down = min(line + 1, v + half_height) - max(line, v - half_height)
+            for pixel in range(max(int(u - half_width), 0), min(int(u + half_width) + 1, width)):
+                filled = down * (min(pixel + 1, u + half_width) - max(pixel, u - half_width))
                 kelvin = FIRE_KELVIN
                 if filled < 1:
                     kelvin = _PLANCK / math.log1p(1 / (ground + filled * (fire - ground)))

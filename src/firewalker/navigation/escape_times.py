@@ -26,7 +26,7 @@ _NEVER = np.iinfo(np.int32).min
 
 @dataclass(frozen=True, eq=False)
 class Deadlines:
-    """All that a planner needs to know of a fire."""
+    """All that a planner needs to know of a spreading hazard, such as a fire."""
 
     grid: Grid
     times: NDArray[np.float32]
@@ -37,6 +37,9 @@ class Deadlines:
     speed: float
     """The metres a second that it is counted on for."""
     issued: float
+    """When they were worked out."""
+    epoch: float = 0.0
+    """The time on the robot's clock from which all these seconds count."""
     _latest: list["EscapeTimes"] = field(default_factory=list, init=False, repr=False)
 
     def escape_times(self, costmap: Costmap) -> "EscapeTimes":

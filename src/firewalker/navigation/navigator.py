@@ -12,14 +12,23 @@ from firewalker.job import Job, Progress
 from firewalker.navigation.recovery import avoiding, back_off
 from firewalker.navigation.route import Route
 from firewalker.navigation.router import PlanningContext, Router, RouterOptions
-from firewalker.navigation.status import GaitStatus, Goal, GoalState, NavStatus, Plan, WalkState
+from firewalker.navigation.status import (
+    GaitStatus,
+    Goal,
+    GoalError,
+    GoalState,
+    NavStatus,
+    Plan,
+    StopCause,
+    WalkState,
+)
 from firewalker.transform import Transform
 
-OFF_ROUTE = 0.35
+MAX_ROUTE_DEVIATION = 0.35
 """Metres from the route beyond which it is planned again."""
-CLEARLY_BETTER = 0.85
-"""A new route replaces a clear one only below this share of its cost, so none comes back."""
-RECONSIDER_EVERY = 1.0
+BETTER_ROUTE_COST_RATIO = 0.85
+"""A new route replaces a clear one only below this share of its cost, so they never alternate."""
+REPLAN_PERIOD = 1.0
 """Seconds between looks for a better route, while the costmap changes."""
 MAX_OPTIONAL_PLAN_SECONDS = 0.5
 """Seconds; a planner that takes longer is asked again only when it must be."""
@@ -28,13 +37,15 @@ RECOVERIES = 3
 BLOCKED_WAY_TIMEOUT = 8.0
 """Seconds for which each try waits for a blocked way to open."""
 CONTROLLER_TIMEOUT = 3.0
-"""Seconds of silence from a pilot, once there has been one."""
-FUTILE_PLANS, HEADWAY = 4, 0.3
-"""So many plans in a row may be lost within so many metres of their start."""
+"""Seconds of silence from the gait controller, once there has been one."""
+MIN_PROGRESS = 0.3
+"""Metres along a route that count as progress."""
+MAX_PLANS_WITHOUT_PROGRESS = 4
+"""Routes in a row that the robot may leave before it has made progress on them."""
 NEW_FAILURE_DISTANCE = 1.5
-"""Metres nearer to the goal, or from the last trouble, from which trouble counts as new."""
-LOSSES_IN_ONE_PLACE = 8
-"""Plans that may be lost there, as by sliding past the goal again and again."""
+"""Metres nearer to the goal, or from the last failure, from which a failure counts as new."""
+MAX_DEVIATIONS_IN_ONE_PLACE = 8
+"""Routes that the robot may leave there, as by sliding past the goal again and again."""
 
 
 @dataclass
@@ -53,22 +64,25 @@ class _ActiveGoal:
 
     goal: Goal
     began: float
-    has_set_off: bool = False
-    futile_plans: int = 0
-    lost_at: list[complex] = field(default_factory=list)
-    tries: int = 0
-    troubled_at: float = math.inf
-    """Metres from the goal when the tries began."""
-    snags: list[complex] = field(default_factory=list)
+    has_had_route: bool = False
+    plans_without_progress: int = 0
+    deviations: list[complex] = field(default_factory=list)
+    """Where the robot has left a route."""
+    recoveries: int = 0
+    distance_at_first_recovery: float = math.inf
+    """Metres from the goal."""
+    stuck_at: list[complex] = field(default_factory=list)
+    """The places that seem to have held the robot."""
     waits_until: float = -math.inf
-    """When the current try at a closed way runs out."""
+    """When the current wait for a blocked way runs out."""
 
 
 class Navigator:
     """Give it its inputs, then call `update`, and pass on `plan` and `status`.
 
-    Planning runs on `worker`, which calls `wake` when there is news. `forget` is called to have
-    the lidar's marks dropped, when they leave no way.
+    Planning runs on `worker`, which calls `wake` when it has a result. `clear_obstacles` is called
+    to have the lidar's obstacles dropped, when they leave no way. Every `now` is in seconds, on
+    any clock that never jumps.
     """
 
     def __init__(
@@ -76,7 +90,7 @@ class Navigator:
         options: RouterOptions,
         worker: Executor,
         wake: Callable[[], object] = lambda: None,
-        forget: Callable[[], object] = lambda: None,
+        clear_obstacles: Callable[[], object] = lambda: None,
     ) -> None:
         self.context: PlanningContext | None = None
         self.pose: Transform | None = None
@@ -84,19 +98,24 @@ class Navigator:
         """The time in nanoseconds to put on the next plan."""
         self.plan = Plan()
         self.status = NavStatus(planner=options.planner)
-        self._options, self._worker, self._wake, self._forget = options, worker, wake, forget
         self.router = Router()
         """Makes every route; one with rules of its own may take its place."""
+        self._options = options
+        self._worker = worker
+        self._wake = wake
+        self._clear_obstacles = clear_obstacles
         self._active: _ActiveGoal | None = None
         self._search: _Search | None = None
         self._progress = Progress(0.0)
         self._checked_on: PlanningContext | None = None
         self._planned_on: PlanningContext | None = None
-        self._reconsider_at = 0.0
-        self._report, self._reported_at = GaitStatus(), math.inf
+        self._next_replan_at = 0.0
+        self._gait_status = GaitStatus()
+        self._gait_status_at = math.inf
 
     @property
     def is_searching(self) -> bool:
+        """Whether the worker is planning a route."""
         return self._search is not None
 
     def set_goal(self, goal: Goal, now: float) -> None:
@@ -108,20 +127,22 @@ class Navigator:
             goal_x=goal.point.real,
             goal_y=goal.point.imag,
             planner=self._options.planner,
+            last_cancelled=self.status.last_cancelled,
         )
-        self._halt(GoalState.PLANNING, "Planning.")
+        self._drop_route(GoalState.PLANNING, "Planning.")
 
     def refuse(self, error: FirewalkerError, now: float) -> None:
         """Count a goal that could not even be read, and fail it."""
         self.set_goal(Goal(0j), now)
         self._fail(error)
 
-    def cancel(self, reason: str = "The goal was cancelled.", between_goals: bool = False) -> bool:
-        """Drop the goal; false if there was none. `between_goals` tells whoever sends them, too."""
-        active = self._active is not None or between_goals
-        if active:
-            self._end(GoalState.CANCELLED, reason)
-        return active
+    def cancel(self, reason: str = "The goal was cancelled.") -> bool:
+        """Drop the goal; false if it had ended. Either way, a task sees it in `last_cancelled`."""
+        self.status = replace(self.status, last_cancelled=self.status.goal)
+        if self._active is None:
+            return False
+        self._end(GoalState.CANCELLED, reason)
+        return True
 
     def set_options(self, options: RouterOptions) -> None:
         """Swap the planner or its settings, and plan again."""
@@ -129,35 +150,41 @@ class Navigator:
             self._options = options
             self.status = replace(self.status, planner=options.planner)
             if self._active:
-                self._halt(GoalState.PLANNING, f"Planning with {options.planner}.")
+                self._drop_route(GoalState.PLANNING, f"Planning with {options.planner}.")
 
     def plan_again(self, reason: str) -> None:
         """Drop the route, if there is a goal, for one planned on what is known now."""
         if self._active:
-            self._halt(GoalState.PLANNING, f"{reason} Planning again.")
+            self._drop_route(GoalState.PLANNING, f"{reason} Planning again.")
 
-    def hear(self, report: GaitStatus, now: float) -> None:
-        """Take the pilot's report."""
-        self._report, self._reported_at = report, now
+    def on_gait_status(self, gait_status: GaitStatus, now: float) -> None:
+        """Take the gait controller's latest status."""
+        self._gait_status = gait_status
+        self._gait_status_at = now
 
     def update(self, now: float) -> None:
-        """Act on the inputs; `now` is in seconds on any clock that never jumps."""
-        if active := self._active:
-            self._heed_pilot(active, now)
-        if active := self._active:
-            if self.context is None or self.pose is None:
-                missing = "the costmap" if self.context is None else "the robot's pose"
-                self.status = replace(self.status, reason=f"Waiting for {missing}.")
-            else:
-                self._navigate(active, self.context, self.pose, now)
-            self._measure(active, now)
+        """Act on the inputs."""
+        if self._active:
+            self._follow_gait_status(self._active, now)
+        active = self._active
+        if active is None:
+            return
+        if self.context is None or self.pose is None:
+            missing = "the costmap" if self.context is None else "the robot's pose"
+            self.status = replace(self.status, reason=f"Waiting for {missing}.")
+        else:
+            self._navigate(active, self.context, self.pose, now)
+        self._report_progress(active, now)
 
-    def _measure(self, active: _ActiveGoal, now: float) -> None:
-        progress, route = self._progress, self.plan.route
-        fraction, remaining = progress.fraction, 0.0
+    def _report_progress(self, active: _ActiveGoal, now: float) -> None:
+        progress = self._progress
+        route = self.plan.route
+        fraction = progress.fraction
+        remaining = 0.0
         if route and route.length and self.pose:
             along = route.locate(self.pose.xy)
-            fraction, remaining = along / route.length, route.length - along
+            fraction = along / route.length
+            remaining = route.length - along
         self.status = replace(
             self.status,
             age=now - active.began,
@@ -167,30 +194,35 @@ class Navigator:
             mean_return=progress.mean_return or 0.0,
         )
 
-    def _heed_pilot(self, active: _ActiveGoal, now: float) -> None:
-        report = self._report
-        state, reason = report.state, report.reason
-        if self.plan.route is not None and now - self._reported_at > CONTROLLER_TIMEOUT:
-            state, reason = WalkState.STOPPED, "The gait controller has fallen silent."
-        elif report.goal_id != self.status.goal_id:
+    def _follow_gait_status(self, active: _ActiveGoal, now: float) -> None:
+        gait = self._gait_status
+        route = self.plan.route
+        if route is not None and now - self._gait_status_at > CONTROLLER_TIMEOUT:
+            self._stop("The gait controller has fallen silent.", StopCause.SILENT_INPUT)
+        elif gait.goal_id != self.status.goal_id:
             return
-        if state is WalkState.STOPPED:
-            self._end(GoalState.FAILED, f"{reason} Send the goal again to go on.", "Stopped")
-        elif state is WalkState.BY_HAND:
+        elif gait.state is WalkState.STOPPED:
+            self._stop(gait.reason, gait.stop_cause)
+        elif gait.state is WalkState.BY_HAND:
             self.cancel("cmd_vel took over.")
-        elif report.plan != self.plan.stamp or self.plan.route is None or self.pose is None:
-            return
-        elif state is WalkState.ARRIVED and self.status.state is GoalState.FOLLOWING:
+        elif gait.plan == self.plan.stamp and route is not None and self.pose is not None:
+            self._follow_walk_state(active, route, self.pose)
+
+    def _follow_walk_state(self, active: _ActiveGoal, route: Route, pose: Transform) -> None:
+        """Act on what the gait controller says of the current route."""
+        state = self._gait_status.state
+        reason = self._gait_status.reason
+        is_following = self.status.state is GoalState.FOLLOWING
+        has_new_costmap = self._planned_on is not self.context
+        if state is WalkState.ARRIVED and is_following:
             self._end(GoalState.ARRIVED, "Arrived.")
-        elif state is WalkState.STUCK and self.status.state is GoalState.FOLLOWING:
-            self._get_unstuck(active, self.plan.route, self.pose)
-        elif state is WalkState.WAITING or state is WalkState.WALKING:
-            if self.status.state is GoalState.FOLLOWING:
+        elif state is WalkState.STUCK and is_following:
+            self._back_off(active, route, pose)
+        elif state in (WalkState.WAITING, WalkState.WALKING):
+            if is_following:
                 self.status = replace(self.status, reason=reason)
-        elif state is WalkState.LOST or (
-            state is WalkState.BLOCKED and self._planned_on is self.context
-        ):
-            self._abandon_route(active, self.plan.route, self.pose, reason)
+        elif state is WalkState.LOST or (state is WalkState.BLOCKED and not has_new_costmap):
+            self._abandon_route(active, route, pose, reason)
         elif state is not WalkState.IDLE:
             self.plan_again(reason)
 
@@ -198,142 +230,161 @@ class Navigator:
         self, active: _ActiveGoal, route: Route, pose: Transform, reason: str
     ) -> None:
         """Plan again, but not for ever: with a wrong heading the robot would walk away."""
-        active.futile_plans = active.futile_plans + 1 if route.locate(pose.xy) < HEADWAY else 0
-        active.lost_at.append(pose.xy)
-        losses_here = sum(abs(place - pose.xy) < NEW_FAILURE_DISTANCE for place in active.lost_at)
-        if active.futile_plans == FUTILE_PLANS:
+        if route.locate(pose.xy) < MIN_PROGRESS:
+            active.plans_without_progress += 1
+        else:
+            active.plans_without_progress = 0
+        active.deviations.append(pose.xy)
+        nearby = sum(abs(place - pose.xy) < NEW_FAILURE_DISTANCE for place in active.deviations)
+        if active.plans_without_progress == MAX_PLANS_WITHOUT_PROGRESS:
             advice = "No new plan has helped; check the pose, and above all its heading."
-        elif losses_here >= LOSSES_IN_ONE_PLACE:
+        elif nearby >= MAX_DEVIATIONS_IN_ONE_PLACE:
             advice = "It keeps losing its way here; choose another goal, or bar this ground."
         else:
             self.plan_again(reason)
             return
-        self._end(GoalState.FAILED, f"{reason} {advice}", "Stuck")
+        self._end(GoalState.FAILED, f"{reason} {advice}", GoalError.STUCK)
 
     def _navigate(
         self, active: _ActiveGoal, context: PlanningContext, pose: Transform, now: float
     ) -> None:
-        self._collect(active, context, pose, now)
+        self._collect_search(active, context, pose, now)
         route = self.plan.route
         if route is not None and self.status.state is GoalState.FOLLOWING:
-            if route.distances(pose.xy) > OFF_ROUTE:
+            if route.distances(pose.xy) > MAX_ROUTE_DEVIATION:
                 self._abandon_route(active, route, pose, "The robot is off its route.")
             elif context is not self._checked_on:
                 self._checked_on = context
                 if context.blocks(route, route.locate(pose.xy)):
                     self.plan_again("The route is blocked.")
-        if self._active and self._search is None and self._wants_search(active, context, now):
+        if self._active and self._search is None and self._needs_search(active, context, now):
             self._start_search(active, context, pose, now)
-            self._collect(active, context, pose, now)
+            self._collect_search(active, context, pose, now)
 
-    def _wants_search(self, active: _ActiveGoal, context: PlanningContext, now: float) -> bool:
-        changed = context is not self._planned_on
-        if self.status.state is GoalState.PLANNING:
+    def _needs_search(self, active: _ActiveGoal, context: PlanningContext, now: float) -> bool:
+        state = self.status.state
+        has_new_costmap = context is not self._planned_on
+        if state is GoalState.PLANNING:
             return True
-        if self.status.state is GoalState.RECOVERING and self.plan.route is None:
-            return changed or now > active.waits_until
-        return self.status.state is GoalState.FOLLOWING and changed and now >= self._reconsider_at
+        if state is GoalState.RECOVERING and self.plan.route is None:
+            return has_new_costmap or now > active.waits_until
+        return state is GoalState.FOLLOWING and has_new_costmap and now >= self._next_replan_at
 
     def _start_search(
         self, active: _ActiveGoal, context: PlanningContext, pose: Transform, now: float
     ) -> None:
-        cancel, options, snags = Event(), self._options, tuple(active.snags)
+        cancel = Event()
+        options = self._options
+        stuck_at = tuple(active.stuck_at)
         if active.goal.heading is None:  # or each new plan would keep what the last had drifted
             active.goal = active.goal._replace(heading=pose.yaw)
 
-        def note(progress: Progress) -> None:
+        def on_progress(progress: Progress) -> None:
             if not cancel.is_set():
                 self._progress = progress
 
         def search() -> Route:
-            job = Job(cancel, note)
-            return self.router.route(options, avoiding(context, snags), pose, active.goal, job)
+            job = Job(cancel, on_progress)
+            return self.router.route(options, avoiding(context, stuck_at), pose, active.goal, job)
 
         self._planned_on = context
         self._search = _Search(self._worker.submit(search), cancel, context, now)
         self._search.result.add_done_callback(lambda _: self._wake())
 
-    def _collect(
+    def _collect_search(
         self, active: _ActiveGoal, context: PlanningContext, pose: Transform, now: float
     ) -> None:
-        search, current = self._search, self.plan.route
+        """Adopt the worker's route, if it is finished, still clear, and worth changing to."""
+        search = self._search
         if search is None or not search.result.done():
             return
         self._search = None
-        self._reconsider_at = (
-            now + RECONSIDER_EVERY if now - search.began < MAX_OPTIONAL_PLAN_SECONDS else math.inf
-        )
+        was_quick = now - search.began < MAX_OPTIONAL_PLAN_SECONDS
+        self._next_replan_at = now + REPLAN_PERIOD if was_quick else math.inf
+        current = self.plan.route
         try:
             route = search.result.result()
         except Exception as error:  # another package's planner may raise anything
             if current is None:
-                self._handle_failure(active, error, pose, now)
+                self._on_planning_failure(active, error, pose, now)
             return
         if search.context is not context and context.blocks(route):
             self._planned_on = None
             return
         if current is not None:
-            costmap = avoiding(context, active.snags).costmap
-            new, old = (each.cost(costmap, each.locate(pose.xy)) for each in (route, current))
-            if new > CLEARLY_BETTER * old - 2 * costmap.resolution:
+            costmap = avoiding(context, active.stuck_at).costmap
+            new_cost = route.cost(costmap, route.locate(pose.xy))
+            current_cost = current.cost(costmap, current.locate(pose.xy))
+            if new_cost > BETTER_ROUTE_COST_RATIO * current_cost - 2 * costmap.resolution:
                 return
-        self.status = replace(self.status, replans=self.status.replans + active.has_set_off)
-        active.has_set_off, self._checked_on = True, context
+        if active.has_had_route:
+            self.status = replace(self.status, replans=self.status.replans + 1)
+        active.has_had_route = True
+        self._checked_on = context
         self._publish(route, GoalState.FOLLOWING, "Following the plan.")
 
-    def _handle_failure(
+    def _on_planning_failure(
         self, active: _ActiveGoal, error: Exception, pose: Transform, now: float
     ) -> None:
         """A way that was open a moment ago may open again; any other failure is final."""
-        if not (active.has_set_off and isinstance(error, NoPath | GoalBlocked | StartBlocked)):
+        if not (active.has_had_route and isinstance(error, NoPath | GoalBlocked | StartBlocked)):
             self._fail(error)
             return
         if now > active.waits_until:
-            if not self._may_try_again(active, pose):
+            if not self._begin_recovery(active, pose):
                 self._fail(error)
                 return
-            if active.tries > 1:
-                self._forget()
+            if active.recoveries > 1:
+                self._clear_obstacles()
             active.waits_until = now + BLOCKED_WAY_TIMEOUT
         self._publish(None, GoalState.RECOVERING, "No way is open. Waiting for one.")
 
-    def _get_unstuck(self, active: _ActiveGoal, route: Route, pose: Transform) -> None:
-        if self.context is None or not self._may_try_again(active, pose):
+    def _back_off(self, active: _ActiveGoal, route: Route, pose: Transform) -> None:
+        if self.context is None or not self._begin_recovery(active, pose):
             reason = (
                 f"The robot is stuck at ({pose.xy.real:.2f}, {pose.xy.imag:.2f}) after "
                 f"{RECOVERIES} tries; clear the way, or add what holds it to the map."
             )
-            self._end(GoalState.FAILED, reason, "Stuck")
+            self._end(GoalState.FAILED, reason, GoalError.STUCK)
             return
-        retreat, snag = back_off(self.context, route, pose)
-        active.snags.append(snag)
-        self._halt(GoalState.RECOVERING, "The robot is stuck. Backing off.", retreat)
+        way_back, obstacle = back_off(self.context, route, pose)
+        active.stuck_at.append(obstacle)
+        self._drop_route(GoalState.RECOVERING, "The robot is stuck. Backing off.", way_back)
 
-    def _may_try_again(self, active: _ActiveGoal, pose: Transform) -> bool:
+    def _begin_recovery(self, active: _ActiveGoal, pose: Transform) -> bool:
+        """Count one more recovery; false if this place has had all of its tries."""
         distance = abs(active.goal.point - pose.xy)
-        if distance < active.troubled_at - NEW_FAILURE_DISTANCE:
-            active.tries, active.troubled_at = 0, distance
-        if active.tries == RECOVERIES:
+        if distance < active.distance_at_first_recovery - NEW_FAILURE_DISTANCE:
+            active.recoveries = 0
+            active.distance_at_first_recovery = distance
+        if active.recoveries == RECOVERIES:
             return False
-        active.tries += 1
+        active.recoveries += 1
         self.status = replace(self.status, recoveries=self.status.recoveries + 1)
         return True
 
+    def _stop(self, reason: str, cause: StopCause) -> None:
+        self.status = replace(self.status, stop_cause=cause)
+        self._end(GoalState.FAILED, f"{reason} Send the goal again to go on.", GoalError.STOPPED)
+
     def _fail(self, error: Exception) -> None:
-        ours = isinstance(error, FirewalkerError)
-        reason = str(error) if ours else f"The planner {self._options.planner} crashed: {error!r}."
+        if isinstance(error, FirewalkerError):
+            reason = str(error)
+        else:
+            reason = f"The planner {self._options.planner} crashed: {error!r}."
         self._end(GoalState.FAILED, reason, type(error).__name__)
 
     def _end(self, state: GoalState, reason: str, error: str = "") -> None:
         self._active = None
-        self.status = replace(self.status, error=error)
-        self._halt(state, reason)
+        self.status = replace(self.status, error=str(error))
+        self._drop_route(state, reason)
 
-    def _halt(self, state: GoalState, reason: str, route: Route | None = None) -> None:
+    def _drop_route(self, state: GoalState, reason: str, instead: Route | None = None) -> None:
         if self._search:
             self._search.cancel.set()
-        self._search, self._progress = None, Progress(0.0)
-        self._publish(route, state, reason)
+        self._search = None
+        self._progress = Progress(0.0)
+        self._publish(instead, state, reason)
 
     def _publish(self, route: Route | None, state: GoalState, reason: str) -> None:
         if route is not None or self.plan.route is not None:

@@ -1,10 +1,13 @@
-"""What the navigator and the pilot tell each other."""
+"""What the navigator and the gait controller tell each other."""
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from firewalker.navigation.route import Route
+
+if TYPE_CHECKING:  # it loads numba, which a client does without
+    from firewalker.navigation.escape_times import Deadlines
 
 
 class Goal(NamedTuple):
@@ -13,6 +16,8 @@ class Goal(NamedTuple):
     point: complex
     heading: float | None = None
     """None keeps the robot's own."""
+    deadlines: "Deadlines | None" = None
+    """Its route must meet these, or any later ones that bind every goal."""
 
 
 class Plan(NamedTuple):
@@ -23,6 +28,8 @@ class Plan(NamedTuple):
 
 
 class GoalState(StrEnum):
+    """How far the navigator has come with its goal."""
+
     IDLE = "idle"
     PLANNING = "planning"
     FOLLOWING = "following"
@@ -33,7 +40,15 @@ class GoalState(StrEnum):
 
     @property
     def is_active(self) -> bool:
+        """Whether the goal has yet to end."""
         return self in (GoalState.PLANNING, GoalState.FOLLOWING, GoalState.RECOVERING)
+
+
+class GoalError(StrEnum):
+    """The values of `NavStatus.error` that are not the names of exceptions."""
+
+    STOPPED = "Stopped"
+    STUCK = "Stuck"
 
 
 class StopCause(StrEnum):
@@ -77,7 +92,7 @@ class NavStatus:
     """The stamp of the plan to follow."""
     planner: str = ""
     error: str = ""
-    """The class of the error that ended the goal, such as NoPath."""
+    """The class of the error that ended the goal, such as NoPath, or a `GoalError`."""
     stop_cause: StopCause = StopCause.NONE
     """The stop condition that ended the goal. After one, only a person may start the robot."""
     replans: int = 0
@@ -88,12 +103,21 @@ class NavStatus:
     """How much of the training, or of the route, is done."""
     episodes: int = 0
     mean_return: float = 0.0
+    last_cancelled: int = -1
+    """The number of the goal at the latest cancel, even if it had ended; it outlasts new goals."""
+
+    @property
+    def was_stopped(self) -> bool:
+        """Whether a stop condition ended the goal; `stop_cause` says which."""
+        return self.error == GoalError.STOPPED
 
 
 class WalkState(StrEnum):
+    """What the gait controller is doing with the plan."""
+
     IDLE = "idle"
     WAITING = "waiting"
-    """An input has not been heard yet."""
+    """An input has not come yet."""
     WALKING = "walking"
     BLOCKED = "blocked"
     LOST = "lost"
@@ -101,14 +125,14 @@ class WalkState(StrEnum):
     STUCK = "stuck"
     ARRIVED = "arrived"
     STOPPED = "stopped"
-    """Something was in doubt, so the goal is dropped."""
+    """A stop condition held, so the goal is dropped."""
     BY_HAND = "by_hand"
     """`cmd_vel` took over, so the goal is dropped."""
 
 
 @dataclass(frozen=True)
 class GaitStatus:
-    """The pilot's progress, on `gait_status`."""
+    """The gait controller's progress, on `gait_status`."""
 
     state: WalkState = WalkState.IDLE
     reason: str = "Standing."

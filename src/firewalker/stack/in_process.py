@@ -62,7 +62,7 @@ class Simulation:
         self.obstacle_layer = ObstacleLayer(hexapod)
         self.obstacle_layer.rebuild(world.grid, self.stack)
         self.navigator = Navigator(
-            stack, worker or SynchronousExecutor(), forget=self.obstacle_layer.forget
+            stack, worker or SynchronousExecutor(), clear_obstacles=self.obstacle_layer.forget
         )
         self.controller = GaitController(hexapod, ClassicLocomotion(hexapod), stack, self.now)
         self._ticks = 0
@@ -94,7 +94,7 @@ class Simulation:
         """Walk to (x, y) or (x, y, yaw). `on_status` is called five times a simulated second."""
         navigator, began = self.navigator, self.readings.time
         outcome, plan = Outcome(goal, tolerance=self.stack.xy_goal_tolerance), navigator.plan
-        navigator.set_goal(Goal(complex(*goal[:2]), *goal[2:]), began)
+        navigator.set_goal(Goal(complex(*goal[:2]), goal[2] if goal[2:] else None), began)
         while navigator.status.state.is_active:
             wall = time.monotonic()
             for _ in range(TICKS_PER_HEARTBEAT):
@@ -156,7 +156,7 @@ class Simulation:
                 self.stack.hexapod.robot,
             )
         navigator.pose = self.pose
-        navigator.hear(motion.status, now.wall)
+        navigator.on_gait_status(motion.status, now.wall)
         navigator.update(now.wall)
         motion.on_nav_status(navigator.status, now)
         if motion.plan is not navigator.plan:

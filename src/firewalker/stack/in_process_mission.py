@@ -5,11 +5,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Protocol
 
+from firewalker.bodies.guard import BodyState, BodyStatus
+from firewalker.bodies.pump import Pump
 from firewalker.errors import FirewalkerError
 from firewalker.fire.mission.config import MissionConfig
 from firewalker.fire.mission.mission import Mission
-from firewalker.fire.mission.result import WALK_FIGURES, MissionResult, figures
-from firewalker.fire.mission.status import Command, MissionInputs, MissionStatus
+from firewalker.fire.mission.result import MissionResult, figures, walk_figures
+from firewalker.fire.mission.runner import MissionOutputs, MissionRunner
+from firewalker.fire.mission.status import MissionStatus
 from firewalker.fire.model.grid import FireGrid
 from firewalker.fire.simulator import FireSimulator
 from firewalker.grid.costmap import Costmap
@@ -19,78 +22,127 @@ from firewalker.job import Job
 from firewalker.navigation.deadline_router import DeadlineRouter
 from firewalker.navigation.route import Route
 from firewalker.navigation.router import PlanningContext, RouterOptions
-from firewalker.navigation.status import Goal, GoalState, NavStatus
+from firewalker.navigation.status import GaitStatus, Goal, GoalState, NavStatus, Plan, StopCause
 from firewalker.stack.description import MOTION
 from firewalker.stack.in_process import TICKS_PER_HEARTBEAT, Simulation
 from firewalker.transform import Transform, wrapped
 
-SPEED_ON_THE_FLAT, SPEED_ON_A_SLOPE = 0.245, 0.16
+SPEED_ON_THE_FLAT = 0.245
 """Metres of route a second that the default robot makes through a forest in MuJoCo."""
-TURNING, SETTLING = 1.0, 2.0
-"""Its radians a second on the spot, and the seconds that every goal takes it besides."""
+SPEED_ON_A_SLOPE = 0.16
+TURN_RATE = 1.0
+"""Its radians a second on the spot."""
+SETTLING_TIME = 2.0
+"""The seconds that every goal takes it besides."""
 OVERTIME = 300.0
-"""Seconds past the mission's limit at which a rehearsal is given up."""
+"""Seconds past the mission's limit at which a run is given up."""
+TICKS_PER_SECOND = round(1 / CONTROL_PERIOD)
 
 
 class MissionCarrier(Protocol):
-    """Whatever carries the mission."""
+    """Whatever carries the mission, in place of the other nodes."""
 
-    def readings(self) -> MissionInputs: ...
+    @property
+    def true_pose(self) -> Transform:
+        """For the virtual fire alone."""
 
-    def obey(self, command: Command) -> None:
-        """Take the command, and go on until the next update is due."""
+    def report_to(self, runner: MissionRunner) -> None:
+        """Give the runner the time, the believed pose, the costmap, the plan and each status."""
+
+    def execute(self, outputs: MissionOutputs) -> float:
+        """Act until the next update is due, and give the seconds for which the pump ran."""
 
 
 class PointRobot:
-    """Slides along the real router's routes, a second at a time."""
+    """Slides along the real router's routes, a second at a time, and knows where it is."""
 
     def __init__(
-        self, config: MissionConfig, plot: FireGrid, costmap: Costmap, hexapod: Hexapod
+        self, config: MissionConfig, grid: FireGrid, costmap: Costmap, hexapod: Hexapod
     ) -> None:
-        self._plot, self._context = plot, PlanningContext(costmap, hexapod.radius)
+        self.nav_status = NavStatus()
+        self.gait_status = GaitStatus(not_ready_reason="", stop_cause=StopCause.NONE, is_ready=True)
+        self.body_status = BodyStatus(BodyState.ACTIVE, "Sliding.")
+        self._grid = grid
+        self._context = PlanningContext(costmap, hexapod.radius)
         self._height = hexapod.robot.stance.height
-        self._speed = SPEED_ON_A_SLOPE if plot.is_steep else SPEED_ON_THE_FLAT
-        self._time, self._here, self._yaw = 0.0, config.home, (*config.base, 0.0)[2]
-        self._router, self._options = (
-            DeadlineRouter(lambda: self._time),
-            RouterOptions(motion=MOTION),
-        )
-        self._goal: Goal | None = None
-        self._status = NavStatus()
+        self._speed = SPEED_ON_A_SLOPE if grid.is_steep else SPEED_ON_THE_FLAT
+        self._time = 0.0
+        self._position = config.home
+        self._yaw = (*config.base, 0.0)[2]
+        self.true_pose = self._pose()
+        self._router = DeadlineRouter(lambda: self._time)
+        self._options = RouterOptions(motion=MOTION)
+        self._pump = Pump()
         self._route: Route | None = None
-        self._along = self._settled = 0.0
+        self._along = 0.0
+        self._settled_for = 0.0
 
-    def readings(self) -> MissionInputs:
-        ground = float(self._plot.elevation.flat[self._plot.flat_cells(self._here)])
-        position = self._here.real, self._here.imag, ground + self._height
-        pose = Transform(position, Transform.planar(0, 0, self._yaw).rotation)
-        return MissionInputs(self._time, pose, self._context.costmap, self._status, self._route)
+    def report_to(self, runner: MissionRunner) -> None:
+        """See `MissionCarrier`."""
+        runner.now = self._time
+        runner.pose = self.true_pose
+        runner.costmap = self._context.costmap
+        runner.plan = Plan(self.nav_status.plan, self._route)
+        runner.gait_status = self.gait_status
+        runner.body_status = self.body_status
+        runner.on_nav_status(self.nav_status)
 
-    def obey(self, command: Command) -> None:
-        self._router.deadlines = command.deadlines
-        if command.goal is not None and command.goal is not self._goal:
-            self._plan(command.goal)
+    def execute(self, outputs: MissionOutputs) -> float:
+        """See `MissionCarrier`."""
+        self._router.deadlines = outputs.deadlines or self._router.deadlines
+        if outputs.goal is not None:
+            self._plan(outputs.goal)
         self._time += 1.0
-        if route := self._route:
-            walking = self._along < route.length
-            turn = wrapped(route.heading - self._yaw)
-            most = TURNING / (3 if walking else 1)
-            self._yaw += min(max(turn, -most), most)
-            self._along += self._speed
-            self._here = route.point_at(self._along)
-            self._settled += not walking and abs(turn) <= most / 2
-            if self._settled >= SETTLING:
-                self._route, self._status = None, replace(self._status, state=GoalState.ARRIVED)
+        if self._route:
+            self._slide(self._route)
+        return self._run_pump(outputs.pump)
+
+    def _run_pump(self, on: bool) -> float:
+        """One update stands for a second's five, each of which would repeat the order."""
+        self._pump.command(on)
+        ticks = 0
+        while ticks < TICKS_PER_SECOND and self._pump.step(self.body_status.state):
+            ticks += 1
+            if ticks % TICKS_PER_HEARTBEAT == 0:
+                self._pump.command(on)
+        return ticks / TICKS_PER_SECOND
+
+    def _pose(self) -> Transform:
+        ground = float(self._grid.elevation.flat[self._grid.flat_cells(self._position)])
+        position = (self._position.real, self._position.imag, ground + self._height)
+        return Transform(position, Transform.planar(0, 0, self._yaw).rotation)
+
+    def _slide(self, route: Route) -> None:
+        is_walking = self._along < route.length
+        turn = wrapped(route.heading - self._yaw)
+        max_turn = TURN_RATE / 3 if is_walking else TURN_RATE
+        self._yaw += min(max(turn, -max_turn), max_turn)
+        self._along += self._speed
+        self._position = route.point_at(self._along)
+        self.true_pose = self._pose()
+        if not is_walking and abs(turn) <= max_turn / 2:
+            self._settled_for += 1.0
+        if self._settled_for >= SETTLING_TIME:
+            self._route = None
+            self.nav_status = replace(self.nav_status, state=GoalState.ARRIVED)
 
     def _plan(self, goal: Goal) -> None:
-        self._goal, self._along, self._settled = goal, 0.0, 0.0
-        point, number, pose = goal.point, self._status.goal + 1, self.readings().pose
-        self._status = NavStatus(GoalState.FOLLOWING, "", number, "", point.real, point.imag)
+        self._along = 0.0
+        self._settled_for = 0.0
+        self.nav_status = NavStatus(
+            GoalState.FOLLOWING,
+            reason="",
+            goal=self.nav_status.goal + 1,
+            goal_x=goal.point.real,
+            goal_y=goal.point.imag,
+        )
         try:
-            self._route = self._router.route(self._options, self._context, pose, goal, Job())
+            self._route = self._router.route(
+                self._options, self._context, self.true_pose, goal, Job()
+            )
         except FirewalkerError as error:
             self._route = None
-            self._status = replace(self._status, state=GoalState.FAILED, reason=str(error))
+            self.nav_status = replace(self.nav_status, state=GoalState.FAILED, reason=str(error))
 
 
 class LeggedRobot:
@@ -98,36 +150,93 @@ class LeggedRobot:
 
     def __init__(self, simulation: Simulation, shown: FireSimulator | None = None) -> None:
         """`shown` is a fire to draw in the simulator's window."""
+        self.simulation = simulation
         self._shown = shown if simulation.stack.has_window else None
-        self.simulation, self._began = simulation, simulation.readings.time
-        self._router = DeadlineRouter(lambda: self.readings().time)
+        self._began = simulation.readings.time
+        self._router = DeadlineRouter(self._time)
         simulation.navigator.router = self._router
-        self._goal: Goal | None = None
-        self._walking = 0.0
+        self._pump = Pump()
+        self._walking_seconds = 0.0
         simulation.step()
 
-    def readings(self) -> MissionInputs:
-        simulation = self.simulation
-        body, navigator = simulation.readings, simulation.navigator
-        costmap, route = simulation.obstacle_layer.costmap, navigator.plan.route
-        return MissionInputs(body.time - self._began, body.pose, costmap, navigator.status, route)
+    @property
+    def true_pose(self) -> Transform:
+        """See `MissionCarrier`."""
+        return self.simulation.truth.pose
 
-    def obey(self, command: Command) -> None:
-        self._router.deadlines = command.deadlines
-        if command.goal is not None and command.goal is not self._goal:
-            self._goal = command.goal
-            self.simulation.navigator.set_goal(command.goal, self.simulation.readings.time)
+    def report_to(self, runner: MissionRunner) -> None:
+        """See `MissionCarrier`."""
+        simulation = self.simulation
+        runner.now = self._time()
+        runner.pose = simulation.pose
+        runner.costmap = simulation.obstacle_layer.costmap
+        runner.plan = simulation.navigator.plan
+        runner.gait_status = simulation.controller.motion.status
+        runner.body_status = BodyStatus(*simulation.guard.state)
+        runner.on_nav_status(simulation.navigator.status)
+
+    def execute(self, outputs: MissionOutputs) -> float:
+        """See `MissionCarrier`."""
+        simulation = self.simulation
+        self._router.deadlines = outputs.deadlines or self._router.deadlines
+        if outputs.goal is not None:
+            simulation.navigator.set_goal(outputs.goal, simulation.readings.time)
         if self._shown:
-            self.simulation.body.show_fire(self._shown.picture())
+            simulation.body.show_fire(self._shown.picture())
+        self._pump.command(outputs.pump)
+        pumped_ticks = 0
         for _ in range(TICKS_PER_HEARTBEAT):
-            self.simulation.step()
-            self._walking += CONTROL_PERIOD * (self.simulation.controller.motion.move >= 0)
+            simulation.step()
+            body_state, _ = simulation.guard.state
+            pumped_ticks += self._pump.step(body_state)
+            if simulation.controller.motion.move >= 0:
+                self._walking_seconds += CONTROL_PERIOD
+        return pumped_ticks / TICKS_PER_SECOND
 
     def figures(self) -> dict[str, Any]:
         """The simulator's verdict on the walking."""
         score = self.simulation.score.summary()
-        kept = {key: score[key] for key in WALK_FIGURES}
-        return kept | {"walking_seconds": self._walking}
+        return walk_figures(score) | {"walking_seconds": self._walking_seconds}
+
+    def _time(self) -> float:
+        return self.simulation.readings.time - self._began
+
+
+class InProcessMission:
+    """Passes messages between a mission, a robot and a virtual fire, as their topics would.
+
+    The mission learns of the fire only by images and the reported wind, and of the robot only by
+    its believed pose.
+    """
+
+    def __init__(
+        self, mission: Mission, virtual_fire: FireSimulator, robot: MissionCarrier
+    ) -> None:
+        self.runner: MissionRunner = MissionRunner(mission.config.camera, lambda: self.runner.now)
+        self.runner.mission = mission
+        self.trail: list[complex] = []
+        """Where the robot truly was at each update."""
+        self._virtual_fire = virtual_fire
+        self._robot = robot
+        self._pumped_seconds = 0.0
+
+    def update(self) -> MissionOutputs:
+        """Burn until the robot's time, and let the mission act on a new image."""
+        runner = self.runner
+        true_pose = self._robot.true_pose
+        self._robot.report_to(runner)
+        assert runner.pose
+        self.trail.append(true_pose.xy)
+        self._virtual_fire.step(runner.now, true_pose.xy, self._pumped_seconds)
+        runner.wind = self._virtual_fire.reported_wind
+        runner.on_image(self._virtual_fire.image(true_pose), runner.pose, runner.now)
+        return runner.update()
+
+    def execute(self, outputs: MissionOutputs) -> None:
+        """Let the robot act until the next update is due."""
+        if outputs.nozzle is not None:
+            self._virtual_fire.point_nozzle(self._robot.true_pose, outputs.nozzle)
+        self._pumped_seconds = self._robot.execute(outputs)
 
 
 def run_mission(
@@ -137,21 +246,14 @@ def run_mission(
     on_update: Callable[[MissionStatus], object] = lambda _: None,
     until: float = math.inf,
 ) -> MissionResult:
-    """Run a mission to its end. It learns of the fire only by images and the reported wind."""
-    trail: list[complex] = []
-    aim = None
+    """Run a mission to its end, or for `until` seconds."""
+    run = InProcessMission(mission, virtual_fire, robot)
+    until = min(until, mission.config.time_limit + OVERTIME)
     while True:
-        readings = robot.readings()
-        now, pose = readings.time, readings.pose
-        trail.append(pose.xy)
-        virtual_fire.step(now, pose.xy, aim)
-        mission.risk.on_wind(virtual_fire.reported_wind, now)
-        mission.see(virtual_fire.image(pose), pose, now)
-        command = mission.update(readings)
-        on_update(status := mission.status)
-        if status.state.is_over or now >= min(until, mission.config.time_limit + OVERTIME):
-            return MissionResult(
-                figures(status, virtual_fire.summary()), trail, virtual_fire.picture()
-            )
-        aim = command.aim
-        robot.obey(command)
+        outputs = run.update()
+        status = mission.status
+        on_update(status)
+        if status.state.is_over or run.runner.now >= until:
+            verdict = figures(status, virtual_fire.summary())
+            return MissionResult(verdict, run.trail, virtual_fire.picture())
+        run.execute(outputs)

@@ -24,7 +24,7 @@ from firewalker.cli.stack_runner import (
 )
 from firewalker.errors import BadInput, StartBlocked
 from firewalker.fire.mission.config import SHIPPED, MissionConfig
-from firewalker.fire.mission.mission import Mission, tank_of
+from firewalker.fire.mission.mission import Mission, tank_litres
 from firewalker.fire.mission.result import MissionResult
 from firewalker.fire.mission.status import MissionStatus, Phase
 from firewalker.fire.model.grid import FireGrid
@@ -61,7 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Result:
     interrupt_on_signals()
     if args.running:
-        return _join(args)
+        return _join_running_stack(args)
     stack = MissionStack.gather(given(args, MissionStack) | {"mission": args.file or SHIPPED})
     config, has_ros = stack.load_mission(), not args.no_ros and find_spec("rclpy") is not None
     if not has_ros and stack.simulator == "gazebo":
@@ -73,7 +73,7 @@ def run(args: argparse.Namespace) -> Result:
     picture = check_stack_outputs(stack)
     observers = Observers(stack)
     with compile_notice():
-        world, tank = config.load_world(), tank_of(stack.hexapod)
+        world, tank = config.load_world(), tank_litres(stack.hexapod)
         plot = FireGrid.from_map(world.grid)
         risk = RiskAssessor(config, plot, stack.hexapod, gait_mode_of(stack.gait, stack.footwork))
         costmap = _costmap(config, world, stack)
@@ -84,7 +84,7 @@ def run(args: argparse.Namespace) -> Result:
                 mission, virtual_fire, PointRobot(config, plot, costmap, stack.hexapod), until=0
             )
             if not mission.status.state.is_over:
-                mission_result = _fly_with_ros(stack, observers)
+                mission_result = _run_with_ros(stack, observers)
         else:
             with Simulation(stack, world) as simulation, _narration(stack.speed) as narrate:
                 robot = LeggedRobot(simulation, virtual_fire)
@@ -100,7 +100,7 @@ def run(args: argparse.Namespace) -> Result:
     return observers.add_to(result)
 
 
-def _fly_with_ros(stack: Stack, observers: Observers) -> MissionResult:
+def _run_with_ros(stack: Stack, observers: Observers) -> MissionResult:
     from firewalker.ros.client.mission import MissionClient
     from firewalker.ros.client.wait_for_viewer import wait_for_viewer
 
@@ -114,7 +114,7 @@ def _fly_with_ros(stack: Stack, observers: Observers) -> MissionResult:
         return mission_client.run()
 
 
-def _join(args: argparse.Namespace) -> Result:
+def _join_running_stack(args: argparse.Namespace) -> Result:
     if args.file or set(given(args, MissionStack)) - {"namespace"}:
         raise BadInput(
             "With --running the stack has its mission and options; give --namespace only."

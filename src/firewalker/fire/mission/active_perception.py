@@ -1,4 +1,4 @@
-"""Walks and turns for the mission, and looks before it steps."""
+"""Walks and turns for the mission, so that the thermal camera sees the ground before it is used."""
 
 import cmath
 import math
@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from firewalker.fire.mission.status import MissionInputs
 from firewalker.fire.model.forecast import standoff
-from firewalker.fire.model.grid import Indices, some
+from firewalker.fire.model.grid import NO_CELLS, Indices, subsample
 from firewalker.fire.model.thermal import detect
-from firewalker.fire.safety.risk import FRESH_FOR, RiskAssessor
+from firewalker.fire.safety.risk import MAX_DEADLINE_AGE, RiskAssessor
 from firewalker.navigation.escape_times import EscapeTimes
 from firewalker.navigation.route import Route
 from firewalker.navigation.status import Goal, GoalState
+from firewalker.navigation.task import GoalTracker
 from firewalker.sensors.thermal import Image
 from firewalker.transform import Transform, wrapped
 
@@ -22,155 +23,157 @@ MIN_SLACK = 4.0
 """Seconds in hand at which the robot leaves where it stands."""
 COMFORTABLE_SLACK = 30.0
 """Seconds in hand with which there is no hurry."""
-FACE_AHEAD = 3.0
+FACING_DISTANCE = 3.0
 """Metres along the route to the point that the robot faces."""
-LOOK_AHEAD = 1.0
+LOOKAHEAD_DISTANCE = 1.0
 """Metres of the route whose surroundings must have been seen."""
-BLIND_SPOT = 12
-"""Unseen cells there that make the robot stop and look."""
+MAX_UNSEEN_CELLS = 12
+"""More unseen cells there make the robot stop and look."""
 
 Steps = Generator[None, None, None]
 """A part of the mission, which yields whenever it waits for the next update."""
 
 
 class ActivePerception:
-    """Holds the latest readings and the goal that the navigator is to have."""
+    """Holds the latest inputs, and in `goals` the goal that the navigator is to have."""
 
-    readings: MissionInputs
+    inputs: MissionInputs
 
     def __init__(self, risk: RiskAssessor) -> None:
-        self.goal: Goal | None = None
-        self.now, self.here = 0.0, risk.config.home
+        self.goals = GoalTracker()
+        self.now = 0.0
+        self.position = risk.config.home
         self.slack = 0.0
         """Seconds for which the robot could still stay where it is."""
-        self.seen_at = -math.inf
-        self.in_view: Indices = np.empty(0, np.intp)
-        """The burning cells in the latest image."""
+        self.image_time = -math.inf
+        """When the latest image was taken."""
+        self.hot_in_view = NO_CELLS
+        """The burning cells in it."""
         self.is_turning = False
-        self._risk, self._plot = risk, risk.plot
-        self._view = math.radians(risk.config.camera.field_of_view)
-        self._goals_before, self._is_heard = 0, False
+        self._risk = risk
+        self._grid = risk.grid
+        self._field_of_view = math.radians(risk.config.camera.field_of_view)
         self._looked_from = complex(math.inf)
 
-    def see(self, image: Image, pose: Transform, time: float) -> None:
-        sighting = detect(image, self._risk.config.camera, self._plot, pose)
-        self._risk.see(sighting, pose.xy, time)
+    def on_image(self, image: Image, pose: Transform, time: float) -> None:
+        """Take a thermal image, with the pose of `base_link` at the `time` when it was taken."""
+        sighting = detect(image, self._risk.config.camera, self._grid, pose)
+        self._risk.on_sighting(sighting, pose.xy, time)
         if image.any():  # a blank image is none
-            self.seen_at, self.in_view = time, sighting.hot
+            self.image_time = time
+            self.hot_in_view = sighting.hot
 
-    def hear(self, readings: MissionInputs) -> None:
-        self.readings, self.now, self.here = readings, readings.time, readings.pose.xy
-        self.slack = self.escape_times().slack(self.here, self.now)
+    def update(self, inputs: MissionInputs) -> None:
+        """Take the inputs, and work out the slack."""
+        self.inputs = inputs
+        self.now = inputs.time
+        self.position = inputs.pose.xy
+        self.goals.update(inputs.navigation)
+        self.slack = self.escape_times().slack(self.position, self.now)
         if self.slack < MIN_SLACK:  # the camera may have cleared the way since
-            self.slack = self.escape_times(max_age=3.0).slack(self.here, self.now)
+            self.slack = self.escape_times(max_age=3.0).slack(self.position, self.now)
 
-    def escape_times(self, max_age: float = FRESH_FOR) -> EscapeTimes:
-        return self._risk.deadlines(self.now, max_age).escape_times(self.readings.costmap)
-
-    def interference(self) -> str:
-        """What stop or foreign order has taken the robot out of the mission's hands, if any."""
-        status = self.readings.navigation
-        if self.goal is None or status.goal <= self._goals_before:
-            return ""
-        if abs(complex(status.goal_x, status.goal_y) - self.goal.point) > 1e-3:
-            return "The robot was given another goal." if self._is_heard else ""
-        self._is_heard = True
-        stopped = status.state is GoalState.CANCELLED or status.error == "Stopped"
-        return (status.reason or "The goal was dropped.") if stopped else ""
-
-    @property
-    def state(self) -> GoalState:
-        """Of the latest goal."""
-        return self.readings.navigation.state if self._is_heard else GoalState.PLANNING
+    def escape_times(self, max_age: float = MAX_DEADLINE_AGE) -> EscapeTimes:
+        """On the latest costmap, by deadlines that are at most `max_age` seconds old."""
+        return self._risk.deadlines(self.now, max_age).escape_times(self.inputs.costmap)
 
     def walk(self, goal: Goal, hurry: bool = False) -> Generator[None, None, GoalState]:
-        """Gives how the walk ended; CANCELLED if news of the fire calls for a new plan.
+        """Gives how the walk ended; CANCELLED if new deadlines call for a new plan.
 
         In a `hurry`, or short of time, the robot does not stop to look.
         """
-        far = abs(goal.point - self.here) > FACE_AHEAD
-        self._order(goal._replace(heading=cmath.phase(goal.point - self.here)) if far else goal)
+        offset = goal.point - self.position
+        is_far = abs(offset) > FACING_DISTANCE
+        self._send(goal._replace(heading=cmath.phase(offset)) if is_far else goal)
         checked = self.escape_times()
-        while (state := self.state).is_active:
-            route = self.readings.route
-            if state is GoalState.FOLLOWING and route is not None:
-                along = route.locate(self.here)
-                if checked is not (checked := self.escape_times()) and (
-                    checked.route_slack(route, self.now, along) < min(0, self.slack - MIN_SLACK)
-                ):
+        while self.goals.state.is_active:
+            route = self.inputs.route
+            if self.goals.state is GoalState.FOLLOWING and route is not None:
+                along = route.locate(self.position)
+                latest = self.escape_times()
+                if latest is not checked and self._is_too_late(latest, route, along):
                     return GoalState.CANCELLED
+                checked = latest
                 if not hurry and self.slack > 0:
-                    yield from self._mind_the_way(goal, route, along)
+                    yield from self._keep_route_in_view(goal, route, along)
             yield
-        return state
-
-    def _mind_the_way(self, goal: Goal, route: Route, along: float) -> Steps:
-        """Keep the camera on the route, and stop to look where that is not enough."""
-        heading = goal.heading or 0.0
-        if route.length - along > FACE_AHEAD:
-            heading = cmath.phase(route.point_at(along + FACE_AHEAD) - self.here)
-        if len(unseen := self._blind_spot(route.point_at(along + LOOK_AHEAD))):
-            self._looked_from = self.here
-            yield from self.look_at(unseen)
-        elif abs(wrapped(heading - route.heading)) < self._view / 3:
-            return
-        self._order(Goal(goal.point, heading))
+        return self.goals.state
 
     def look_at(self, cells: Indices) -> Steps:
         """Turn until each cell has been faced, for as long as there is time."""
-        while len(cells := self._out_of_view(cells, self.readings.pose.yaw)):
-            if self.slack < 2 * MIN_SLACK:
-                return
+        cells = self._out_of_view(cells, self.inputs.pose.yaw)
+        while len(cells) and self.slack >= 2 * MIN_SLACK:
             heading = yield from self.face(cells)
             cells = self._out_of_view(cells, heading)
+            cells = self._out_of_view(cells, self.inputs.pose.yaw)
 
     def face(self, cells: Indices) -> Generator[None, None, float]:
         """Turn to where most of `cells` are in view, take an image, and give that heading."""
-        heading = _best_heading(self.here, self._plot.points(cells), self._view)
-        self._order(Goal(self.here, heading))
+        heading = _best_heading(self.position, self._grid.points(cells), self._field_of_view)
+        self._send(Goal(self.position, heading))
         self.is_turning = True
-        while self.state.is_active:
+        while self.goals.state.is_active:
             yield
-        yield from self.next_image()
+        yield from self.wait_for_image()
         self.is_turning = False
         return heading
 
-    def next_image(self) -> Steps:
-        asked = self.now
-        while self.seen_at < asked:
+    def wait_for_image(self) -> Steps:
+        """Until an image has come that was taken no sooner than now."""
+        asked_at = self.now
+        while self.image_time < asked_at:
             yield
 
-    def _order(self, goal: Goal) -> None:
-        self.goal, self._is_heard, self.is_turning = goal, False, False
-        self._goals_before = self.readings.navigation.goal
+    def _send(self, goal: Goal) -> None:
+        self.goals.send(goal)
+        self.is_turning = False
 
-    def _blind_spot(self, ahead: complex) -> Indices:
-        """The cells around a point in which a fire could lurk, if they are worth a stop."""
-        plot, belief, nothing = self._plot, self._risk.belief, np.empty(0, np.intp)
-        if self.slack < COMFORTABLE_SLACK or abs(self.here - self._looked_from) < LOOK_AHEAD / 2:
-            return nothing
-        cell = plot.flat_cells(ahead)
-        radius = float(standoff(belief.spread.flame_height.flat[cell])) + LOOK_AHEAD / 3
-        cells = plot.disc(ahead, radius)
+    def _is_too_late(self, escape_times: EscapeTimes, route: Route, along: float) -> bool:
+        return escape_times.route_slack(route, self.now, along) < min(0, self.slack - MIN_SLACK)
+
+    def _keep_route_in_view(self, goal: Goal, route: Route, along: float) -> Steps:
+        """Face along the route, and stop to look where that is not enough."""
+        heading = goal.heading or 0.0
+        if route.length - along > FACING_DISTANCE:
+            heading = cmath.phase(route.point_at(along + FACING_DISTANCE) - self.position)
+        unseen = self._unseen_around(route.point_at(along + LOOKAHEAD_DISTANCE))
+        if len(unseen):
+            self._looked_from = self.position
+            yield from self.look_at(unseen)
+        elif abs(wrapped(heading - route.heading)) < self._field_of_view / 3:
+            return
+        self._send(Goal(goal.point, heading))
+
+    def _unseen_around(self, point: complex) -> Indices:
+        """The cells around a point that could be burning unseen, if they are worth a stop."""
+        has_just_looked = abs(self.position - self._looked_from) < LOOKAHEAD_DISTANCE / 2
+        if self.slack < COMFORTABLE_SLACK or has_just_looked:
+            return NO_CELLS
+        grid = self._grid
+        belief = self._risk.belief
+        cell = grid.flat_cells(point)
+        radius = float(standoff(belief.spread.flame_height.flat[cell])) + LOOKAHEAD_DISTANCE / 3
+        cells = grid.disc(point, radius)
         # Long enough ago for a fire to have come from beyond what was seen with them.
-        stale = self.now - radius / max(float(belief.spread.head_rate.flat[cell]), 1e-6)
-        cells = cells[belief.cold_at.ravel()[cells] < stale]
-        if len(cells) <= BLIND_SPOT:
-            return nothing
-        cells = self._out_of_view(cells[~plot.solid.flat[cells]], self.readings.pose.yaw)
-        cells = cells[np.abs(plot.points(cells) - self.here) > LOOK_AHEAD / 2]
-        cells = cells[plot.clear_lines(np.array([self.here]), plot.points(cells), math.inf)[0]]
-        return cells if len(cells) > BLIND_SPOT else nothing
+        stale_before = self.now - radius / max(float(belief.spread.head_rate.flat[cell]), 1e-6)
+        cells = cells[belief.cold_at.ravel()[cells] < stale_before]
+        if len(cells) <= MAX_UNSEEN_CELLS:
+            return NO_CELLS
+        cells = self._out_of_view(cells[~grid.solid.flat[cells]], self.inputs.pose.yaw)
+        cells = cells[np.abs(grid.points(cells) - self.position) > LOOKAHEAD_DISTANCE / 2]
+        cells = cells[grid.in_sight(self.position, grid.points(cells))]
+        return cells if len(cells) > MAX_UNSEEN_CELLS else NO_CELLS
 
     def _out_of_view(self, cells: Indices, heading: float) -> Indices:
-        offsets = (self._plot.points(cells) - self.here) * cmath.rect(1, -heading)
-        return cells[np.abs(np.angle(offsets)) > 0.47 * self._view]
+        offsets = (self._grid.points(cells) - self.position) * cmath.rect(1, -heading)
+        return cells[np.abs(np.angle(offsets)) > 0.47 * self._field_of_view]
 
 
-def _best_heading(here: complex, points: NDArray[np.complex128], view: float) -> float:
-    """The heading that has the most of `points` well inside a view of `view` radians."""
-    bearings = np.angle(some(points, 200) - here)
+def _best_heading(position: complex, points: NDArray[np.complex128], field_of_view: float) -> float:
+    """The heading that has the most of `points` well inside the field of view, in radians."""
+    bearings = np.angle(subsample(points, 200) - position)
     offsets = (bearings - bearings[:, None] + math.pi) % math.tau - math.pi
-    inside = (offsets >= 0) & (offsets <= 0.85 * view)
-    first = inside.sum(axis=1).argmax()
-    return cmath.phase(cmath.rect(1, bearings[first] + offsets[first, inside[first]].max() / 2))
+    inside = (offsets >= 0) & (offsets <= 0.85 * field_of_view)
+    rightmost = inside.sum(axis=1).argmax()
+    width = offsets[rightmost, inside[rightmost]].max()
+    return cmath.phase(cmath.rect(1, bearings[rightmost] + width / 2))

@@ -15,7 +15,7 @@ from firewalker.fire.mission.active_perception import (
 )
 from firewalker.fire.mission.status import Command, MissionInputs, MissionStatus, Phase
 from firewalker.fire.mission.tactics import Tactics
-from firewalker.fire.mission.viewpoints import Purpose, Task
+from firewalker.fire.mission.viewpoints import Purpose, Visit
 from firewalker.fire.model.behaviour import turn_between
 from firewalker.fire.safety.risk import RiskAssessor
 from firewalker.hexapod.model import Hexapod
@@ -25,57 +25,67 @@ from firewalker.transform import Transform
 
 CAMERA_TIMEOUT = 3.0
 """Seconds without an image after which the robot comes home."""
-WIND_TURN, BREEZE = 45.0, 0.3
-"""A turn of more degrees than this calls the robot home, in a wind of over these m/s."""
-AT_HOME = 0.15
+MAX_WIND_TURN = 45.0
+"""Degrees by which the wind may turn before the robot is recalled."""
+MAX_CALM_WIND = 0.3
+"""Metres a second up to which the wind's direction does not matter."""
+HOME_TOLERANCE = 0.15
 """Metres."""
-TRIES_FOR_HOME = 5
-TURNS_AT_A_STAND = 3
-AT_HAND = 10.0
+MAX_FAILURES_TO_GET_HOME = 5
+MAX_TURNS_AT_A_VIEWPOINT = 3
+SHORT_WALK_SECONDS = 10.0
 """Seconds of walking to a next attack, within which the robot does not look around first."""
-FAR = 30.0
+LONG_WALK_SECONDS = 30.0
 """Seconds of walking for which a tank that is nearly empty is filled first."""
+_EMPTY_LITRES = 1e-6
 
 
-def tank_of(hexapod: Hexapod) -> float:
-    """Litres."""
+def tank_litres(hexapod: Hexapod) -> float:
+    """The capacity of the robot's tank; raises `BadInput` if it has none."""
     if hexapod.robot.tank is None:
         raise BadInput(f"The robot {hexapod.robot.name} has no water; give its file a 'tank'.")
     return hexapod.robot.tank.litres
 
 
 class Mission:
-    """Call `see` with each thermal image and `update` at least once a second; news of the wind and
-    other forecasts go to `risk`.
+    """Call `on_image` with each thermal image and `update` at least once a second; the wind and
+    other forecasts go to `risk`. Its times are seconds from its start.
 
-    `_fight` reads as the job does. `_watch` runs before it at every update, and can break it off.
+    `_fight` is the job from top to bottom, as a generator that yields at each wait.
+    `_check_retreat_or_abort` runs before it at every update, and can replace it.
     """
 
     def __init__(self, risk: RiskAssessor, tank: float) -> None:
         """`tank` is in litres."""
-        self.risk, self.config = risk, risk.config
-        self._perception, self._tactics = ActivePerception(risk), Tactics(risk, tank)
+        self.risk = risk
+        self.config = risk.config
+        self._perception = ActivePerception(risk)
+        self._tactics = Tactics(risk, tank)
         self._tank = self._litres = tank
-        self._phase, self._reason, self._verdict = Phase.BRIEFING, MissionStatus.reason, ""
+        self._phase = Phase.BRIEFING
+        self._reason = MissionStatus.reason
+        self._verdict = ""
         self._retreats = self._refills = 0
         self._aim: complex | None = None
         self._wind_at_base = risk.wind
-        self._recalled = False
-        self._steps = self._set_out()
+        self._is_recalled = False
+        self._steps = self._decide_go_or_no_go()
 
     @property
     def status(self) -> MissionStatus:
+        """For `mission_status`."""
         perception = self._perception
-        looking = perception.is_turning and not self._phase.is_over
+        is_looking = perception.is_turning and not self._phase.is_over
         return MissionStatus(
-            Phase.LOOKING if looking else self._phase,
-            self._reason,
-            self._verdict,
-            perception.now,
-            self._litres,
-            max(perception.slack, -self.config.time_limit),
-            self._retreats,
-            self._refills,
+            state=Phase.LOOKING if is_looking else self._phase,
+            reason=self._reason,
+            verdict=self._verdict,
+            seconds=perception.now,
+            litres=self._litres,
+            slack=max(perception.slack, -self.config.time_limit),
+            retreats=self._retreats,
+            refills=self._refills,
+            step=self._phase,
         )
 
     def again(self, now: float) -> "Mission":
@@ -85,184 +95,222 @@ class Mission:
         mission._litres = self._litres
         return mission
 
-    def see(self, image: Image, pose: Transform, time: float) -> None:
+    def on_image(self, image: Image, pose: Transform, time: float) -> None:
         """Take a thermal image, with the pose of `base_link` at the `time` when it was taken."""
-        self._perception.see(image, pose, time)
+        self._perception.on_image(image, pose, time)
 
-    def update(self, readings: MissionInputs) -> Command:
+    def update(self, inputs: MissionInputs) -> Command:
+        """Take the next step of the mission."""
         if self._aim is not None:
-            used = self.config.sprayer.flow * max(readings.time - self._perception.now, 0)
+            used = self.config.sprayer.flow * max(inputs.time - self._perception.now, 0)
             self._litres = max(self._litres - used, 0.0)
         self._aim = None
-        self._perception.hear(readings)
+        self._perception.update(inputs)
         if not self._phase.is_over:
-            self._watch()
+            self._check_retreat_or_abort()
         if not self._phase.is_over:
             next(self._steps, None)
-        return Command(self._perception.goal, self._aim, self.risk.deadlines(readings.time))
+        return Command(self._perception.goals.goal, self._aim, self.risk.deadlines(inputs.time))
 
-    def _watch(self) -> None:
+    def _check_retreat_or_abort(self) -> None:
         perception = self._perception
-        if reason := perception.readings.fault or perception.interference():
+        interruption = perception.inputs.fault or perception.goals.interruption
+        if interruption:
             # After a stop, only a person may start the robot again.
-            self._say(Phase.ABORTED, f"The mission is broken off. {reason}")
-        elif self._recalled or self._phase is Phase.BRIEFING:
+            self._set_phase(Phase.ABORTED, f"The mission is broken off. {interruption}")
             return
-        elif (
-            perception.state is GoalState.FAILED
-            and perception.readings.navigation.error == "BadInput"
-        ):
-            self._steps = self._recall(perception.readings.navigation.reason, for_good=True)
+        if self._is_recalled or self._phase is Phase.BRIEFING:
+            return
+
+        navigation = perception.inputs.navigation
+        has_failed = perception.goals.state is GoalState.FAILED
+        change_of_wind = self._change_of_wind()
+        if has_failed and navigation.error == BadInput.__name__:
+            self._steps = self._recall(navigation.reason, is_final=True)
         elif self._is_blind:
-            self._steps = self._recall("The thermal camera has fallen silent.", for_good=True)
-        elif reason := self._change_of_wind():
-            self._steps = self._recall(reason)
+            self._steps = self._recall("The thermal camera has fallen silent.", is_final=True)
+        elif change_of_wind:
+            self._steps = self._recall(change_of_wind)
         elif perception.slack < 0 and self._phase is not Phase.RETREATING:
             self._steps = self._retreat()
 
     @property
     def _is_blind(self) -> bool:
         perception = self._perception
-        timeout = CAMERA_TIMEOUT * (3 if perception.readings.camera_is_live else 1)
-        return perception.now - perception.seen_at > timeout
+        timeout = CAMERA_TIMEOUT * (3 if perception.inputs.camera_is_live else 1)
+        return perception.now - perception.image_time > timeout
 
     def _change_of_wind(self) -> str:
-        wind, before = self.risk.wind, self._wind_at_base
+        """Why the wind since the robot left the base calls it back; empty if it does not."""
+        wind = self.risk.wind
+        before = self._wind_at_base
         if wind is before:
             return ""
-        if min(wind.speed, before.speed) > BREEZE and turn_between(before, wind) > WIND_TURN:
-            return f"The wind has turned by {turn_between(before, wind):.0f}°."
-        return self.risk.objection()
+        turn = turn_between(before, wind)
+        if min(wind.speed, before.speed) > MAX_CALM_WIND and turn > MAX_WIND_TURN:
+            return f"The wind has turned by {turn:.0f}°."
+        return self.risk.no_go_reason()
 
-    def _set_out(self) -> Steps:
-        perception, risk = self._perception, self.risk
-        gives_up_at = perception.now + 3 * CAMERA_TIMEOUT
-        while self._is_blind and perception.now < gives_up_at:
+    def _decide_go_or_no_go(self) -> Steps:
+        gives_up_at = self._perception.now + 3 * CAMERA_TIMEOUT
+        while self._is_blind and self._perception.now < gives_up_at:
             yield
-        self._wind_at_base = risk.wind
-        objection = "The thermal camera shows nothing." if self._is_blind else risk.objection()
-        if not objection and perception.slack < 0:
-            objection = "The fire threatens the base itself, or no way leads to it."
-        if not objection and not self._choose():
-            objection = "There is no fire that can be reached, and left again, in safety."
-        if objection and self._verdict:
-            self._say(Phase.DONE, f"Home. {objection}")
-        elif objection:
-            self._verdict = f"No go. {objection}"
-            self._say(Phase.NO_GO, objection)
-        else:
-            self._verdict = self._verdict or f"Go. {risk.outlook()}"
+        self._wind_at_base = self.risk.wind
+        reason = self._no_go_reason()
+        if not reason:
+            self._verdict = self._verdict or f"Go. {self.risk.go_reason()}"
             yield from self._fight()
+        elif self._verdict:
+            self._set_phase(Phase.DONE, f"Home. {reason}")
+        else:
+            self._verdict = f"No go. {reason}"
+            self._set_phase(Phase.NO_GO, reason)
+
+    def _no_go_reason(self) -> str:
+        if self._is_blind:
+            return "The thermal camera shows nothing."
+        reason = self.risk.no_go_reason()
+        if reason:
+            return reason
+        if self._perception.slack < 0:
+            return "The fire threatens the base itself, or no way leads to it."
+        if not self._choose_visit():
+            return "There is no fire that can be reached, and left again, in safety."
+        return ""
 
     def _fight(self) -> Steps:
-        squirt = min(self.config.sprayer.squirt * self.config.sprayer.flow, self._tank)
-        task = self._choose()
-        while task:
-            wanted = min(task.litres, self._tank / 2) if task.seconds > FAR else 0
-            if self._litres < max(wanted, squirt / 2) and task.purpose is not Purpose.SEARCH:
+        visit = self._choose_visit()
+        while visit:
+            if self._needs_water_for(visit):
                 yield from self._refill()
-                task = self._choose()
+                visit = self._choose_visit()
             else:
-                task = yield from self._visit(task)
+                visit = yield from self._make_visit(visit)
         left = len(self._tactics.fires())
-        news = f"{left} of the fires may still burn." if left else "All that was found is cold."
-        self._say(Phase.RETURNING, f"{news} Coming home.")
+        result = f"{left} of the fires may still burn." if left else "All that was found is cold."
+        self._set_phase(Phase.RETURNING, f"{result} Coming home.")
         yield from self._walk_home()
-        self._say(Phase.DONE, f"Home. {news}")
+        self._set_phase(Phase.DONE, f"Home. {result}")
 
-    def _choose(self) -> Task | None:
+    def _needs_water_for(self, visit: Visit) -> bool:
+        if visit.purpose is Purpose.SEARCH:
+            return False
+        sprayer = self.config.sprayer
+        needed = min(sprayer.squirt * sprayer.flow, self._tank) / 2
+        if visit.seconds > LONG_WALK_SECONDS:
+            needed = max(needed, min(visit.litres, self._tank / 2))
+        return self._litres < needed
+
+    def _choose_visit(self) -> Visit | None:
         perception = self._perception
-        return self._tactics.choose(
-            perception.escape_times(max_age=0.5), perception.here, perception.now
-        )
+        escape_times = perception.escape_times(max_age=0.5)
+        return self._tactics.choose(escape_times, perception.position, perception.now)
 
-    def _visit(self, task: Task) -> Generator[None, None, Task | None]:
-        """Gives the task that follows."""
-        perception, focus = self._perception, task.focus
-        self._say(Phase.WALKING, f"Going to {task.purpose} ({focus.real:.1f}, {focus.imag:.1f}).")
-        state = yield from perception.walk(Goal(task.stand, cmath.phase(focus - task.stand)))
+    def _make_visit(self, visit: Visit) -> Generator[None, None, Visit | None]:
+        """Gives the visit that follows."""
+        perception = self._perception
+        target = visit.target
+        place = f"({target.real:.1f}, {target.imag:.1f})"
+        self._set_phase(Phase.WALKING, f"Going to {visit.purpose} {place}.")
+        goal = Goal(visit.viewpoint, cmath.phase(target - visit.viewpoint))
+        state = yield from perception.walk(goal)
         if state is GoalState.ARRIVED:
-            yield from perception.next_image()
-            yield from self._spray(focus)
+            yield from perception.wait_for_image()
+            yield from self._spray(target)
         if state is not GoalState.CANCELLED:
-            self._tactics.note(task)
-        then = self._choose()
-        goes_on = then and then.purpose is Purpose.ATTACK and then.seconds < AT_HAND
-        if state is not GoalState.ARRIVED or goes_on:
-            return then
-        before = perception.now
-        yield from perception.look_at(self._tactics.worth_a_look(perception.here))
-        return self._choose() if perception.now > before else then
+            self._tactics.record(visit)
 
-    def _spray(self, focus: complex) -> Steps:
+        following = self._choose_visit()
+        is_attack = following is not None and following.purpose is Purpose.ATTACK
+        is_near = following is not None and following.seconds < SHORT_WALK_SECONDS
+        if state is not GoalState.ARRIVED or (is_attack and is_near):
+            return following
+        before = perception.now
+        yield from perception.look_at(self._tactics.cells_to_look_at(perception.position))
+        return self._choose_visit() if perception.now > before else following
+
+    def _spray(self, target: complex) -> Steps:
         """One squirt, then an image, until nothing within reach looks hot."""
-        perception, nozzle, turns = self._perception, self._tactics.nozzle, 0
-        while self._litres > 1e-6 and perception.slack > MIN_SLACK and turns < TURNS_AT_A_STAND:
-            edge = self._tactics.edge_near(focus)
-            if not len(cells := nozzle.in_range(perception.here, edge)):
+        perception = self._perception
+        nozzle = self._tactics.nozzle
+        turns = 0
+        while (
+            self._litres > _EMPTY_LITRES
+            and perception.slack > MIN_SLACK
+            and turns < MAX_TURNS_AT_A_VIEWPOINT
+        ):
+            edge = self._tactics.edge_near(target)
+            cells = nozzle.in_range(perception.position, edge)
+            if not len(cells):
                 return
-            if not len(in_view := cells[np.isin(cells, perception.in_view)]):
-                turns += 1
-                yield from perception.face(cells)
-                if not np.isin(cells, perception.in_view).any():
-                    return
+            in_view = cells[np.isin(cells, perception.hot_in_view)]
+            if len(in_view):
+                yield from self._squirt(nozzle.aim(perception.position, in_view[0], edge))
                 continue
-            aim, until = (
-                nozzle.aim(perception.here, in_view[0], edge),
-                perception.now + self.config.sprayer.squirt,
-            )
-            self._say(Phase.SPRAYING, f"Spraying ({aim.real:.1f}, {aim.imag:.1f}).")
-            while perception.now < until - 1e-6 and self._litres > 1e-6:
-                self._aim = aim
-                yield
-            yield from perception.next_image()
+            turns += 1
+            yield from perception.face(cells)
+            if not np.isin(cells, perception.hot_in_view).any():
+                return
+
+    def _squirt(self, aim: complex) -> Steps:
+        until = self._perception.now + self.config.sprayer.squirt
+        self._set_phase(Phase.SPRAYING, f"Spraying ({aim.real:.1f}, {aim.imag:.1f}).")
+        while self._perception.now < until - 1e-6 and self._litres > _EMPTY_LITRES:
+            self._aim = aim
+            yield
+        yield from self._perception.wait_for_image()
 
     def _refill(self) -> Steps:
-        self._say(Phase.REFILLING, "Going back for water.")
+        self._set_phase(Phase.REFILLING, "Going back for water.")
         yield from self._walk_home()
-        self._say(Phase.REFILLING, "Filling the tank.")
+        self._set_phase(Phase.REFILLING, "Filling the tank.")
         full_at = self._perception.now + self.config.sprayer.refill
         while self._perception.now < full_at:
             yield
-        self._litres, self._refills = self._tank, self._refills + 1
+        self._litres = self._tank
+        self._refills += 1
 
     def _retreat(self) -> Steps:
         """Fall back along the way out, for as long as the margin is gone."""
         self._retreats += 1
-        self._say(Phase.RETREATING, "The margin has shrunk. Retreating.")
+        self._set_phase(Phase.RETREATING, "The margin has shrunk. Retreating.")
         yield from self._walk_home(until=lambda: self._perception.slack > COMFORTABLE_SLACK)
         if self._perception.slack > COMFORTABLE_SLACK:
             yield from self._fight()
         else:
-            self._say(Phase.DONE, "Home, with no time in hand; take the robot away.")
+            self._set_phase(Phase.DONE, "Home, with no time in hand; take the robot away.")
 
-    def _recall(self, reason: str, for_good: bool = False) -> Steps:
-        """Come all the way home, and there decide afresh."""
-        self._retreats, self._recalled = self._retreats + 1, True
-        self._say(Phase.RETREATING, f"{reason} Retreating.")
+    def _recall(self, reason: str, is_final: bool = False) -> Steps:
+        """Come all the way home, and there decide afresh unless the recall `is_final`."""
+        self._retreats += 1
+        self._is_recalled = True
+        self._set_phase(Phase.RETREATING, f"{reason} Retreating.")
         yield from self._walk_home()
-        if for_good or self._is_blind:
-            self._say(Phase.DONE, f"Home. {reason}")
+        if is_final or self._is_blind:
+            self._set_phase(Phase.DONE, f"Home. {reason}")
         else:
-            self._recalled = False
-            yield from self._set_out()
+            self._is_recalled = False
+            yield from self._decide_go_or_no_go()
 
     def _walk_home(self, until: Callable[[], bool] = lambda: False) -> Steps:
-        perception, home, failures = self._perception, self.config.home, 0
-        while abs(perception.here - home) > AT_HOME:
-            for _ in perception.walk(
-                Goal(home, cmath.phase(home - perception.here)), self._recalled
-            ):
+        perception = self._perception
+        home = self.config.home
+        failures = 0
+        while abs(perception.position - home) > HOME_TOLERANCE:
+            goal = Goal(home, cmath.phase(home - perception.position))
+            for _ in perception.walk(goal, hurry=self._is_recalled):
                 yield
                 if until():
                     return
-            failures += perception.state is GoalState.FAILED
-            if failures == TRIES_FOR_HOME:
-                reason = perception.readings.navigation.reason
-                self._say(Phase.ABORTED, f"The robot cannot get home. {reason}")
+            if perception.goals.state is GoalState.FAILED:
+                failures += 1
+            if failures == MAX_FAILURES_TO_GET_HOME:
+                reason = perception.inputs.navigation.reason
+                self._set_phase(Phase.ABORTED, f"The robot cannot get home. {reason}")
                 yield
 
-    def _say(self, phase: Phase, reason: str) -> None:
-        self._phase, self._reason = phase, reason
+    def _set_phase(self, phase: Phase, reason: str) -> None:
+        self._phase = phase
+        self._reason = reason
         if phase.is_over:  # the deadlines go on guarding whatever goals people give
             self.risk.time_limit = math.inf

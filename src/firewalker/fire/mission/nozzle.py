@@ -1,7 +1,5 @@
 """Which cells are worth water, and where to point the nozzle."""
 
-import math
-
 import cv2
 import numpy as np
 
@@ -9,69 +7,82 @@ from firewalker.fire.mission.config import Sprayer
 from firewalker.fire.model.belief import Belief
 from firewalker.fire.model.grid import CELL, Indices
 
-SQUIRTS = 2
-"""On one cell from one stand. A cell that still looks hot is most likely in line with another."""
-_SCAR = 40  # cells around a fire within which its wet rim is looked for
+MAX_SQUIRTS = 2
+"""On one cell from one viewpoint. One that still looks hot is most likely in line with another."""
+_RIM_SEARCH_CELLS = 40
+"""Cells around a fire within which its wet rim is looked for."""
+_BORDER = 2
+_OUTSIDE = 2
 
 
 class Nozzle:
     """Remembers where the water has gone. That guides the aim, and is never trusted for safety."""
 
     def __init__(self, sprayer: Sprayer, belief: Belief) -> None:
-        self._sprayer, self._belief, self._plot = sprayer, belief, belief.plot
-        self._wet = np.zeros(self._plot.shape, bool)
-        self._squirts = np.zeros(self._plot.shape, np.int32)
-        self._were_hot: set[int] = set()
+        self._sprayer = sprayer
+        self._belief = belief
+        self._grid = belief.grid
+        self._wet = np.zeros(self._grid.shape, bool)
+        self._squirts = np.zeros(self._grid.shape, np.int32)
+        self._sprayed_while_hot: set[int] = set()
 
     def edge(self, fire: Indices) -> Indices:
         """The burning cells of a fire that have fuel beside them; the rest go out by themselves."""
-        belief, plot = self._belief, self._plot
-        if not len(sure := fire[belief.sure.flat[fire]]):
+        belief = self._belief
+        confirmed = fire[belief.confirmed.flat[fire]]
+        if not len(confirmed):
             return fire[belief.hot.flat[fire]]
-        rows, cols = np.divmod(sure, plot.shape[1])
-        bottom, left = max(rows.min() - _SCAR, 0), max(cols.min() - _SCAR, 0)
-        window = np.s_[bottom : rows.max() + _SCAR, left : cols.max() + _SCAR]
-        rim = np.pad(belief.sure[window] | self._wet[window] | plot.solid[window], 2)
-        scar = cv2.dilate(rim.view(np.uint8), None)  # water lands a cell off, and leaves gaps
-        cv2.floodFill(scar, None, (0, 0), 2)
-        beside_fuel = cv2.dilate((scar == 2).view(np.uint8), None, iterations=2)
-        edge = sure[beside_fuel[rows - bottom + 2, cols - left + 2] > 0]
-        return edge if len(edge) else sure
+        rows, cols = np.divmod(confirmed, self._grid.shape[1])
+        bottom = max(rows.min() - _RIM_SEARCH_CELLS, 0)
+        left = max(cols.min() - _RIM_SEARCH_CELLS, 0)
+        top = rows.max() + _RIM_SEARCH_CELLS
+        right = cols.max() + _RIM_SEARCH_CELLS
+        window = np.s_[bottom:top, left:right]
+        rim = belief.confirmed[window] | self._wet[window] | self._grid.solid[window]
+        # Water lands a cell off, and leaves gaps that the dilation closes.
+        regions = cv2.dilate(np.pad(rim, _BORDER).view(np.uint8), None)
+        cv2.floodFill(regions, None, (0, 0), _OUTSIDE)
+        beside_fuel = cv2.dilate((regions == _OUTSIDE).view(np.uint8), None, iterations=2)
+        edge = confirmed[beside_fuel[rows - bottom + _BORDER, cols - left + _BORDER] > 0]
+        return edge if len(edge) else confirmed
 
     def litres(self, cells: Indices) -> float:
         """What it takes to wet a line around them."""
         if not len(cells):
             return 0.0
-        corners = np.column_stack(np.divmod(cells, self._plot.shape[1])).astype(np.int32)
-        squirts = 1 + cv2.arcLength(cv2.convexHull(corners), True) / 3
+        corners = np.column_stack(np.divmod(cells, self._grid.shape[1])).astype(np.int32)
+        perimeter = cv2.arcLength(cv2.convexHull(corners), True)
+        squirts = 1 + perimeter / 3  # each wets three cells of it
         return squirts * self._sprayer.squirt * self._sprayer.flow
 
-    def in_range(self, here: complex, cells: Indices) -> Indices:
+    def in_range(self, position: complex, cells: Indices) -> Indices:
         """Those that the jet can get at: the driest first, and of those the nearest."""
-        plot = self._plot
-        cells = cells[self._squirts.flat[cells] < SQUIRTS]
-        distances = np.abs(plot.points(cells) - here)
+        grid = self._grid
+        cells = cells[self._squirts.flat[cells] < MAX_SQUIRTS]
+        distances = np.abs(grid.points(cells) - position)
         order = np.lexsort([distances, self._squirts.flat[cells]])
         cells = cells[order[distances[order] <= self._sprayer.reach + CELL]]
-        return cells[plot.clear_lines(np.array([here]), plot.points(cells), math.inf)[0]]
+        return cells[grid.in_sight(position, grid.points(cells))]
 
-    def aim(self, here: complex, first: int, edge: Indices) -> complex:
+    def aim(self, position: complex, first: int, edge: Indices) -> complex:
         """Where one squirt covers the cell `first` and the most of `edge`; it is counted."""
-        plot, hot = self._plot, self._belief.hot
-        middles = plot.square(first)
-        patches = plot.square(middles)
+        grid = self._grid
+        middles = grid.square(first)
+        patches = grid.square(middles)
         covered = (np.isin(patches, edge) / (1 + 3 * self._squirts.flat[patches])).sum(1)
-        points = plot.points(middles)
-        possible = plot.clear_lines(np.array([here]), points, self._sprayer.reach)[0]
-        merit = (covered + 1) * possible - 0.1 * np.abs(points - points[4])
-        patch = patches[best := merit.argmax()]
+        points = grid.points(middles)
+        reachable = grid.in_sight(position, points, self._sprayer.reach)
+        scores = (covered + 1) * reachable - 0.1 * np.abs(points - grid.points(first))
+        best = scores.argmax()
+        patch = patches[best]
         self._squirts.flat[patch] += 1
         self._wet.flat[patch] = True
-        self._were_hot.update(patch[hot.flat[patch]].tolist())
+        self._sprayed_while_hot.update(patch[self._belief.hot.flat[patch]].tolist())
         return complex(points[best])
 
-    def move_on(self) -> bool:
-        """End a stand, and say whether its water did any good."""
-        sprayed = list(self._were_hot)
-        self._squirts[:], self._were_hot = 0, set()
-        return bool(sprayed) and bool(self._belief.sure.flat[sprayed].mean() < 0.6)
+    def finish_viewpoint(self) -> bool:
+        """Start counting squirts anew, and say whether this viewpoint's water did any good."""
+        sprayed = list(self._sprayed_while_hot)
+        self._squirts[:] = 0
+        self._sprayed_while_hot = set()
+        return bool(sprayed) and bool(self._belief.confirmed.flat[sprayed].mean() < 0.6)

@@ -6,7 +6,10 @@ from typing import Any
 from firewalker.fire.mission.status import MissionStatus
 from firewalker.grid.geometry import GridMap
 
-WALK_FIGURES = ("simulator", "collisions", "falls", "distance_m")
+_WALK_FIGURES = (
+    *("simulator", "sensors", "collisions", "falls", "distance_m"),
+    *("pose_rms_m", "pose_max_error_m", "odometry_error_m"),
+)
 
 
 @dataclass
@@ -19,8 +22,13 @@ class MissionResult:
     """The fire at the end."""
 
 
+def walk_figures(score: dict[str, Any]) -> dict[str, Any]:
+    """Those of a simulator's figures that a mission reports; a real robot has none."""
+    return {key: score[key] for key in _WALK_FIGURES if key in score}
+
+
 def figures(status: MissionStatus, truth: dict[str, Any]) -> dict[str, Any]:
-    """The virtual fire's verdict beside the mission's last word, for `--json`."""
+    """The virtual fire's verdict beside the mission's final status, for `--json`."""
     return truth | {
         "phase": str(status.state),
         "verdict": status.verdict,

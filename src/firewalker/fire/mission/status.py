@@ -10,10 +10,10 @@ from firewalker.navigation.route import Route
 from firewalker.navigation.status import Goal, NavStatus
 from firewalker.transform import Transform
 
-READY = "Ready. Call start_mission."
-
 
 class Phase(StrEnum):
+    """What the mission is doing."""
+
     BRIEFING = "briefing"
     WALKING = "walking"
     LOOKING = "looking"
@@ -27,6 +27,7 @@ class Phase(StrEnum):
 
     @property
     def is_over(self) -> bool:
+        """Whether the mission has ended."""
         return self in (Phase.DONE, Phase.NO_GO, Phase.ABORTED)
 
 
@@ -44,11 +45,18 @@ class MissionStatus:
     """Seconds for which the robot could still stay where it is."""
     retreats: int = 0
     refills: int = 0
+    step: Phase = Phase.BRIEFING
+    """The phase that `reason` describes: `state`, or what a look around has interrupted."""
+    starts: int = 0
+    """How many missions have been started, this one included."""
+    is_ready: bool = False
+    """Before the first start: whether `start_mission` would be accepted."""
 
     @property
     def headlines(self) -> tuple[str, str]:
-        """The verdict, and the step under way; all the squirts from one stand are one step."""
-        return self.verdict, "Spraying." if self.reason.startswith("Spraying") else self.reason
+        """The verdict, and the step under way; all the squirts from one place are one step."""
+        is_spraying = Phase.SPRAYING in (self.state, self.step)
+        return self.verdict, "Spraying." if is_spraying else self.reason
 
 
 class MissionInputs(NamedTuple):
@@ -67,10 +75,10 @@ class MissionInputs(NamedTuple):
 
 
 class Command(NamedTuple):
-    """What the mission wants. A new `goal` object is a new order."""
+    """What the mission wants. A new `goal` object is a new goal."""
 
     goal: Goal | None
     aim: complex | None
     """Where on the map the water should land; None turns the pump off."""
     deadlines: Deadlines
-    """For the planner, before it takes the goal."""
+    """The latest, which the goal is to carry."""

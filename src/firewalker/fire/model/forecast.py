@@ -81,7 +81,7 @@ class Forecast:
         return cls(arrival, spread.flame_height)
 
     @classmethod
-    def on_plot(
+    def resampled(
         cls, arrival: NDArray, flames: NDArray, grid: Grid, plot: FireGrid, rim: int = 0
     ) -> Self:
         """From values on another grid. Each holds for its cell's centre, and the fire is in the

@@ -53,10 +53,10 @@ class ForecastFiles(Options):
     start: float = 0.0
     """The time in the grid, in its unit, at which the mission starts."""
 
-    def read(self, plot: FireGrid, speedup: float = 1.0) -> Forecast:
+    def read(self, grid: FireGrid, speedup: float = 1.0) -> Forecast:
         """In seconds from the mission's start, as far around `plot` as its flames could matter."""
         times, flames = (
-            self._covering(file, plot) for file in (self.arrival_time, self.flame_length)
+            self._covering(file, grid) for file in (self.arrival_time, self.flame_length)
         )
         if len({(each.shape, each.resolution, each.origin) for each in (times, flames)}) > 1:
             raise BadInput(
@@ -67,12 +67,12 @@ class ForecastFiles(Options):
         heights = np.nan_to_num(flames.values) * _METRES[self.length_unit]
         felt_from = float(standoff(heights.max() * flame_growth(speedup)))
         rim = math.ceil(min(felt_from, MAX_RIM) / CELL)
-        return Forecast.on_plot(arrival * _SECONDS[self.time_unit], heights, times, plot, rim)
+        return Forecast.resampled(arrival * _SECONDS[self.time_unit], heights, times, grid, rim)
 
-    def _covering(self, file: str, plot: FireGrid) -> Raster:
+    def _covering(self, file: str, grid: FireGrid) -> Raster:
         raster = read_raster(Path(file), self.offset)
-        corners = np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) * (np.array(plot.shape) - 1)
-        cells = raster.in_cells(plot.centres(corners))
+        corners = np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) * (np.array(grid.shape) - 1)
+        cells = raster.in_cells(grid.centres(corners))
         if (cells < 0).any() or (cells > raster.shape).any():
             x, y = np.add(raster.origin[:2], self.offset)
             raise BadInput(

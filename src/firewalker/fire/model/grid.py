@@ -19,11 +19,13 @@ from firewalker.navigation.route import as_points
 from firewalker.world.fire_cells import CELL
 
 MAX_AREA_M2 = 40_000
-SLOPE_STEP, MAX_SLOPE_STEPS = 0.05, 40
+SLOPE_STEP = 0.05
 """Gradients are rounded to this rise over run, so that a few ellipses serve every cell."""
+MAX_SLOPE_STEPS = 40
 
 Indices = NDArray[np.intp]
 """Cells, by their place in a flattened array."""
+NO_CELLS: Indices = np.empty(0, np.intp)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,7 @@ class FireGrid(Grid):
 
     @classmethod
     def from_map(cls, grid: GridMap) -> Self:
+        """The map on cells of `CELL` metres; raises `BadInput` if it is too large."""
         rows, cols = (math.ceil(cells * grid.resolution / CELL - 1e-3) for cells in grid.shape)
         if rows * cols * CELL**2 > MAX_AREA_M2:
             raise BadInput(
@@ -55,19 +58,23 @@ class FireGrid(Grid):
 
     @property
     def shape(self) -> tuple[int, int]:
+        """(rows, cols)"""
         return self.solid.shape[0], self.solid.shape[1]
 
     @cached_property
     def slopes(self) -> tuple[NDArray[np.complex128], NDArray[np.int16]]:
         """The gradients that occur, pointing uphill along the grid's axes, and each cell's."""
-        side, steps = 2 * MAX_SLOPE_STEPS + 1, []
+        steps = []
         for rise in np.gradient(self.elevation, CELL):
             smooth = cv2.blur(rise, (15, 15))  # a fire does not feel single stones
             steps.append(np.rint(smooth / SLOPE_STEP).clip(-MAX_SLOPE_STEPS, MAX_SLOPE_STEPS))
+        # One code for each pair of steps lets bincount find those that occur, without a sort.
+        side = 2 * MAX_SLOPE_STEPS + 1
         codes = ((steps[0] + MAX_SLOPE_STEPS) * side + steps[1] + MAX_SLOPE_STEPS).astype(np.intp)
         occurs = np.bincount(codes.ravel()) > 0
         y, x = np.array(np.divmod(np.flatnonzero(occurs), side)) - MAX_SLOPE_STEPS
-        return SLOPE_STEP * (x + 1j * y), (np.cumsum(occurs) - 1).astype(np.int16)[codes]
+        index_of_code = (np.cumsum(occurs) - 1).astype(np.int16)
+        return SLOPE_STEP * (x + 1j * y), index_of_code[codes]
 
     @property
     def is_steep(self) -> bool:
@@ -93,47 +100,59 @@ class FireGrid(Grid):
 
     def disc(self, centre: complex, radius: float) -> Indices:
         """The cells whose centres lie within `radius` metres."""
-        local, reach = complex(*self.in_cells(centre)[::-1]) - (0.5 + 0.5j), radius / CELL
-        rows, cols = (
-            np.arange(max(math.ceil(mid - reach), 0), min(math.floor(mid + reach) + 1, size))
-            for mid, size in zip((local.imag, local.real), self.shape, strict=True)
-        )
-        inside = (rows[:, None] - local.imag) ** 2 + (cols - local.real) ** 2 <= reach**2
-        return (rows[:, None] * self.shape[1] + cols)[inside]
+        row, col = (self.in_cells(centre) - 0.5).tolist()
+        reach = radius / CELL
+        rows = _indices_within(row, reach, self.shape[0])[:, None]
+        cols = _indices_within(col, reach, self.shape[1])
+        inside = (rows - row) ** 2 + (cols - col) ** 2 <= reach**2
+        return (rows * self.shape[1] + cols)[inside]
 
     def square(self, cells: ArrayLike) -> Indices:
         """For each cell, the nine of which it is the middle; at the edge some come twice."""
-        rows, cols = (each[..., None] for each in np.divmod(cells, self.shape[1]))
+        height, width = self.shape
+        rows, cols = np.divmod(np.asarray(cells)[..., None], width)
         up, right = np.divmod(np.arange(9), 3)
-        rows = np.minimum(np.maximum(rows + up - 1, 0), self.shape[0] - 1)
-        return rows * self.shape[1] + np.minimum(np.maximum(cols + right - 1, 0), self.shape[1] - 1)
+        rows = np.minimum(np.maximum(rows + up - 1, 0), height - 1)
+        cols = np.minimum(np.maximum(cols + right - 1, 0), width - 1)
+        return rows * width + cols
 
     def clear_lines(self, starts: NDArray, ends: NDArray, reach: float) -> NDArray[np.bool_]:
         """For each start and each end, whether they are within `reach` metres and in sight."""
-        return _clear_lines(
-            self.solid, self.in_cells(starts) @ (1j, 1), self.in_cells(ends) @ (1j, 1), reach / CELL
-        )
+        return _clear_lines(self.solid, self.in_cells(starts), self.in_cells(ends), reach / CELL)
+
+    def in_sight(self, eye: complex, points: NDArray, reach: float = math.inf) -> NDArray[np.bool_]:
+        """`clear_lines` from one point."""
+        return self.clear_lines(np.array([eye]), points, reach)[0]
 
 
-def some(values: NDArray, most: int) -> NDArray:
+def subsample(values: NDArray, most: int) -> NDArray:
     """No more than `most`, evenly spaced."""
     return values[:: math.ceil(len(values) / most) or 1]
 
 
+def _indices_within(middle: float, reach: float, size: int) -> Indices:
+    return np.arange(max(math.ceil(middle - reach), 0), min(math.floor(middle + reach) + 1, size))
+
+
 @allocating
 def _clear_lines(solid: NDArray, starts: NDArray, ends: NDArray, reach: float) -> NDArray:
+    """The ends are fractional (row, col), and `reach` is in cells."""
     clear = np.zeros((len(starts), len(ends)), np.bool_)
-    for i, start in enumerate(starts):
-        for j, end in enumerate(ends):
-            line = end - start
+    for i in range(len(starts)):
+        start = complex(starts[i, 1], starts[i, 0])
+        for j in range(len(ends)):
+            line = complex(ends[j, 1], ends[j, 0]) - start
             length = math.sqrt(line.real**2 + line.imag**2)
-            if length <= reach:
-                steps = int(1.5 * length) + 1
-                clear[i, j], stride = True, line * (1 / steps)
-                for step in range(steps):
-                    point = start + stride * step
-                    row, col = int(point.imag), int(point.real)
-                    if 0 <= row < solid.shape[0] and 0 <= col < solid.shape[1] and solid[row, col]:
-                        clear[i, j] = False
-                        break
+            if length > reach:
+                continue
+            steps = int(1.5 * length) + 1
+            stride = line * (1 / steps)
+            clear[i, j] = True
+            for step in range(steps):
+                point = start + stride * step
+                row = int(point.imag)
+                col = int(point.real)
+                if 0 <= row < solid.shape[0] and 0 <= col < solid.shape[1] and solid[row, col]:
+                    clear[i, j] = False
+                    break
     return clear

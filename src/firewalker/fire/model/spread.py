@@ -20,11 +20,11 @@ _WIND_STEP = 7.5
 
 
 class Spread:
-    """One weather on one plot."""
+    """One weather on one grid."""
 
     def __init__(
         self,
-        plot: FireGrid,
+        grid: FireGrid,
         fuel: str,
         moisture: Moisture,
         wind: Wind,
@@ -32,9 +32,9 @@ class Spread:
         veer: float = 0.0,
     ) -> None:
         """At every step the fire takes the worst wind within `veer` degrees of the one given."""
-        slopes, self._kinds = plot.slopes
+        slopes, self._kinds = grid.slopes
         turns = np.linspace(-veer, veer, 2 * math.ceil(veer / _WIND_STEP) + 1)
-        winds = wind.speed * np.exp(1j * (np.radians(wind.toward + turns) - plot.origin[2]))
+        winds = wind.speed * np.exp(1j * (np.radians(wind.toward + turns) - grid.origin[2]))
         fires = ellipse(fuel, moisture, winds[:, None, None], slopes[:, None], speedup)
 
         def seconds(steps: NDArray) -> NDArray:

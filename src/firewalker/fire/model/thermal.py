@@ -24,25 +24,25 @@ class Sighting(NamedTuple):
 
     hot: Indices
     cold: Indices
-    doubtful: Indices = np.empty(0, np.intp)
+    uncertain: Indices = np.empty(0, np.intp)
     """Those beside a hot pixel, and the hot ones whose bed does not glow from top to bottom."""
     fringe: Indices = np.empty(0, np.intp)
-    """Those of the doubtful whose own ground does not glow."""
+    """Those of the uncertain whose own ground does not glow."""
 
 
-def detect(image: Image, camera: Camera, plot: FireGrid, base: Transform) -> Sighting:
+def detect(image: Image, camera: Camera, grid: FireGrid, base: Transform) -> Sighting:
     """Look up every cell in view in an image taken with `base_link` at `base` on the map."""
     camera.check(image)
     hot = (image >= camera.counts(camera.hot)).view(np.uint8)
     warm = cv2.dilate(hot, None)
     warm[image == 0] = _NO_READING
-    eye, axes = camera.pose_on(plot, base)
+    eye, axes = camera.pose_on(grid, base)
     half_view = math.radians(camera.field_of_view) / 2
-    facing = base.yaw - plot.origin[2]
-    horizon = _horizons(plot.elevation, plot.solid, eye, facing, half_view, camera.max_range)
+    facing = base.yaw - grid.origin[2]
+    horizon = _horizons(grid.elevation, grid.solid, eye, facing, half_view, camera.max_range)
     return Sighting(
         *_look_up(
-            hot, warm, camera.focal_length, plot.elevation, plot.solid, eye, axes, horizon, facing,
+            hot, warm, camera.focal_length, grid.elevation, grid.solid, eye, axes, horizon, facing,
             half_view,
         )
     )  # fmt: skip
@@ -85,8 +85,8 @@ def _look_up(
     half: float,
 ) -> tuple[NDArray, NDArray, NDArray, NDArray]:
     (rows, cols), (height, width), steps = solid.shape, hot.shape, horizon.shape[1]
-    burning, cold, doubtful, fringe = np.empty((4, (2 * steps + 1) ** 2), np.intp)
-    n_burning = n_cold = n_doubtful = n_fringe = 0
+    burning, cold, uncertain, fringe = np.empty((4, (2 * steps + 1) ** 2), np.intp)
+    n_burning = n_cold = n_uncertain = n_fringe = 0
     cos, sin, mid_row, mid_col = math.cos(facing), math.sin(facing), eye[1] / CELL, eye[0] / CELL
     widest = math.tan(half)
     arc = steps * np.exp(1j * (facing + half * np.linspace(-1, 1, 17)))
@@ -123,7 +123,7 @@ def _look_up(
             top, foot = int(max(v - tall, 0)), int(min(v + tall, height - 1))
             if warm[foot, pixel] == _NO_READING or warm[int(v), pixel] == _NO_READING:
                 continue
-            doubtful[n_doubtful] = fringe[n_fringe] = cell
+            uncertain[n_uncertain] = fringe[n_fringe] = cell
             n_fringe += not hot[foot, pixel]
-            n_doubtful += not (hot[top, pixel] and hot[int(v), pixel] and hot[foot, pixel])
-    return burning[:n_burning], cold[:n_cold], doubtful[:n_doubtful], fringe[:n_fringe]
+            n_uncertain += not (hot[top, pixel] and hot[int(v), pixel] and hot[foot, pixel])
+    return burning[:n_burning], cold[:n_cold], uncertain[:n_uncertain], fringe[:n_fringe]

@@ -1,6 +1,5 @@
 """Wires the mission to the thermal camera, the planner and the pump."""
 
-import cmath
 import math
 import time
 from typing import Any
@@ -11,28 +10,25 @@ from rclpy.executors import Executor
 from firewalker.bodies.guard import BodyStatus
 from firewalker.decoding import read_costmap, read_plan, read_status, to_nanoseconds
 from firewalker.errors import FirewalkerError
-from firewalker.fire.mission.mission import CAMERA_TIMEOUT, Mission, tank_of
-from firewalker.fire.mission.status import READY, Command, MissionInputs, MissionStatus, Phase
+from firewalker.fire.mission.mission import Mission, tank_litres
+from firewalker.fire.mission.runner import MissionOutputs, MissionRunner
+from firewalker.fire.mission.status import MissionStatus, Phase
 from firewalker.fire.model.behaviour import Wind
-from firewalker.fire.model.forecast import Forecast
 from firewalker.fire.model.grid import FireGrid
 from firewalker.fire.safety.risk import RiskAssessor, gait_mode_of
-from firewalker.grid.costmap import Costmap
-from firewalker.navigation.status import GaitStatus, NavStatus, Plan
+from firewalker.navigation.status import GaitStatus, NavStatus
 from firewalker.ros import topics
-from firewalker.ros.messages.encoding import ERROR, OK, WARN, header, pose_message, write_vector
-from firewalker.ros.messages.fire import deadlines_message, read_forecast, read_thermal
+from firewalker.ros.messages.encoding import ERROR, OK, WARN, header, status_message, write_vector
+from firewalker.ros.messages.fire import read_forecast, read_thermal
+from firewalker.ros.messages.task import deadlines_message, task_goal_message
 from firewalker.ros.nodes.fire_node import FireNode
 from firewalker.ros.polling import PollingSubscriber
 from firewalker.stack.settings import FireMissionSettings
-from firewalker.transform import Transform
 
-PERIOD = 0.1
+POLL_PERIOD = 0.1
 """Seconds on the wall clock between updates, when no image comes sooner."""
-DEADLINES_FIRST = 0.05
-"""Seconds by which a goal follows new deadlines, which are large and so slower to arrive."""
-PLANNER_TIMEOUT = 5.0
-"""Seconds on the wall clock."""
+PICTURE_PERIOD = 1.0
+"""Seconds on the robot's clock between messages on `fire_seen`."""
 _LEVELS = {Phase.BRIEFING: WARN, Phase.RETREATING: WARN, Phase.NO_GO: WARN, Phase.ABORTED: ERROR}
 
 
@@ -45,159 +41,134 @@ class FireMissionNode(FireNode[FireMissionSettings]):
 
     def __init__(self) -> None:
         super().__init__()
-        self._tank = tank_of(self.settings.hexapod)
-        self._mission: Mission | None = None
-        self._epoch = self._image_heard_at = self._planner_heard_at = self._shown_at = 0.0
-        self._costmap: Costmap | None = None
-        self._navigation: NavStatus | None = None
-        self._plan, self._report = Plan(), GaitStatus()
-        self._body: BodyStatus | None = None
-        self._wind: Wind | None = None
-        self._forecast: tuple[np.ndarray, float] | None = None
-        self._sent: Command | None = None
+        self._tank = tank_litres(self.settings.hexapod)
+        self._runner = MissionRunner(self.config.camera, time.monotonic)
+        self._picture_at = -math.inf
 
-        self._goals, self._pump, self._nozzle, self._deadlines = map(
-            self.advertise, (topics.GOAL, topics.PUMP, topics.NOZZLE, topics.FIRE_DEADLINES)
-        )
+        self._goals = self.advertise(topics.TASK_GOAL)
+        self._task_status = self.advertise(topics.TASK_STATUS)
+        self._deadlines = self.advertise(topics.FIRE_DEADLINES)
+        self._pump = self.advertise(topics.PUMP)
+        self._nozzle = self.advertise(topics.NOZZLE)
         self._images = PollingSubscriber(self, topics.THERMAL)
-        self.subscribe(topics.COSTMAP, lambda m: setattr(self, "_costmap", read_costmap(m)))
-        self.subscribe(topics.PLAN, lambda m: setattr(self, "_plan", read_plan(m)))
-        self.subscribe(
-            topics.GAIT_STATUS, lambda m: setattr(self, "_report", read_status(GaitStatus, m))
-        )
-        self.subscribe(
-            topics.BODY_STATUS, lambda m: setattr(self, "_body", read_status(BodyStatus, m))
-        )
-        self.subscribe(topics.NAV_STATUS, self._on_navigation)
+        self.subscribe(topics.COSTMAP, self._on_costmap)
+        self.subscribe(topics.PLAN, self._on_plan)
+        self.subscribe(topics.GAIT_STATUS, self._on_gait_status)
+        self.subscribe(topics.BODY_STATUS, self._on_body_status)
+        self.subscribe(topics.NAV_STATUS, self._on_nav_status)
         self.subscribe(topics.WIND, self._on_wind)
-        for topic in (topics.FIRE_FORECAST, topics.FIRE_FORECAST._replace(latched=True)):
-            self.subscribe(topic, self._on_forecast)
+        self.subscribe(topics.FIRE_FORECAST, self._on_forecast)
+        self.subscribe(topics.FIRE_FORECAST._replace(latched=True), self._on_forecast)
         self.add_trigger("start_mission", self._start)
 
     def status(self) -> tuple[bytes, Any]:
-        if self._mission is None:
-            lack = self._lack()
-            return (WARN, MissionStatus(reason=lack)) if lack else (OK, MissionStatus(reason=READY))
-        status = self._mission.status
+        """The mission's, or what keeps one from starting."""
+        status = self._runner.status
+        reason = self._not_connected_reason()
+        if reason and self._runner.mission is None:
+            return WARN, MissionStatus(reason=reason)
+        if status.is_ready:
+            return OK, status
         return _LEVELS.get(status.state, OK), status
 
+    def publish_status(self) -> None:
+        """Publish the status, and the heartbeat that the planner's watchdog waits for."""
+        super().publish_status()
+        task = self._runner.task_status
+        if task:
+            self._task_status.publish(status_message(self.get_fully_qualified_name(), OK, task))
+
     def run(self, executor: Executor) -> None:
+        """Update the mission at each image, and steadily once the images have stopped."""
+        runner = self._runner
         try:
             while not self.closing:
-                images = self._images.wait(PERIOD)
+                images = self._images.wait(POLL_PERIOD)
                 self.catch_up(executor)
                 self.safely(self.pose_source.update)
+                runner.pose = self.pose_source.pose
+                runner.now = self.robot_time
                 for image in images:
-                    self.safely(self._see, image)
-                # A simulation may outrun the images, so only the wall clock can call them late.
-                overdue = time.monotonic() - self._image_heard_at > CAMERA_TIMEOUT
-                if self._mission and (images or overdue):
-                    self._update(self._mission, in_step=not overdue)
+                    self.safely(self._on_image, image)
+                if runner.mission and (images or not runner.camera_is_live):
+                    self._update(runner.mission)
         finally:
             self._pump.publish(topics.PUMP.type(data=False))
-            if self._mission and self._mission.status.state in (Phase.DONE, Phase.NO_GO):
-                self._deadlines.publish(topics.FIRE_DEADLINES.type())
+            if runner.status.state in (Phase.DONE, Phase.NO_GO):
+                self._deadlines.publish(deadlines_message(None))
 
-    def _lack(self) -> str:
-        awaited = {
-            "the map": self.grid,
-            "the costmap": self._costmap,
-            "the robot's pose": self.pose_source.pose,
-            "the planner": self._navigation and self._goals.get_subscription_count(),
-            "the thermal camera": time.monotonic() - self._image_heard_at < CAMERA_TIMEOUT,
-        }
-        missing = next((name for name, value in awaited.items() if not value), "")
-        return (
-            f"Waiting for {missing}." if missing else self._fault() or self._report.not_ready_reason
-        )
-
-    def _fault(self) -> str:
-        if time.monotonic() - self._planner_heard_at > PLANNER_TIMEOUT:
-            return "The planner has fallen silent."
-        if self._mission and self.robot_time < self._epoch + self._mission.status.seconds - 1e-3:
-            return "The clock jumped back."
-        return self._body.reason if self._body and not self._body.accepts_commands else ""
+    def _not_connected_reason(self) -> str:
+        if self.map is None:
+            return "Waiting for the map."
+        if not self._goals.get_subscription_count():
+            return "Waiting for the planner."
+        return ""
 
     def _start(self) -> str:
-        if self._mission and not self._mission.status.state.is_over:
-            raise FirewalkerError("The mission is under way already.")
-        last, self._mission = self._mission, None
-        if (lack := self._lack()) or self.grid is None:
-            self._mission = last
-            raise FirewalkerError(lack)
-        settings, now, self._sent = self.settings, self.robot_time - self._epoch, None
-        if last and now >= last.status.seconds:
-            self._mission = last.again(now)
-        else:
-            pace, self._epoch = gait_mode_of(settings.gait, settings.footwork), self.robot_time
-            risk = RiskAssessor(self.config, FireGrid.from_map(self.grid), settings.hexapod, pace)
-            self._mission = Mission(risk, self._tank)
-            self._pass_on_forecast()
+        reason = self._not_connected_reason()
+        if reason:
+            raise FirewalkerError(reason)
+        self._runner.start(self._make_mission)
         return "The mission has begun; mission_status gives go or no-go."
 
-    def _see(self, message: Any) -> None:
-        image, stamp = read_thermal(message), to_nanoseconds(message.header.stamp)
-        self.config.camera.check(image)
-        self._image_heard_at = time.monotonic()
-        if self._mission and (pose := self.pose_source.pose_at(stamp)):
-            taken = min(stamp / 1e9 or math.inf, self.robot_time) - self._epoch
-            self._mission.see(image, pose, max(taken, 0.0))
+    def _make_mission(self) -> Mission:
+        assert self.map
+        settings = self.settings
+        gait_mode = gait_mode_of(settings.gait, settings.footwork)
+        grid = FireGrid.from_map(self.map)
+        risk = RiskAssessor(self.config, grid, settings.hexapod, gait_mode, self._runner.now)
+        return Mission(risk, self._tank)
 
-    def _update(self, mission: Mission, in_step: bool) -> None:
-        pose, costmap, navigation = self.pose_source.pose, self._costmap, self._navigation
-        assert pose and costmap and navigation
-        now, fault = self.robot_time - self._epoch, self._fault()
-        if self._wind:
-            mission.risk.on_wind(self._wind, now)
-        route = self._plan.route if self._plan.stamp == navigation.plan else None
-        before = mission.status
-        readings = MissionInputs(max(now, before.seconds), pose, costmap, navigation, route, fault)
-        self._send(mission.update(readings._replace(camera_is_live=in_step)), pose)
-        if mission.status.reason != before.reason:
+    def _update(self, mission: Mission) -> None:
+        reason_before = mission.status.reason
+        self._publish_outputs(self._runner.update())
+        if mission.status.reason != reason_before:
             self.publish_status()
-        if abs(now - self._shown_at) >= 1:
-            self._shown_at = now
-            self.show(mission.risk.belief.picture())
+        if abs(self.robot_time - self._picture_at) >= PICTURE_PERIOD:
+            self._picture_at = self.robot_time
+            self.publish_picture(mission.risk.belief.picture(), self.pose_source.stamp)
 
-    def _send(self, command: Command, pose: Transform) -> None:
-        sent, self._sent = self._sent, command
-        if command.aim is not None:
-            point = (command.aim - pose.xy) * cmath.rect(1, -pose.yaw)
+    def _publish_outputs(self, outputs: MissionOutputs) -> None:
+        if outputs.nozzle is not None:
             nozzle = topics.NOZZLE.type(header=header("base_footprint", self.pose_source.stamp))
-            write_vector(nozzle.point, (point.real, point.imag, 0))
+            write_vector(nozzle.point, (outputs.nozzle.real, outputs.nozzle.imag, 0))
             self._nozzle.publish(nozzle)
-        self._pump.publish(
-            topics.PUMP.type(data=command.aim is not None and not self._report.not_ready_reason)
-        )
+        self._pump.publish(topics.PUMP.type(data=outputs.pump))
+        if outputs.deadlines is not None:
+            self._deadlines.publish(deadlines_message(outputs.deadlines))
+        if outputs.goal is not None:
+            self._goals.publish(task_goal_message(outputs.goal))
 
-        is_new = command.goal is not None and (sent is None or command.goal is not sent.goal)
-        if sent is None or command.deadlines is not sent.deadlines:
-            self._deadlines.publish(deadlines_message(command.deadlines, self._epoch))
-            time.sleep(DEADLINES_FIRST * is_new)
-        if is_new and (goal := command.goal):
-            wanted = Transform.planar(goal.point.real, goal.point.imag, goal.heading or 0.0)
-            self._goals.publish(pose_message(wanted, header(self.settings.global_frame, 0)))
+    def _on_image(self, message: Any) -> None:
+        image = read_thermal(message)
+        stamp = to_nanoseconds(message.header.stamp) or self.pose_source.stamp
+        pose = self.pose_source.pose_at(stamp)
+        if pose:
+            self._runner.on_image(image, pose, stamp / 1e9)
 
-    def _on_navigation(self, message: Any) -> None:
-        self._navigation, self._planner_heard_at = read_status(NavStatus, message), time.monotonic()
+    def _on_costmap(self, message: Any) -> None:
+        self._runner.costmap = read_costmap(message)
+
+    def _on_plan(self, message: Any) -> None:
+        self._runner.plan = read_plan(message)
+
+    def _on_gait_status(self, message: Any) -> None:
+        self._runner.gait_status = read_status(GaitStatus, message)
+
+    def _on_body_status(self, message: Any) -> None:
+        self._runner.body_status = read_status(BodyStatus, message)
+
+    def _on_nav_status(self, message: Any) -> None:
+        self._runner.on_nav_status(read_status(NavStatus, message))
 
     def _on_wind(self, message: Any) -> None:
-        placed = self.pose_source.read_pose(message.header.frame_id, topics.GOAL.type().pose)
-        wind = complex(*placed.rotate((message.vector.x, message.vector.y, 0.0))[:2])
-        self._wind = Wind.parse({"speed": abs(wind), "toward": np.angle(wind, True)}, "wind")
+        frame = self.pose_source.read_pose(message.header.frame_id, topics.GOAL.type().pose)
+        x, y, _ = frame.rotate((message.vector.x, message.vector.y, 0.0))
+        wind = {"speed": math.hypot(x, y), "toward": np.degrees(math.atan2(y, x))}
+        self._runner.wind = Wind.parse(wind, "wind")
 
     def _on_forecast(self, message: Any) -> None:
-        if self.grid is None:
+        if self.map is None:
             raise FirewalkerError("fire_forecast came before the map; publish it again.")
-        issued = to_nanoseconds(message.header.stamp) / 1e9 or self.robot_time
-        self._forecast = read_forecast(message, self.grid.shape), min(issued, self.robot_time)
-        self._pass_on_forecast()
-
-    def _pass_on_forecast(self) -> None:
-        if self._mission and self._forecast and self.grid:
-            (values, issued), risk = self._forecast, self._mission.risk
-            issued -= self._epoch
-            forecast = Forecast.on_plot(
-                values[..., 0] + issued, values[..., 1], self.grid, risk.plot
-            )
-            risk.on_forecast(forecast, issued)
+        issued = to_nanoseconds(message.header.stamp) / 1e9 or self._runner.now
+        self._runner.on_forecast(read_forecast(message, self.map.shape), self.map, issued)

@@ -20,7 +20,7 @@ POSES_KEPT = 200
 
 
 class FireNode(Node[F]):
-    """Keeps `grid` up to date, and calls `on_map` whenever it changes."""
+    """Keeps `map` up to date, and calls `on_map` whenever it changes."""
 
     fixed: ClassVar[set[str]] = {*FireSettings.model_fields, "draw_images", "gait", "footwork"}
     picture_topic: ClassVar[topics.Topic]
@@ -29,13 +29,13 @@ class FireNode(Node[F]):
         super().__init__()
         self.config = self.settings.load_mission()
         self.pose_source = PoseSource(self, self.settings, POSES_KEPT)
-        self.grid: GridMap | None = None
+        self.map: GridMap | None = None
         self._elevation = np.empty((0, 0), np.float32)
         self._pictures = self.advertise(self.picture_topic)
-        self._shown: GridMap | None = None
+        self._last_picture: GridMap | None = None
         self.subscribe(topics.LAYERS["elevation"], self._on_elevation)
         for topic in (topics.MAP, topics.MAP._replace(latched=False, sensor=True)):
-            self.subscribe(topic, lambda message: self._take(read_grid(message)))
+            self.subscribe(topic, lambda message: self._set_map(read_grid(message)))
 
     @property
     def robot_time(self) -> float:
@@ -43,20 +43,22 @@ class FireNode(Node[F]):
         return self.pose_source.stamp / 1e9
 
     def on_map(self) -> None:
-        """There is a new `grid`."""
+        """There is a new `map`."""
 
-    def show(self, picture: GridMap) -> None:
-        """Publish a picture of the fire, if it has changed."""
-        if self._shown is None or not np.array_equal(picture.occupancy, self._shown.occupancy):
-            self._shown, head = picture, header(self.settings.global_frame, self.pose_source.stamp)
+    def publish_picture(self, picture: GridMap, stamp: int) -> None:
+        """Publish a picture of the fire, if it has changed; `stamp` is in nanoseconds."""
+        last = self._last_picture
+        if last is None or not np.array_equal(picture.occupancy, last.occupancy):
+            self._last_picture = picture
+            head = header(self.settings.global_frame, stamp)
             self._pictures.publish(grid_message(picture, picture.occupancy, head))
 
     def _on_elevation(self, message: Any) -> None:
         self._elevation = read_layer(message)
-        if self.grid:
-            self._take(self.grid)
+        if self.map:
+            self._set_map(self.map)
 
-    def _take(self, grid: GridMap) -> None:
+    def _set_map(self, grid: GridMap) -> None:
         fits = self._elevation.shape == grid.shape
-        self.grid = replace(grid, layers={"elevation": self._elevation} if fits else {})
+        self.map = replace(grid, layers={"elevation": self._elevation} if fits else {})
         self.on_map()

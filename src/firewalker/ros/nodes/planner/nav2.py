@@ -1,8 +1,9 @@
 """Nav2's actions and status services, for RViz's Nav2 panel and Nav2's Python commander."""
 
 import time
+from collections.abc import Callable
 from threading import Event
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from lifecycle_msgs.msg import State
 from lifecycle_msgs.srv import GetState
@@ -13,17 +14,21 @@ from rclpy.duration import Duration
 from rclpy.task import Future
 
 from firewalker.errors import BadInput, Cancelled, FirewalkerError
-from firewalker.navigation.status import GoalState, NavStatus, Plan
+from firewalker.navigation.navigator import Navigator
+from firewalker.navigation.route import Route
+from firewalker.navigation.router import RouterOptions
+from firewalker.navigation.status import GoalError, GoalState, NavStatus, Plan
 from firewalker.ros.messages.encoding import header, plan_message, pose_message
+from firewalker.ros.node import Node
+from firewalker.ros.pose_source import PoseSource
+from firewalker.stack.settings import PlannerSettings
 
-if TYPE_CHECKING:
-    from firewalker.ros.nodes.planner.node import PlannerNode
-
-UNKNOWN, INVALID_PLANNER = 200, 201
-ERROR_CODES = {
+UNKNOWN = 200
+INVALID_PLANNER = 201
+ERROR_CODES: dict[str, int] = {
     # FollowPath's
-    "Stopped": 100,
-    "Stuck": 105,
+    GoalError.STOPPED: 100,
+    GoalError.STUCK: 105,
     # ComputePathToPose's
     "FrameError": 202,
     "StartOutsideMap": 203,
@@ -36,14 +41,35 @@ ERROR_CODES = {
 DEFAULT_PLANNER_IDS = ("", "GridBased")
 
 
+class Navigation(Protocol):
+    """What the actions need of the planner node."""
+
+    navigator: Navigator
+    pose_source: PoseSource
+    update_callbacks: list[Callable[[], None]]
+    wake: Callable[[], None]
+
+    def on_goal(self, message: Any) -> None:
+        """Take a PoseStamped as the new goal."""
+
+    def cancel(self) -> str:
+        """Drop the goal."""
+
+    async def find_route(
+        self, start: Any, goal: Any, options: RouterOptions, cancel: Event | None = None
+    ) -> Route:
+        """A route between two PoseStamped, from the robot if `start` is None."""
+
+
 class Nav2Adapter:
     """A goal given here is the navigator's one goal: any later goal aborts it."""
 
-    def __init__(self, node: "PlannerNode") -> None:
+    def __init__(self, node: Node[PlannerSettings], navigation: Navigation) -> None:
         self._node = node
+        self._navigation = navigation
         self._updates: list[Future] = []
         self._searches: dict[bytes, Event] = {}
-        node.watchers.append(self._on_update)
+        navigation.update_callbacks.append(self._on_update)
         for kind, name, execute in (
             (NavigateToPose, "navigate_to_pose", self._navigate),
             (ComputePathToPose, "compute_path_to_pose", self._compute_path),
@@ -56,29 +82,40 @@ class Nav2Adapter:
         node.create_service(GetState, "bt_navigator/get_state", _answer_active)
 
     def _on_update(self) -> None:
-        updates, self._updates = self._updates, []
+        updates = self._updates
+        self._updates = []
         for update in updates:
             update.set_result(True)
 
+    async def _next_status(self) -> NavStatus:
+        update = Future(executor=self._node.executor)
+        self._updates.append(update)
+        await update
+        return self._navigation.navigator.status
+
     def _cancel(self, handle: Any) -> Any:
         self._searches.get(bytes(handle.goal_id.uuid), Event()).set()
-        self._node.wake()
+        self._navigation.wake()
         return CancelResponse.ACCEPT
 
     async def _navigate(self, handle: Any) -> Any:
-        node, result = self._node, NavigateToPose.Result()
-        node.set_goal(handle.request.pose)
-        ours, began, start = node.navigator.status.goal_id, node.pose_source.stamp, 0.0
-        while (status := node.navigator.status).goal_id == ours and status.state.is_active:
+        navigation = self._navigation
+        result = NavigateToPose.Result()
+        navigation.on_goal(handle.request.pose)
+        status = navigation.navigator.status
+        goal_id = status.goal_id
+        began = navigation.pose_source.stamp
+        length = 0.0
+        while status.goal_id == goal_id and status.state.is_active:
             if handle.is_cancel_requested:
-                node.cancel()
+                navigation.cancel()
                 handle.canceled()
                 return result
-            start = max(start, status.remaining)
-            handle.publish_feedback(self._feedback(status, node.pose_source.stamp - began, start))
-            self._updates.append(Future(executor=node.executor))
-            await self._updates[-1]
-        if status.goal_id != ours:
+            length = max(length, status.remaining)
+            elapsed = navigation.pose_source.stamp - began
+            handle.publish_feedback(self._feedback(status, elapsed, length))
+            status = await self._next_status()
+        if status.goal_id != goal_id:
             return _abort(handle, result, 0, "Another goal took its place.")
         if status.state is not GoalState.ARRIVED:
             code = ERROR_CODES.get(status.error, UNKNOWN) if status.error else 0
@@ -87,42 +124,46 @@ class Nav2Adapter:
         return result
 
     def _feedback(self, status: NavStatus, nanoseconds: int, length: float) -> Any:
-        node, walked = self._node, length - status.remaining
         feedback = NavigateToPose.Feedback(
             navigation_time=Duration(nanoseconds=max(nanoseconds, 0)).to_msg(),
             number_of_recoveries=status.recoveries,
             distance_remaining=float(status.remaining),
         )
+        walked = length - status.remaining
         if walked > 0.2 and nanoseconds > 0:
             left = round(nanoseconds * status.remaining / walked)
             feedback.estimated_time_remaining = Duration(nanoseconds=left).to_msg()
-        if pose := node.navigator.pose:
-            head = header(node.settings.global_frame, node.pose_source.stamp)
+        pose = self._navigation.navigator.pose
+        if pose:
+            head = header(self._node.settings.global_frame, self._navigation.pose_source.stamp)
             feedback.current_pose = pose_message(pose, head)
         return feedback
 
     async def _compute_path(self, handle: Any) -> Any:
-        node, request, result = self._node, handle.request, ComputePathToPose.Result()
-        options, began = node.settings, time.monotonic()
+        began = time.monotonic()
+        request = handle.request
+        result = ComputePathToPose.Result()
+        options = self._node.settings
         try:
             if request.planner_id not in DEFAULT_PLANNER_IDS:
                 options = options.replace(planner=request.planner_id)
         except BadInput as error:
             return _abort(handle, result, INVALID_PLANNER, str(error))
-        key, start = bytes(handle.goal_id.uuid), request.start if request.use_start else None
+        key = bytes(handle.goal_id.uuid)
+        start = request.start if request.use_start else None
         self._searches[key] = cancel = Event()
         try:
-            route = await node.find_route(start, request.goal, options, cancel)
+            route = await self._navigation.find_route(start, request.goal, options, cancel)
         except FirewalkerError as error:
             if isinstance(error, Cancelled) and handle.is_cancel_requested:
                 handle.canceled()
                 return result
-            return _abort(
-                handle, result, ERROR_CODES.get(type(error).__name__, UNKNOWN), str(error)
-            )
+            code = ERROR_CODES.get(type(error).__name__, UNKNOWN)
+            return _abort(handle, result, code, str(error))
         finally:
             del self._searches[key]
-        result.path = plan_message(Plan(node.pose_source.stamp, route), options.global_frame)
+        plan = Plan(self._navigation.pose_source.stamp, route)
+        result.path = plan_message(plan, options.global_frame)
         result.planning_time = Duration(seconds=time.monotonic() - began).to_msg()
         handle.succeed()
         return result

@@ -1,0 +1,224 @@
+"""The mission's wiring: what the `fire_mission` node and the in-process stack both feed."""
+
+import cmath
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from numpy.typing import NDArray
+
+from firewalker.bodies.guard import BodyStatus
+from firewalker.errors import BadInput, FirewalkerError
+from firewalker.fire.mission.mission import CAMERA_TIMEOUT, Mission
+from firewalker.fire.mission.status import Command, MissionInputs, MissionStatus
+from firewalker.fire.model.behaviour import Wind
+from firewalker.fire.model.forecast import Forecast
+from firewalker.grid.costmap import Costmap
+from firewalker.grid.geometry import Grid
+from firewalker.navigation.escape_times import Deadlines
+from firewalker.navigation.status import GaitStatus, Goal, NavStatus, Plan
+from firewalker.navigation.task import TaskStatus
+from firewalker.sensors.thermal import Camera, Image
+from firewalker.transform import Transform
+
+PLANNER_TIMEOUT = 5.0
+"""Seconds on the wall clock."""
+MAX_IMAGE_AGE = 6.0
+"""Seconds by which an image's stamp may lie before the latest pose's."""
+MAX_IMAGE_LEAD = 1.0
+"""Seconds by which it may lie after it."""
+
+
+class MissionOutputs(NamedTuple):
+    """What to send after an update."""
+
+    goal: Goal | None
+    """A new goal for the navigator, with its deadlines."""
+    deadlines: Deadlines | None
+    """New deadlines, for every goal from now on."""
+    nozzle: complex | None
+    """Where the water should land, in metres in `base_footprint`."""
+    pump: bool
+    """The order to the pump."""
+
+
+class _OutsideForecast(NamedTuple):
+    values: NDArray
+    grid: Grid
+    issued: float
+
+
+class MissionRunner:
+    """Set or pass in the inputs as they come, `start`, then `update` after each image.
+
+    `now` is seconds on the robot's clock. `wall_clock` times the inputs' silence, since a
+    simulation may outrun them.
+    """
+
+    def __init__(self, camera: Camera, wall_clock: Callable[[], float]) -> None:
+        self.mission: Mission | None = None
+        self.now = 0.0
+        self.pose: Transform | None = None
+        """Where the robot believes that it is."""
+        self.costmap: Costmap | None = None
+        self.plan = Plan()
+        self.gait_status = GaitStatus()
+        self.body_status: BodyStatus | None = None
+        self.wind: Wind | None = None
+        """The latest measured wind."""
+        self._starts = 0
+        self._camera = camera
+        self._wall_clock = wall_clock
+        self._navigation: NavStatus | None = None
+        self._navigation_at = -math.inf
+        self._image_at = -math.inf
+        self._camera_problem = ""
+        self._forecast: _OutsideForecast | None = None
+        self._last_command: Command | None = None
+
+    @property
+    def status(self) -> MissionStatus:
+        """The mission's or, before the first start, whether one could be started."""
+        if self.mission is not None:
+            return replace(self.mission.status, starts=self._starts)
+        reason = self.not_ready_reason()
+        return MissionStatus(reason=reason or "Ready. Call start_mission.", is_ready=not reason)
+
+    @property
+    def task_status(self) -> TaskStatus | None:
+        """The heartbeat for the navigator's watchdog.
+
+        There is none before the first start, so a restarted node counts as a silent one.
+        """
+        if self.mission is None:
+            return None
+        status = self.mission.status
+        home = self.mission.config.home
+        is_active = not status.state.is_over
+        return TaskStatus("fire_mission", is_active, status.reason, home.real, home.imag)
+
+    @property
+    def camera_is_live(self) -> bool:
+        """Whether usable images are coming."""
+        return self._wall_clock() - self._image_at <= CAMERA_TIMEOUT
+
+    def on_nav_status(self, status: NavStatus) -> None:
+        """Take the navigator's heartbeat."""
+        self._navigation = status
+        self._navigation_at = self._wall_clock()
+
+    def on_image(self, image: Image, pose: Transform, taken: float) -> None:
+        """Take a thermal image, with the believed pose at the time when it was `taken`.
+
+        An image that cannot be used raises `BadInput`, and counts as silence.
+        """
+        try:
+            self._check_stamp(taken)
+            if self.mission is None:
+                self._camera.check(image)
+            else:
+                seconds = min(taken, self.now) - self.mission.risk.epoch
+                self.mission.on_image(image, pose, max(seconds, 0.0))
+        except BadInput as error:
+            self._camera_problem = str(error)
+            raise
+        self._camera_problem = ""
+        self._image_at = self._wall_clock()
+
+    def on_forecast(self, values: NDArray, grid: Grid, issued: float) -> None:
+        """Take [row, col, (seconds from `issued` until the fire arrives, flame height)]."""
+        self._forecast = _OutsideForecast(values, grid, min(issued, self.now))
+        self._pass_on_forecast()
+
+    def not_ready_reason(self) -> str:
+        """Why a mission could not start now; empty if it could."""
+        if self.costmap is None:
+            return "Waiting for the costmap."
+        if self.pose is None:
+            return "Waiting for the robot's pose."
+        if self._navigation is None:
+            return "Waiting for the planner."
+        if not self.camera_is_live:
+            return self._camera_problem or "Waiting for the thermal camera."
+        fault = self._fault()
+        if fault or self.gait_status.is_ready:
+            return fault
+        return self.gait_status.not_ready_reason or "Waiting for the gait controller."
+
+    def start(self, make_mission: Callable[[], Mission]) -> None:
+        """Begin, or begin again with all that the last mission knew; raises if it cannot."""
+        last = self.mission
+        if last and not last.status.state.is_over:
+            raise FirewalkerError("The mission is under way already.")
+        reason = self.not_ready_reason()
+        if reason:
+            raise FirewalkerError(reason)
+        if last and not self._has_clock_jumped_back(last):
+            self.mission = last.again(self.now - last.risk.epoch)
+        else:
+            self.mission = make_mission()
+            self._pass_on_forecast()
+        self._starts += 1
+        self._last_command = None
+
+    def update(self) -> MissionOutputs:
+        """Let the mission act on the latest inputs. Call it only once there is a mission."""
+        mission = self.mission
+        assert mission and self.pose and self.costmap and self._navigation
+        seconds = self.now - mission.risk.epoch
+        fault = "The clock jumped back." if self._has_clock_jumped_back(mission) else self._fault()
+        if self.wind:
+            mission.risk.on_wind(self.wind, seconds)
+        inputs = MissionInputs(
+            time=max(seconds, mission.status.seconds),
+            pose=self.pose,
+            costmap=self.costmap,
+            navigation=self._navigation,
+            route=self.plan.route if self.plan.stamp == self._navigation.plan else None,
+            fault=fault,
+            camera_is_live=self.camera_is_live,
+        )
+        return self._outputs(mission.update(inputs), self.pose)
+
+    def _outputs(self, command: Command, pose: Transform) -> MissionOutputs:
+        last = self._last_command
+        self._last_command = command
+        goal = deadlines = nozzle = None
+        if command.goal is not None and (last is None or command.goal is not last.goal):
+            goal = command.goal._replace(deadlines=command.deadlines)
+        if last is None or command.deadlines is not last.deadlines:
+            deadlines = command.deadlines
+        if command.aim is not None:
+            nozzle = (command.aim - pose.xy) * cmath.rect(1, -pose.yaw)
+        pump = nozzle is not None and self.gait_status.is_ready
+        return MissionOutputs(goal, deadlines, nozzle, pump)
+
+    def _fault(self) -> str:
+        if self._wall_clock() - self._navigation_at > PLANNER_TIMEOUT:
+            return "The planner has fallen silent."
+        if self.body_status and not self.body_status.accepts_commands:
+            return self.body_status.reason
+        return ""
+
+    def _has_clock_jumped_back(self, mission: Mission) -> bool:
+        return self.now - mission.risk.epoch < mission.status.seconds - 1e-3
+
+    def _check_stamp(self, taken: float) -> None:
+        """An image placed by the wrong pose would clear ground that it never showed."""
+        age = self.now - taken
+        if not -MAX_IMAGE_LEAD <= age <= MAX_IMAGE_AGE:
+            when = f"{MAX_IMAGE_AGE:g} s before" if age > 0 else f"{MAX_IMAGE_LEAD:g} s after"
+            raise BadInput(
+                f"The thermal images are stamped over {when} the robot's pose; have their driver "
+                "stamp them by the clock of odom, and send them without delay."
+            )
+
+    def _pass_on_forecast(self) -> None:
+        if self.mission is None or self._forecast is None:
+            return
+        values, grid, issued = self._forecast
+        risk = self.mission.risk
+        issued -= risk.epoch
+        forecast = Forecast.resampled(values[..., 0] + issued, values[..., 1], grid, risk.grid)
+        risk.on_forecast(forecast, issued)
