@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from firewalker.fire.mission.config import MissionConfig
+from firewalker.fire.config import MissionConfig
 from firewalker.fire.model.behaviour import Wind
 from firewalker.fire.model.forecast import Forecast
 from firewalker.fire.model.grid import FireGrid

@@ -20,7 +20,7 @@ from _parts import seed_range
 from tqdm import tqdm
 
 from firewalker.cli.tables import table
-from firewalker.fire.mission.config import MissionConfig
+from firewalker.fire.config import MissionConfig
 from firewalker.fire.mission.mission import Mission, tank_litres
 from firewalker.fire.model.grid import FireGrid
 from firewalker.fire.safety.risk import RiskAssessor

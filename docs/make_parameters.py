@@ -2,7 +2,7 @@
 
 import json
 
-from firewalker.fire.mission.config import MissionConfig
+from firewalker.fire.config import MissionConfig
 from firewalker.hexapod.robot import Robot
 from firewalker.learning.settings import Settings
 from firewalker.options import Options

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from firewalker.fire.mission.config import MissionConfig
+from firewalker.fire.config import MissionConfig
 from firewalker.fire.mission.mission import Mission
 from firewalker.fire.model.grid import FireGrid
 from firewalker.fire.safety.risk import RiskAssessor

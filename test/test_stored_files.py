@@ -8,7 +8,7 @@ import pytest
 
 import firewalker as fw
 from firewalker.cli.main import main
-from firewalker.fire.mission.config import MissionConfig
+from firewalker.fire.config import MissionConfig
 from firewalker.hexapod.model import Hexapod
 from firewalker.world.world import load_world
 

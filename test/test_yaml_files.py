@@ -15,7 +15,7 @@ from PIL import Image
 
 from firewalker import load_map
 from firewalker.errors import BadInput
-from firewalker.fire.mission.config import MissionConfig
+from firewalker.fire.config import MissionConfig
 from firewalker.hexapod.model import Hexapod
 from firewalker.resources import find, share
 from firewalker.stack.description import Stack

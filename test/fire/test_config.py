@@ -4,7 +4,7 @@ import yaml
 from fire_cases import HEXAPOD, floor
 
 from firewalker.errors import BadInput
-from firewalker.fire.mission.config import MissionConfig
+from firewalker.fire.config import MissionConfig
 from firewalker.fire.model.forecast_files import read_raster
 from firewalker.fire.model.grid import FireGrid
 from firewalker.fire.safety.risk import RiskAssessor

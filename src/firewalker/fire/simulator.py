@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from firewalker.fire.mission.config import MissionConfig
+from firewalker.fire.config import MissionConfig
 from firewalker.fire.model.behaviour import Wind
 from firewalker.fire.model.forecast import standoff
 from firewalker.fire.model.grid import CELL, NO_CELLS, FireGrid, Indices

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from firewalker.bodies.guard import BodyState, BodyStatus
 from firewalker.bodies.pump import Pump
 from firewalker.errors import FirewalkerError
-from firewalker.fire.mission.config import MissionConfig
+from firewalker.fire.config import MissionConfig
 from firewalker.fire.mission.mission import Mission
 from firewalker.fire.mission.result import MissionResult, figures, walk_figures
 from firewalker.fire.mission.runner import MissionOutputs, MissionRunner

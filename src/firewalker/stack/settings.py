@@ -26,7 +26,7 @@ from firewalker.outputs import NEW_FILE, Output
 from firewalker.world.world import World, load_world
 
 if TYPE_CHECKING:
-    from firewalker.fire.mission.config import MissionConfig
+    from firewalker.fire.config import MissionConfig
 
 EMPTY_FLOOR = GridMap(np.zeros((400, 400), np.int8), 0.05, (-10.025, -10.025, 0.0))
 """20 m square, with a cell's centre at the origin."""
@@ -68,7 +68,7 @@ class MissionSetting(Options):
     """A fire mission's YAML file, or the shipped one: spot_fires."""
 
     def load_mission(self) -> "MissionConfig":
-        from firewalker.fire.mission.config import SHIPPED, MissionConfig  # it loads numba
+        from firewalker.fire.config import SHIPPED, MissionConfig  # it loads numba
 
         return MissionConfig.load(self.mission or SHIPPED)
 

@@ -23,7 +23,7 @@ from firewalker.cli.stack_runner import (
     start_stack,
 )
 from firewalker.errors import BadInput, StartBlocked
-from firewalker.fire.mission.config import SHIPPED, MissionConfig
+from firewalker.fire.config import SHIPPED, MissionConfig
 from firewalker.fire.mission.mission import Mission, tank_litres
 from firewalker.fire.mission.result import MissionResult
 from firewalker.fire.mission.status import MissionStatus, Phase

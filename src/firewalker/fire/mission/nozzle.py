@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from firewalker.fire.mission.config import Sprayer
+from firewalker.fire.config import Sprayer
 from firewalker.fire.model.belief import Belief
 from firewalker.fire.model.grid import CELL, Indices
 

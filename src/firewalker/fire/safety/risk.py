@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from firewalker.fire.mission.config import MissionConfig
+from firewalker.fire.config import MissionConfig
 from firewalker.fire.model.behaviour import Wind, turn_between
 from firewalker.fire.model.belief import Belief
 from firewalker.fire.model.forecast import Forecast, nearest_approach

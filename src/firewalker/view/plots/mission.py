@@ -8,7 +8,7 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike, NDArray
 
-from firewalker.fire.mission.config import MissionConfig
+from firewalker.fire.config import MissionConfig
 from firewalker.fire.model.grid import CELL, FireGrid
 from firewalker.grid.geometry import GridMap
 from firewalker.view.plots.figures import GOAL_COLOUR, ROBOT_COLOUR
