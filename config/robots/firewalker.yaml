@@ -33,7 +33,7 @@ bus:
   baud: 1000000
   min_voltage: 10.2
   max_temperature: 70
-  odometry_scale: 1.03  # from a straight walk in MuJoCo; measure yours
+  odometry_scale: 1.0  # measure yours
   calibrated: false
   joints:
     left_front_coxa: {id: 1, direction: 1, offset: 0.0}

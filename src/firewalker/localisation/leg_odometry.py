@@ -4,29 +4,41 @@ import cmath
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.kinematics import Floats
 from firewalker.hexapod.model import Hexapod
-from firewalker.hexapod.posture import resting_posture
+from firewalker.localisation.foot_tracker import FootTracker
 from firewalker.sensors.imu import ImuSample
 from firewalker.transform import Transform, Vector, wrapped
 
-LIFTED = 0.002
-"""Metres above the ground at which a foot's say has fallen to 1/e."""
 IMU_TIMEOUT = 0.25
 """Seconds after which the legs alone give the heading again."""
-IMU_DRIFT = 0.05
-"""Rad/s below which an IMU is not believed while the legs are still."""
+STEPPING_SPEED = 0.5
+"""Rad/s of the fastest joint above which the robot steps; levelling its body takes less."""
+SETTLING_TIME = 0.3
+"""Seconds after its last step from which the robot stands."""
+TURNED_BY_HAND = 0.05
+"""Rad/s above which the IMU is believed even while the robot stands."""
+DRIFT_PRIOR, DRIFT_MEMORY = 1.0, 60.0
+"""Seconds of standing after which the IMU's drift is half learned, and for which it is kept."""
+GROUND_MEMORY = 1.0
+"""Seconds of walking over which the body's rocking is averaged."""
 
 # Standard deviations. Feet slip alike at every step, so errors add up and do not average out.
-SLIP = 0.03
-"""A share of the distance."""
-VEER, TURN_SLIP, IMU_VEER = 0.015, 0.03, 0.005
-"""Radians for each metre and for each radian by the legs, and for each metre with an IMU."""
+SLIP, SLIP_ON_SLOPE = 0.02, 0.25
+"""As a share of the way: on a firm, level floor, and more for each radian of slope."""
+SLIP_BY_ROCKING, SLIP_BY_ROCKING_UNMEASURED = 0.03, 0.08
+"""M/s for each rad/s of rocking, with measured joints and with commanded ones."""
+FLOOR_ROCKING = 0.08
+"""Rad/s by which a gait rocks the body on any floor."""
+YAW_SLIP, TURN_SLIP = 0.015, 0.03
+"""Radians for each metre and for each radian, with the heading from the legs."""
+IMU_DRIFT = 0.0005
+"""Rad/s, with the heading from an IMU."""
 SWAY, WOBBLE = 0.15, 0.25
-"""The error in speed as a share of it, and in rad/s for each m/s."""
+"""The error of one period's speed as a share of it, and in rad/s for each m/s."""
+SWAY_BY_ROCKING = 0.1
+"""M/s more for each rad/s of rocking."""
 
 
 class PoseStdDev(NamedTuple):
@@ -59,84 +71,129 @@ class LegOdometry:
     def __init__(
         self, hexapod: Hexapod, start: tuple[float, ...] = (0.0, 0.0), scale: float = 1.0
     ) -> None:
-        self._hexapod, self._scale = hexapod, scale
-        self._place, self._yaw = complex(*start[:2]), (*start, 0.0)[2]
+        """`start` is (x, y) or (x, y, yaw); `scale` is the true way over the way by the legs."""
+        self._hexapod = hexapod
+        self._scale = scale
+        self._feet = FootTracker(hexapod)
+        self._place = complex(*start[:2])
+        self._yaw = start[2] if len(start) > 2 else 0.0
         self._angles: Floats | None = None
-        self._feet = hexapod.home, np.zeros(6)
-        self._time = self._position_error = self._yaw_error = 0.0
-        self._imu_at, self._imu_rate = -math.inf, 0.0
-        self._attitude: Transform | None = None
+        self._time = 0.0
+        self._stepped_at = -math.inf
+
+        self._imu = ImuSample(0.0, None)
+        self._imu_at = -math.inf
         self._imu_turn = 0.0
+        self._drift_angle = 0.0
+        self._drift_time = 0.0
+
+        self._rocking = 0.0
+        self._position_error = 0.0
+        self._yaw_error = 0.0
 
     def on_imu(self, sample: ImuSample) -> None:
-        """Take an IMU's sample; one with no attitude gives only its gyro."""
-        attitude = sample.attitude
-        yaw_rate = sample.angular_rate[2]
-        if attitude and self._attitude and self._has_imu:
-            self._imu_turn += wrapped(attitude.yaw - self._attitude.yaw)
-        self._attitude, self._imu_rate, self._imu_at = attitude, yaw_rate, self._time
+        """Take a sample in `base_link`; one with no attitude gives only its gyro."""
+        if sample.attitude and self._imu.attitude and self._has_imu:
+            self._imu_turn += wrapped(sample.attitude.yaw - self._imu.attitude.yaw)
+        self._imu = sample
+        self._imu_at = self._time
 
     def step(self, angles: Floats, loads: Floats | None = None, walking: bool = True) -> Odometry:
-        """Unless `walking`, the legs are limp or being handled, and do not move the robot."""
-        shift, turn = self._follow_feet(angles)
+        """Take the joints' radians, and their N·m where those are measured.
+
+        Unless `walking`, the legs are limp or being handled, and do not move the robot.
+        """
+        shift, turn = self._follow_feet(angles, loads)
         if not walking:
-            shift, turn = 0j, 0.0
-        lean, veer = 0j, VEER * abs(shift) + TURN_SLIP * abs(turn)
+            shift = 0j
+            turn = 0.0
+            self._stepped_at = -math.inf
         if self._has_imu:
-            felt = self._imu_turn if self._attitude else self._imu_rate * CONTROL_PERIOD
-            turn = felt if shift or turn or abs(self._imu_rate) > IMU_DRIFT else 0.0
-            lean, veer = self._attitude.lean if self._attitude else 0j, IMU_VEER * abs(shift)
+            turn = self._turn_by_imu(turn)
         self._imu_turn = 0.0
 
-        level = shift
-        if slope := self._has_imu and self._attitude and lean + self._posture.tilt:
-            uphill = slope / abs(slope)
-            level -= (shift / uphill).real * (1 - math.cos(abs(slope))) * uphill
-        self._place += level * cmath.rect(1, self._yaw + turn / 2)
+        attitude = self._imu.attitude if self._has_imu else None
+        lean = attitude.lean if attitude else 0j
+        slope = lean + self._feet.posture.tilt if attitude else 0j
+        self._place += _level_part(shift, slope) * cmath.rect(1, self._yaw + turn / 2)
         self._yaw = wrapped(self._yaw + turn)
-        self._yaw_error += veer
-        self._position_error += abs(shift) * math.hypot(SLIP, min(self._yaw_error, 1.0))
+
+        velocity = shift / CONTROL_PERIOD
+        yaw_rate = turn / CONTROL_PERIOD
+        std_dev = self._grow_errors(abs(velocity), abs(yaw_rate), abs(slope), loads is not None)
         self._time += CONTROL_PERIOD
-        return self._readings(angles, lean, shift / CONTROL_PERIOD, turn / CONTROL_PERIOD)
+        linear = (velocity.real, velocity.imag, 0.0)
+        return Odometry(self._pose(lean), linear, (0.0, 0.0, yaw_rate), std_dev)
 
     @property
     def _has_imu(self) -> bool:
         return self._time - self._imu_at < IMU_TIMEOUT
 
-    def _follow_feet(self, angles: Floats) -> tuple[complex, float]:
-        """The body's step and turn: the motion that best keeps the low feet where they were."""
-        if self._angles is not None and np.array_equal(angles, self._angles):
-            return 0j, 0.0
-        xy, z = self._hexapod.legs.forward(angles)
-        self._posture = resting_posture(xy, z)
-        feet, lift = self._posture.to_plane(xy, z)
-        were, lift_was = (feet, lift) if self._angles is None else self._feet
-        swing = (angles - (angles if self._angles is None else self._angles))[:, 1:].sum(axis=1)
-        self._angles, self._feet = angles.copy(), (feet, lift)
-        # A round foot rolls as its tibia swings, which carries the robot a few percent further.
-        outward = self._hexapod.legs.outward * np.exp(1j * angles[:, 0])
-        were = were - self._hexapod.robot.leg.foot_radius * swing * outward
-        height = lift + lift_was
-        say = np.exp((height.min() - height) / (2 * LIFTED))
-        say /= say.sum()
-        centre, centre_was = complex(say @ feet), complex(say @ were)
-        turn = cmath.phase(say @ ((were - centre_was) * (feet - centre).conj()))
-        return self._scale * (centre_was - centre * cmath.rect(1, turn)), self._scale * turn
+    @property
+    def _is_stepping(self) -> bool:
+        return self._time - self._stepped_at < SETTLING_TIME
 
-    def _readings(self, angles: Floats, lean: complex, velocity: complex, rate: float) -> Odometry:
-        height = self._posture.height + self._hexapod.robot.leg.foot_radius
-        pitch = -math.asin(min(max(lean.real, -1), 1))
-        roll = math.asin(min(max(lean.imag / max(math.cos(pitch), 1e-9), -1), 1))
-        pose = Transform.from_rpy(
-            (self._place.real, self._place.imag, height), roll, pitch, self._yaw
-        )
-        foot_speed = abs(velocity) + abs(rate) * self._hexapod.body_radius
-        spread = PoseStdDev(
+    def _follow_feet(self, angles: Floats, loads: Floats | None) -> tuple[complex, float]:
+        if self._angles is not None:
+            fastest = abs(angles - self._angles).max() / CONTROL_PERIOD
+            if not fastest:
+                return 0j, 0.0
+            if fastest > STEPPING_SPEED:
+                self._stepped_at = self._time
+        self._angles = angles.copy()
+        shift, turn = self._feet.step(angles, loads)
+        return self._scale * shift, self._scale * turn
+
+    def _turn_by_imu(self, turn_by_legs: float) -> float:
+        """Standing legs do not slip, so then they give the turn, and show the IMU's drift."""
+        yaw_rate = self._imu.angular_rate[2]
+        turn = self._imu_turn if self._imu.attitude else yaw_rate * CONTROL_PERIOD
+        if self._is_stepping or abs(yaw_rate) > TURNED_BY_HAND:
+            drift = self._drift_angle / (self._drift_time + DRIFT_PRIOR)
+            return turn - drift * CONTROL_PERIOD
+        kept = 1 - CONTROL_PERIOD / DRIFT_MEMORY
+        self._drift_angle = kept * self._drift_angle + turn - turn_by_legs
+        self._drift_time = kept * self._drift_time + CONTROL_PERIOD
+        return turn_by_legs
+
+    def _grow_errors(
+        self, speed: float, yaw_rate: float, slope: float, is_measured: bool
+    ) -> PoseStdDev:
+        """Feet slip more on a slope, and where bumps rock the body. Only an IMU tells of either."""
+        foot_speed = speed + yaw_rate * self._hexapod.body_radius
+        rocking = 0.0
+        if self._is_stepping:
+            if self._has_imu:
+                roll_rate, pitch_rate, _ = self._imu.angular_rate
+                news = math.hypot(roll_rate, pitch_rate) - self._rocking
+                self._rocking += news * CONTROL_PERIOD / GROUND_MEMORY
+                self._yaw_error += IMU_DRIFT * CONTROL_PERIOD
+            else:
+                self._yaw_error += (YAW_SLIP * speed + TURN_SLIP * yaw_rate) * CONTROL_PERIOD
+            rocking = max(self._rocking - FLOOR_ROCKING, 0.0)
+            by_rocking = SLIP_BY_ROCKING if is_measured else SLIP_BY_ROCKING_UNMEASURED
+            slip = SLIP * speed + SLIP_ON_SLOPE * slope * foot_speed + by_rocking * rocking
+            sideways = speed * min(self._yaw_error, 1.0)
+            self._position_error += math.hypot(slip, sideways) * CONTROL_PERIOD
+        return PoseStdDev(
             position=0.005 + self._position_error,
-            tilt=0.02 if self._has_imu and self._attitude else 0.3,
+            tilt=0.02 if self._has_imu and self._imu.attitude else 0.3,
             yaw=0.01 + self._yaw_error,
-            linear=0.005 + SWAY * foot_speed,
+            linear=0.005 + SWAY * foot_speed + SWAY_BY_ROCKING * rocking,
             angular=0.01 + WOBBLE * foot_speed,
         )
-        linear = velocity.real, velocity.imag, 0.0
-        return Odometry(pose, linear, (0.0, 0.0, rate), spread)
+
+    def _pose(self, lean: complex) -> Transform:
+        height = self._feet.posture.height + self._hexapod.robot.leg.foot_radius
+        pitch = -math.asin(min(max(lean.real, -1), 1))
+        roll = math.asin(min(max(lean.imag / max(math.cos(pitch), 1e-9), -1), 1))
+        position = (self._place.real, self._place.imag, height)
+        return Transform.from_rpy(position, roll, pitch, self._yaw)
+
+
+def _level_part(shift: complex, slope: complex) -> complex:
+    """A shift along a slope, seen from above. `slope` points uphill, and its length is the angle."""
+    if not slope:
+        return shift
+    uphill = slope / abs(slope)
+    return shift - (shift / uphill).real * (1 - math.cos(abs(slope))) * uphill
