@@ -25,15 +25,15 @@ GROUND_MEMORY = 1.0
 """Seconds of walking over which the body's rocking is averaged."""
 
 # Standard deviations. Feet slip alike at every step, so errors add up and do not average out.
-SLIP, SLIP_ON_SLOPE = 0.02, 0.25
+SLIP, SLIP_ON_SLOPE = 0.015, 0.25
 """As a share of the way: on a firm, level floor, and more for each radian of slope."""
-SLIP_BY_ROCKING, SLIP_BY_ROCKING_UNMEASURED = 0.03, 0.08
+SLIP_BY_ROCKING, SLIP_BY_ROCKING_UNMEASURED = 0.04, 0.1
 """M/s for each rad/s of rocking, with measured joints and with commanded ones."""
 FLOOR_ROCKING = 0.08
 """Rad/s by which a gait rocks the body on any floor."""
 YAW_SLIP, TURN_SLIP = 0.015, 0.03
 """Radians for each metre and for each radian, with the heading from the legs."""
-IMU_DRIFT = 0.0005
+IMU_DRIFT = 0.0007
 """Rad/s, with the heading from an IMU."""
 SWAY, WOBBLE = 0.15, 0.25
 """The error of one period's speed as a share of it, and in rad/s for each m/s."""
@@ -84,6 +84,7 @@ class LegOdometry:
         self._imu = ImuSample(0.0, None)
         self._imu_at = -math.inf
         self._imu_turn = 0.0
+        self._overhang = 0j
         self._drift_angle = 0.0
         self._drift_time = 0.0
 
@@ -117,6 +118,8 @@ class LegOdometry:
         slope = lean + self._feet.posture.tilt if attitude else 0j
         self._place += _level_part(shift, slope) * cmath.rect(1, self._yaw + turn / 2)
         self._yaw = wrapped(self._yaw + turn)
+        if attitude:
+            self._follow_tilt(lean)
 
         velocity = shift / CONTROL_PERIOD
         yaw_rate = turn / CONTROL_PERIOD
@@ -156,6 +159,12 @@ class LegOdometry:
         self._drift_time = kept * self._drift_time + CONTROL_PERIOD
         return turn_by_legs
 
+    def _follow_tilt(self, lean: complex) -> None:
+        """The feet track the point below the body. A tilt carries `base_link` away from that."""
+        overhang = -lean * cmath.rect(self._feet.posture.height, self._yaw)
+        self._place += overhang - self._overhang
+        self._overhang = overhang
+
     def _grow_errors(
         self, speed: float, yaw_rate: float, slope: float, is_measured: bool
     ) -> PoseStdDev:
@@ -192,7 +201,7 @@ class LegOdometry:
 
 
 def _level_part(shift: complex, slope: complex) -> complex:
-    """A shift along a slope, seen from above. `slope` points uphill, and its length is the angle."""
+    """A shift along a slope, seen from above. `slope` points uphill, by its angle."""
     if not slope:
         return shift
     uphill = slope / abs(slope)
