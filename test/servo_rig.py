@@ -74,11 +74,11 @@ class Walk:
             if condition():
                 return count
             self.tick(velocity)
-        raise AssertionError(f"not within {ticks} ticks; {self.guard.state}")
+        raise AssertionError(f"not within {ticks} ticks; {self.guard.status}")
 
     def stand_up(self):
         self.body.arm(at_rest=True)
-        self.until(lambda: self.guard.state[0] != "disarmed")
+        self.until(lambda: self.guard.state != "disarmed")
         self.walker = GaitGenerator(self.hexapod, self.guard.angles, GaitMode())
         self.until(lambda: self.walker.ready, STILL)
         return self

@@ -66,7 +66,7 @@ def test_arming_is_refused_by_name(fault, words):
         with pytest.raises(FirewalkerError, match=rf"{JOINT} \(ID 14\) .*{words}"):
             walk.body.arm()
         walk.tick()
-        assert (walk.torques, walk.guard.state[0]) == (0, "disarmed")
+        assert (walk.torques, walk.guard.state) == (0, "disarmed")
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_each_fault_stops_the_walk_names_the_joint_and_lasts_until_it_is_armed(k
                 assert_sits_and_then_lets_go(walk, FORWARD)
             setattr(motor, field, sound)
             walk.tick(FORWARD)
-            assert walk.guard.state == ("disarmed", walk.body.fault)
+            assert (walk.guard.state, walk.guard.status.reason) == ("disarmed", walk.body.fault)
 
 
 @pytest.mark.parametrize("kind", ROBOTS)
@@ -107,7 +107,7 @@ def test_an_unplugged_adapter_stops_the_walk_and_can_be_plugged_in_again(kind):
         walk.rig.bus.unplug()
         walk.until(lambda: walk.body.fault, FORWARD, ticks=8)
         assert "(ID " in walk.body.fault
-        assert walk.guard.state[0] == "disarmed"
+        assert walk.guard.state == "disarmed"
         walk.until(lambda: not walk.body.is_powered)
         with pytest.raises(FirewalkerError):
             walk.body.arm(at_rest=True)
@@ -204,7 +204,7 @@ def test_pwm_servos_wake_leg_by_leg_from_a_confirmed_pose_and_a_reset_board_is_a
             walk.body.arm()
         walk.body.arm(at_rest=True)
         counts = []
-        walk.until(lambda: counts.append(walk.torques) or walk.guard.state[0] == "holding")
+        walk.until(lambda: counts.append(walk.torques) or walk.guard.state == "holding")
         assert sorted(set(counts)) == list(range(0, 19, 3))
         assert counts.count(9) >= 10
         walk.rig.bus.plug()

@@ -48,6 +48,16 @@ class Body(ABC):
 
     name: str
 
+    @property
+    def truth(self) -> Readings | None:
+        """What a simulated robot really does, with its pose on the map, for judging alone."""
+        return None
+
+    @property
+    def fault(self) -> str:
+        """Why it has disarmed itself; empty if it has not."""
+        return ""
+
     @abstractmethod
     def read(self) -> Readings:
         """The state now."""

@@ -29,11 +29,19 @@ THIS_PROCESS = uuid4().hex
 
 
 class BodyState(StrEnum):
+    """What the guard does with joint commands."""
+
     DISARMED = "disarmed"
     HOLDING = "holding"
     """Ready for commands, but none are coming."""
     ACTIVE = "active"
     E_STOP = "e_stop"
+
+
+_REASONS = {
+    BodyState.HOLDING: "No joint commands are coming.",
+    BodyState.ACTIVE: "Following the joint commands.",
+}
 
 
 @dataclass(frozen=True)
@@ -46,14 +54,17 @@ class BodyStatus:
     """Which kind of body this is."""
     process: str = THIS_PROCESS
     """Tells a restarted body from one that has been reset."""
+    is_shut_down: bool = False
+    """Whether it has stopped because its node is ending, and not for the e-stop."""
 
     @property
     def is_pressed(self) -> bool:
         """Whether someone has pressed the e-stop, which a shutdown also uses."""
-        return self.state is BodyState.E_STOP and self.reason != SHUT_DOWN
+        return self.state is BodyState.E_STOP and not self.is_shut_down
 
     @property
     def accepts_commands(self) -> bool:
+        """Whether a joint command would move it."""
         return self.state in (BodyState.HOLDING, BodyState.ACTIVE)
 
     @property
@@ -71,6 +82,7 @@ class Guard:
         self._hexapod = hexapod
         self._disarmed_because = "" if armed else DISARMED
         self._stopped_because = ""
+        self._is_shut_down = False
         self._command: Floats | None = None
         self._silence = 0.0
         self._rest: Floats | None = None
@@ -78,15 +90,20 @@ class Guard:
         self._easing = False
 
     @property
-    def state(self) -> tuple[BodyState, str]:
-        """The state and the reason for it."""
+    def state(self) -> BodyState:
+        """An e-stop outranks being disarmed."""
         if self._stopped_because:
-            return BodyState.E_STOP, self._stopped_because
+            return BodyState.E_STOP
         if self._disarmed_because:
-            return BodyState.DISARMED, self._disarmed_because
-        if self._command is None:
-            return BodyState.HOLDING, "No joint commands are coming."
-        return BodyState.ACTIVE, "Following the joint commands."
+            return BodyState.DISARMED
+        return BodyState.HOLDING if self._command is None else BodyState.ACTIVE
+
+    @property
+    def status(self) -> BodyStatus:
+        """The state, with the reason for it."""
+        state = self.state
+        reason = self._stopped_because or self._disarmed_because or _REASONS[state]
+        return BodyStatus(state, reason, is_shut_down=self._is_shut_down)
 
     @property
     def at_rest(self) -> bool:
@@ -105,7 +122,9 @@ class Guard:
             return False
         if not (self._stopped_because or self._disarmed_because):
             self._command = self._hexapod.legs.clip(wanted.reshape(6, 3))
-            self._silence, self._rest, self._sitting = 0.0, None, False
+            self._silence = 0.0
+            self._rest = None
+            self._sitting = False
         return True
 
     def e_stop(self, reason: str = E_STOP_IS_ON) -> None:
@@ -113,7 +132,13 @@ class Guard:
         self._stopped_because = self._stopped_because or reason
         self._command = None
 
+    def shut_down(self) -> None:
+        """Stop for good. An e-stop that was pressed before stays pressed, for the next body."""
+        self._is_shut_down = self._is_shut_down or not self._stopped_because
+        self.e_stop(SHUT_DOWN)
+
     def reset(self) -> None:
+        """Release the e-stop."""
         self._stopped_because = ""
 
     def arm(self, angles: Floats) -> None:
@@ -121,31 +146,40 @@ class Guard:
         if self._disarmed_because:
             self._disarmed_because = ""
             self.angles = self._rest = self._hexapod.legs.clip(angles)
-            self._silence, self._sitting, self._easing = 0.0, False, True
+            self._silence = 0.0
+            self._sitting = False
+            self._easing = True
 
     def disarm(self, reason: str = DISARMED) -> None:
         """Sit down, and take no commands until `arm`."""
-        self._disarmed_because, self._command = reason, None
+        self._disarmed_because = reason
+        self._command = None
 
     def step(self) -> Floats:
-        """The angles for this control period."""
-        hexapod = self._hexapod
+        """The angles for this control period, in radians."""
         self._silence += CONTROL_PERIOD
         if self._silence > WATCHDOG + 1e-9:
             self._command = None
-        if self._command is not None:
-            target, speed = self._command, hexapod.robot.servo.speed
-            if self._easing:
-                speed = GENTLE_SPEED
-                self._easing = bool(np.abs(target - self.angles).max() > speed * CONTROL_PERIOD)
-        else:
-            abandoned = self._silence > SIT_AFTER and not self._stopped_because
-            if self._rest is None:
-                self._rest = planted(hexapod.legs, self.angles)
-            if self.at_rest and not self._sitting and (self._disarmed_because or abandoned):
-                self._rest = planted(hexapod.legs, self.angles, hexapod.sit_height)
-                self._sitting = self._easing = True
-            target = self._rest
-            speed = GENTLE_SPEED if self._sitting else PLANTING_SHARE * hexapod.robot.servo.speed
+        target, speed = self._stop() if self._command is None else self._follow(self._command)
         self.angles = approach(self.angles, target, speed * CONTROL_PERIOD)
         return self.angles
+
+    def _follow(self, command: Floats) -> tuple[Floats, float]:
+        """The target and the rad/s to reach it at: slowly, until the joints have caught up."""
+        if not self._easing:
+            return command, self._hexapod.robot.servo.speed
+        self._easing = bool(np.abs(command - self.angles).max() > GENTLE_SPEED * CONTROL_PERIOD)
+        return command, GENTLE_SPEED
+
+    def _stop(self) -> tuple[Floats, float]:
+        """The target and the rad/s with no command: feet down, and then perhaps sitting."""
+        hexapod = self._hexapod
+        if self._rest is None:
+            self._rest = planted(hexapod.legs, self.angles)
+        abandoned = self._silence > SIT_AFTER and not self._stopped_because
+        if self.at_rest and not self._sitting and (self._disarmed_because or abandoned):
+            self._rest = planted(hexapod.legs, self.angles, hexapod.sit_height)
+            self._sitting = True
+            self._easing = True
+        speed = GENTLE_SPEED if self._sitting else PLANTING_SHARE * hexapod.robot.servo.speed
+        return self._rest, speed

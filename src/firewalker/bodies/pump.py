@@ -4,21 +4,23 @@ from firewalker.bodies.guard import BodyState
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 
 WATCHDOG = 0.5
-"""Seconds for which one order to pump holds."""
+"""Seconds for which one command to pump holds."""
 
 
 class Pump:
-    """On only while orders keep coming and the robot is under control."""
+    """On only while commands keep coming and the robot is under control."""
 
     def __init__(self) -> None:
-        self._left = 0.0
+        self._seconds_left = 0.0
 
     def command(self, on: bool) -> None:
-        self._left = WATCHDOG if on else 0.0
+        """Switch it on for the next `WATCHDOG` seconds, or off."""
+        self._seconds_left = WATCHDOG if on else 0.0
 
     def step(self, state: BodyState, fault: bool = False) -> bool:
-        """Whether it runs in this control period. A stop voids the order that stood."""
+        """Whether it runs in this control period. A stop cancels the current command."""
         if fault or state is not BodyState.ACTIVE:
-            self._left = 0.0
-        running, self._left = self._left > 1e-9, max(self._left - CONTROL_PERIOD, 0.0)
+            self._seconds_left = 0.0
+        running = self._seconds_left > 1e-9
+        self._seconds_left = max(self._seconds_left - CONTROL_PERIOD, 0.0)
         return running

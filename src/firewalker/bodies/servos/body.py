@@ -43,8 +43,8 @@ class ServoBody(Body):
         start: tuple[float, ...] = (0.0, 0.0),
     ) -> None:
         self.odometry = LegOdometry(hexapod, start, wiring.odometry_scale)
-        self.fault = ""
-        """Why it has disarmed itself; only arming clears it."""
+        self._fault = ""
+        self.still_powered: list[int] = []
         self._hexapod, self._wiring, self._connect = hexapod, wiring, connect
         self._ids = [wire.id for wire in wiring.wires]
         self._directions = np.array([wire.direction for wire in wiring.wires])
@@ -60,12 +60,16 @@ class ServoBody(Body):
         self._symptom: tuple[str, Reply | None] = "", None
 
     @property
+    def fault(self) -> str:
+        return self._fault
+
+    @property
     def is_powered(self) -> bool:
         return self._powered or self._waking is not None
 
     def arm(self, at_rest: bool = False) -> str:
         """Raises if anything is amiss. `at_rest` is the owner's word for `REST_POSE`."""
-        state, _ = self.guard.state
+        state = self.guard.state
         if state is BodyState.E_STOP:
             raise FirewalkerError(E_STOP_IS_ON)
         if state is not BodyState.DISARMED or self._waking is not None:
@@ -90,8 +94,8 @@ class ServoBody(Body):
                 bus.engage(self._goals(self._angles))
         except UNPLUGGED:
             self._unplugged()
-            raise FirewalkerError(self.fault) from None
-        self.fault, self._strikes = "", 0
+            raise FirewalkerError(self._fault) from None
+        self._fault, self._strikes = "", 0
         if bus.readable:
             self._take_commands()
             return "All 18 servos answer, and the robot is armed."
@@ -100,7 +104,7 @@ class ServoBody(Body):
         return "The robot is armed, leg by leg."
 
     def disarm(self) -> str:
-        self.guard.disarm(self.fault or DISARMED)
+        self.guard.disarm(self._fault or DISARMED)
         if not self.is_powered:
             return "The robot is disarmed already. If its servos still hold, arm it, then disarm."
         if self._waking is not None and self._bus:
@@ -199,7 +203,7 @@ class ServoBody(Body):
     def _watch(self, bus: Bus) -> bool:
         """Check the next servo, again and again if it seems amiss; true once that is certain."""
         joint = self._watched
-        if self.fault and self.is_powered:
+        if self._fault and self.is_powered:
             return False  # waiting for a lost servo would only slow the sitting down
         look = bus.read if self._strikes or not self._powered else bus.glance
         problem = self._judge(joint, reply := look(self._ids[joint]))
@@ -208,7 +212,7 @@ class ServoBody(Body):
         self._strikes = self._strikes + 1 if problem and self.is_powered else 0
         if self._strikes == TRIES:
             problem, reply = self._symptom
-            self.fault = f"{self._name(joint)} {problem}, then arm the robot again."
+            self._fault = f"{self._name(joint)} {problem}, then arm the robot again."
             if reply and reply.holding is False and not reply.alarm:
                 self._take_hold_again(bus)
             self.disarm()
@@ -227,7 +231,7 @@ class ServoBody(Body):
 
     def _wake(self, bus: Bus, ticks: int) -> None:
         leg, self._waking = ticks // TICKS_PER_LEG, ticks + 1
-        if self.guard.state[0] is BodyState.E_STOP:
+        if self.guard.state is BodyState.E_STOP:
             self.disarm()
         elif leg == len(LEGS):
             self._take_commands()
@@ -243,7 +247,7 @@ class ServoBody(Body):
         bus.release(self._ids)
 
     def _unplugged(self) -> None:
-        self.fault = (
+        self._fault = (
             f"The adapter has gone, and with it {self._name(self._watched)} and all the others; "
             "plug it in, then arm the robot again."
         )

@@ -29,7 +29,12 @@ class ForwardController(Bus):
         self._states = PollingSubscriber(node, topics.JOINT_STATES._replace(depth=4))
         self._heard: dict[str, tuple[float, float]] = {}
 
+    def connect(self) -> Bus:
+        """Its topics outlast a reconnection."""
+        return self
+
     def read(self, servo: int) -> Reply | None:
+        """The joint's latest angle from `joint_states`."""
         now = time.monotonic()
         for message in self._states.take():
             angles = zip(message.name, message.position, strict=False)
@@ -42,9 +47,11 @@ class ForwardController(Bus):
         return Reply(angle)
 
     def engage(self, goals: Mapping[int, float]) -> None:
+        """The controller is always on, so this only sends the goals."""
         self.write(goals)
 
     def write(self, goals: Mapping[int, float]) -> None:
+        """All 18 goals, in the order of `JOINTS`."""
         self._commands.publish(topics.FORWARD_COMMANDS.type(data=array.array("d", goals.values())))
 
     def release(self, servos: Collection[int]) -> None:

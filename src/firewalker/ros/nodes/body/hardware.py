@@ -1,6 +1,5 @@
 """The servo body as the node `body` has it: with its services, the IMU and perhaps an emulator."""
 
-import math
 import time
 from collections.abc import Callable
 from functools import partial
@@ -9,33 +8,32 @@ from firewalker.bodies.base import Body, Readings
 from firewalker.bodies.emulators.rig import Rig
 from firewalker.bodies.servos.body import ServoBody
 from firewalker.bodies.servos.bus import Bus, open_bus
-from firewalker.decoding import has_rotation, read_rotation
+from firewalker.errors import FirewalkerError
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.kinematics import Floats
-from firewalker.ros import topics
+from firewalker.ros.imu_input import ImuInput
 from firewalker.ros.node import BaseNode
 from firewalker.ros.nodes.body.forward_controller import ForwardController
-from firewalker.ros.polling import PollingSubscriber
-from firewalker.sensors.imu import ImuSample
 from firewalker.stack.settings import BodySettings
 
 
 class Hardware(Body):
+    """Real or emulated servos. An emulated IMU reaches the odometry by its topic, as a real one."""
+
     name = ServoBody.name
 
     def __init__(self, node: BaseNode, settings: BodySettings) -> None:
         wiring = settings.wiring(ours=False)
-        self._rig = rig = (
-            Rig(settings.scene(settings.load_world()), wiring) if settings.emulate else None
-        )
-        self.simulator = rig.simulator if rig else None
+        self._rig = None
+        if settings.emulate:
+            self._rig = Rig(settings.scene(settings.load_world()), wiring)
+        self.simulator = self._rig.simulator if self._rig else None
         self.has_own_drivers = wiring.kind == "ros2_control"
-        connect: Callable[[], Bus] = partial(open_bus, wiring, rig and rig.bus.device)
+        connect: Callable[[], Bus] = partial(open_bus, wiring, self._rig and self._rig.bus.device)
         if self.has_own_drivers:
-            controller = ForwardController(node)
-            connect = lambda: controller  # noqa: E731
+            connect = ForwardController(node).connect
         self.servos = ServoBody(settings.hexapod, wiring, connect, settings.odom_start)
-        self._imu = PollingSubscriber(node, topics.IMU)
+        self._imu = ImuInput(node, settings.robot_base_frame)
         node.add_trigger("arm", self.servos.arm)
         node.add_trigger("arm_at_rest", partial(self.servos.arm, at_rest=True))
         node.add_trigger("disarm", self.servos.disarm)
@@ -45,12 +43,15 @@ class Hardware(Body):
         """What the robot behind emulated servos really does."""
         return self._rig.truth if self._rig else None
 
+    @property
+    def fault(self) -> str:
+        """Why the servos have been disarmed."""
+        return self.servos.fault
+
     def read(self) -> Readings:
-        for message in self._imu.take():
-            oriented = message.orientation_covariance[0] >= 0 and has_rotation(message.orientation)
-            if math.isfinite(rate := message.angular_velocity.z):
-                attitude = read_rotation(message.orientation) if oriented else None
-                self.servos.odometry.on_imu(ImuSample(0.0, attitude, (0.0, 0.0, rate)))
+        """Call once a control period, since it steps the odometry."""
+        for sample in self._imu.take():
+            self.servos.odometry.on_imu(sample)
         readings = self.servos.read()
         if not self._rig:
             return readings
@@ -58,19 +59,23 @@ class Hardware(Body):
         return readings._replace(time=devices.truth.time, imu=devices.imu, scan=devices.scan)
 
     def move(self, angles: Floats) -> None:
+        """Send the goals; an emulator then runs for one control period."""
         self.servos.move(angles)
         if self._rig:
             self._rig.step()
 
     def sit_down(self) -> None:
-        """Returns when the torque is off."""
+        """Returns when the torque is off, and raises if it could not be switched off."""
         self.servos.disarm()
         while self.servos.is_powered:
             due = time.monotonic() + CONTROL_PERIOD
             self.move(self.servos.guard.step())
             time.sleep(max(due - time.monotonic(), 0))
+        if self.servos.still_powered:
+            raise FirewalkerError(self.servos.fault)
 
     def close(self) -> None:
+        """Close the bus, and the emulator behind it."""
         self.servos.close()
         if self._rig:
             self._rig.close()

@@ -1,13 +1,16 @@
 """Owns stopping and simulated time, and is the only node that knows which body there is."""
 
 import time
+from dataclasses import replace
 from typing import Any
 
 from rclpy.executors import Executor
 
-from firewalker.bodies.guard import SHUT_DOWN, BodyState, BodyStatus, Guard
+from firewalker.bodies.base import Body
+from firewalker.bodies.body_loop import BodyLoop
+from firewalker.bodies.guard import BodyState, Guard
 from firewalker.bodies.simulated_robot import SimulatedRobot
-from firewalker.bodies.simulator import Simulator, make_simulator
+from firewalker.bodies.simulator import make_simulator
 from firewalker.decoding import read_pose
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.ros import topics
@@ -23,7 +26,6 @@ from firewalker.stack.settings import BodySettings
 
 COMMAND_TIMEOUT = 1.0
 """Seconds on the wall clock for which simulated time waits for a joint command."""
-_LEVELS = {BodyState.ACTIVE: OK, BodyState.E_STOP: ERROR}
 
 
 class BodyNode(Node[BodySettings]):
@@ -39,24 +41,25 @@ class BodyNode(Node[BodySettings]):
     def __init__(self) -> None:
         super().__init__()
         settings = self.settings
-        has_servos = settings.servos or settings.emulate or settings.port
-        self._hardware = hardware = Hardware(self, settings) if has_servos else None
-        self._simulator: Simulator | None
-        """The body itself, or the one behind emulated servos; None on a real robot."""
-        if hardware:
-            self._body: Hardware | SimulatedRobot = hardware
-            self._simulator, self._guard = hardware.simulator, hardware.servos.guard
+        self._hardware = None
+        body: Body
+        if settings.servos or settings.emulate or settings.port:
+            self._hardware = Hardware(self, settings)
+            body = self._hardware
+            simulator = self._hardware.simulator
+            self._guard = self._hardware.servos.guard
         else:
-            scene = settings.scene(settings.load_world())
-            self._simulator = make_simulator(settings.simulator, scene)
-            self._body = SimulatedRobot(self._simulator, settings.odom_start)
-            self._guard = Guard(settings.hexapod, self._body.read().angles, armed=True)
-        self.get_logger().info(f"The body is {self._body.name}.")
-        self._keeps_time = settings.publish_clock and self._simulator is not None
-        joints = not (hardware and hardware.has_own_drivers)
+            simulator = make_simulator(settings.simulator, settings.scene(settings.load_world()))
+            body = SimulatedRobot(simulator, settings.odom_start)
+            self._guard = Guard(settings.hexapod, body.read().angles, armed=True)
+        self.get_logger().info(f"The body is {body.name}.")
+        self._loop = BodyLoop(body, self._guard)
+        self._keeps_time = settings.publish_clock and simulator is not None
+        joints = not (self._hardware and self._hardware.has_own_drivers)
         self._sensors = SensorPublisher(self, settings.hexapod, self._keeps_time, joints)
-        self._payload = Payload(self, self._simulator)
-        self._in_step = self._moving = False
+        self._payload = Payload(self, self._loop, simulator)
+        self._has_command = False
+        self._moving = False
 
         self._commands = PollingSubscriber(self, topics.JOINT_COMMANDS)
         # Whatever quality of service an e-stop comes with, one of these matches it.
@@ -66,70 +69,88 @@ class BodyNode(Node[BodySettings]):
         ]
         inherit_stop(self, self._guard.e_stop)
         self.add_trigger("reset_e_stop", self._reset)
-        if simulator := self._simulator:
+        self._scoring = None
+        if simulator:
             simulator.interrupted = lambda: self.closing
-            self._scoring = Scoring(self, settings, simulator)
-            self.subscribe(topics.MOVE, lambda message: setattr(self, "_moving", message.data >= 0))
+            self._scoring = Scoring(self, settings, self._loop, simulator)
+            self.subscribe(topics.MOVE, self._on_move)
             self.subscribe(topics.POSTS, lambda message: simulator.place_posts(_posts(message)))
 
     def status(self) -> tuple[bytes, Any]:
-        state, reason = self._guard.state
-        if self._hardware and (fault := self._hardware.servos.fault):
-            return ERROR, BodyStatus(state, fault, self._body.name)
-        level = WARN if reason == SHUT_DOWN else _LEVELS.get(state, WARN)
-        return level, BodyStatus(state, reason, self._body.name)
+        """The guard's status, with a servo's fault as its reason where there is one."""
+        body = self._loop.body
+        status = replace(self._guard.status, body=body.name)
+        if body.fault:
+            return ERROR, replace(status, reason=body.fault)
+        if status.is_pressed:
+            return ERROR, status
+        return OK if status.follows_commands else WARN, status
 
     def run(self, executor: Executor) -> None:
+        """Step until the node is closed, and then bring the robot to rest."""
         try:
-            due, state = time.monotonic(), self._guard.state
+            due = time.monotonic()
+            published = self._guard.status
             while not self.closing:
                 self._step()
-                if state != (state := self._guard.state):
+                if self._guard.status != published:
+                    published = self._guard.status
                     self.publish_status()
                 due = self._wait(executor, due)
-            self._guard.e_stop(SHUT_DOWN)
-            self._payload.switch(False)
-            self.publish_status()
-            if self._hardware:
-                self._hardware.sit_down()
-            while not (self._hardware or self._guard.at_rest):
-                self._step()
+            self._shut_down()
         finally:
             self._payload.switch(False)
-            self._body.close()
+            self._loop.body.close()
+
+    def _shut_down(self) -> None:
+        self._guard.shut_down()
+        self._payload.switch(False)
+        self.publish_status()
+        if self._hardware:
+            self._hardware.sit_down()
+        else:
+            while not self._guard.at_rest:
+                self._step()
 
     def _step(self) -> None:
         if any(message.data for subscriber in self._e_stops for message in subscriber.take()):
             self._guard.e_stop()
-        self._body.move(self._guard.step())
-        readings = self._body.read()
-        truth = self._body.truth
-        self._sensors.publish(readings)
-        at_fault = bool(self._hardware and self._hardware.servos.fault)
-        self._payload.step(self._guard.state[0], at_fault, truth, self._sensors.stamp)
-        if truth:
-            self._moving &= self._guard.state[0] is BodyState.ACTIVE
-            self._scoring.step(truth, readings.pose, self._sensors.stamp, self._moving)
+        self._loop.step(self._moving)
+        if self._guard.state is not BodyState.ACTIVE:
+            self._moving = False
+        self._sensors.publish(self._loop.readings)
+        self._payload.publish(self._sensors.stamp)
+        if self._scoring:
+            self._scoring.publish(self._sensors.stamp)
 
     def _wait(self, executor: Executor, last_due: float) -> float:
         """Take commands until the next step may begin, and give the time at which it was due."""
-        in_step = self._keeps_time and self._in_step
-        speed = self.settings.speed
-        if not (in_step and self._moving):
-            speed = min(speed or 1, 1) if self._keeps_time else 1
-        began, self._in_step = time.monotonic(), False
-        due = max(last_due + (CONTROL_PERIOD / speed if speed else 0.0), began - CONTROL_PERIOD)
+        in_lockstep = self._keeps_time and self._has_command
+        self._has_command = False
+        began = time.monotonic()
+        due = max(last_due + self._wall_period(in_lockstep), began - CONTROL_PERIOD)
         while not self.closing:
             self.catch_up(executor)
-            awaited = in_step and not self._in_step and self._guard.state[0] is BodyState.ACTIVE
-            left = (began + COMMAND_TIMEOUT if awaited else due) - time.monotonic()
+            is_active = self._guard.state is BodyState.ACTIVE
+            awaits_command = in_lockstep and is_active and not self._has_command
+            left = (began + COMMAND_TIMEOUT if awaits_command else due) - time.monotonic()
             for message in self._commands.wait(min(left, CONTROL_PERIOD)):
-                self._in_step = self._guard.command(message.data)
-                if not self._in_step:
+                self._has_command = self._guard.command(message.data)
+                if not self._has_command:
                     self.report_error("joint_commands must hold 18 finite angles; one was ignored.")
-            if left <= 0 or (self._in_step and due <= time.monotonic()):
+            if left <= 0 or (self._has_command and due <= time.monotonic()):
                 break
         return due
+
+    def _wall_period(self, in_lockstep: bool) -> float:
+        """Seconds on the wall clock for a period. Only following a plan runs ahead of real time."""
+        speed = self.settings.speed if self._keeps_time else 1.0
+        if not (in_lockstep and self._moving):
+            speed = min(speed or 1.0, 1.0)
+        return CONTROL_PERIOD / speed if speed else 0.0
+
+    def _on_move(self, message: Any) -> None:
+        self._moving = message.data >= 0
 
     def _reset(self) -> str:
         self._guard.reset()

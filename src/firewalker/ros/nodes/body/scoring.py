@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from firewalker.bodies.base import Readings
+from firewalker.bodies.body_loop import BodyLoop
 from firewalker.bodies.score import Score
 from firewalker.bodies.simulator import Simulator
 from firewalker.decoding import read_plan, read_pose, to_nanoseconds
@@ -23,9 +23,12 @@ class Scoring:
     With `pose_source: tf` the belief is the user's own, and its error is not reported.
     """
 
-    def __init__(self, node: BaseNode, settings: BodySettings, simulator: Simulator) -> None:
+    def __init__(
+        self, node: BaseNode, settings: BodySettings, loop: BodyLoop, simulator: Simulator
+    ) -> None:
+        self._loop = loop
         self._simulator = simulator
-        self._score = Score(simulator)
+        self._restart()
         self._ground_truth = node.advertise(topics.GROUND_TRUTH)
         self._message = topics.GROUND_TRUTH.type(
             header=header(settings.global_frame, 0), child_frame_id="base_link"
@@ -38,25 +41,26 @@ class Scoring:
         node.add_trigger("restart_score", self._restart)
         node.add_trigger("score", lambda: json.dumps(self._score.summary()))
 
-    def step(self, truth: Readings, odom: Transform, stamp: int, moving: bool) -> None:
+    def publish(self, stamp: int) -> None:
         """Call once a control period; `stamp` is its nanoseconds on the robot's clock."""
+        truth = self._loop.body.truth
+        assert truth is not None
         if self._ground_truth.get_subscription_count():
             self._message.header.stamp = to_time(stamp)
             write_odometry(self._message, truth)
             self._ground_truth.publish(self._message)
 
-        self._score.record(truth, moving, odom)
         for message in self._localiser.take():
             self._believes_odometry = False
             age = (stamp - to_nanoseconds(message.header.stamp)) / 1e9
             pose = read_pose(message.pose.pose.position, message.pose.pose.orientation)
             self._score.on_believed_pose(truth.time - age, pose)
         if self._believes_odometry:
-            self._score.on_believed_pose(truth.time, self._odom_origin @ odom)
+            self._score.on_believed_pose(truth.time, self._odom_origin @ self._loop.readings.pose)
 
     def _on_odom_origin(self, message: Any) -> None:
         self._odom_origin = read_link(message).pose
 
     def _restart(self) -> str:
-        self._score = Score(self._simulator)
+        self._score = self._loop.score = Score(self._simulator)
         return "The score starts from here."
