@@ -1,13 +1,14 @@
 """Our values from ROS messages, whether rclpy or a recording's reader has made them."""
 
 import math
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from firewalker.bodies.guard import BodyStatus
 from firewalker.errors import BadInput
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import GridMap
@@ -140,6 +141,14 @@ def read_status(kind: type[T], message: Any) -> T:
     known: Any = fields(kind)  # type: ignore[arg-type]
     present = [each for each in known if each.name in given]
     return kind(**{each.name: _parse(each.type, given[each.name]) for each in present})
+
+
+def read_body_status(message: Any) -> BodyStatus:
+    """From a recording too: those of version 0.1.0 tell of a shutdown by their sentence alone."""
+    status = read_status(BodyStatus, message)
+    if any(value.key == "is_shut_down" for value in message.values):
+        return status
+    return replace(status, is_shut_down=status.reason == "The body was shut down.")
 
 
 def _parse(kind: Any, text: str) -> Any:

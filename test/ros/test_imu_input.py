@@ -58,6 +58,9 @@ class Driver:
         while not (samples or self.input.problem):
             assert time.monotonic() < deadline
             samples = self.input.take()
+        if "unknown frame" in self.input.problem and message.header.frame_id in MOUNTS:
+            time.sleep(0.05)  # tf_static is still on its way
+            return self.send(message)
         return samples[0] if samples else None
 
 

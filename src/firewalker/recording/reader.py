@@ -15,8 +15,8 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 from zstandard import ZstdError
 
-from firewalker.bodies.guard import BodyStatus
 from firewalker.decoding import (
+    read_body_status,
     read_costmap,
     read_layer,
     read_plan,
@@ -100,7 +100,7 @@ TOPICS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "q_values": (_IMAGE, read_q),
     "nav_status": (_STATUS, partial(read_status, NavStatus)),
     "gait_status": (_STATUS, partial(read_status, GaitStatus)),
-    "body_status": (_STATUS, partial(read_status, BodyStatus)),
+    "body_status": (_STATUS, read_body_status),
     "mission_status": (_STATUS, partial(read_status, MissionStatus)),
 }
 """The topics that are read, each with its type and what to make of a message."""

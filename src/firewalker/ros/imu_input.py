@@ -40,7 +40,7 @@ class ImuInput:
         self._arrived = time.monotonic()
 
     def take(self) -> list[ImuSample]:
-        """The samples since the last call, oldest first, in `base_link` and with the IMU's stamps."""
+        """The samples since the last call, oldest first, in `base_link`, with their own stamps."""
         samples = []
         for message in self._messages.take():
             try:

@@ -1,4 +1,4 @@
-"""Completes an IMU's samples: the attitude of a raw one, a missing rate, and the unit of gravity."""
+"""Completes an IMU's samples: a raw one's attitude, a missing rate, and the unit of gravity."""
 
 import math
 

@@ -8,7 +8,8 @@ from concurrent.futures import Executor, Future
 from typing import Any, Self
 
 from firewalker.bodies.base import Readings
-from firewalker.bodies.guard import BodyStatus, Guard
+from firewalker.bodies.body_loop import BodyLoop
+from firewalker.bodies.guard import Guard
 from firewalker.bodies.score import Score
 from firewalker.bodies.simulated_robot import SimulatedRobot
 from firewalker.bodies.simulator import make_simulator
@@ -59,6 +60,7 @@ class Simulation:
         """Where the robot believes that it is on the map."""
         self.guard = Guard(hexapod, self.readings.angles, armed=True)
         self.score = Score(self.body)
+        self.body_loop = BodyLoop(self.robot, self.guard, self.score)
         self.obstacle_layer = ObstacleLayer(hexapod)
         self.obstacle_layer.rebuild(world.grid, self.stack)
         self.navigator = Navigator(
@@ -129,16 +131,15 @@ class Simulation:
             self._navigate(now)
         self._ticks += 1
 
-        controller.on_body_status(BodyStatus(*self.guard.state))
+        controller.on_body_status(self.guard.status)
         motion.on_pose(self.pose, now)
         senses = Proprioception(readings.angles, readings.loads, attitude=readings.pose)
         angles = controller.step(now, senses)
         if angles is not None:
             self.guard.command(angles)
-        self.robot.move(self.guard.step())
-        self.readings = self.robot.read()
+        self.body_loop.step(motion.move >= 0)
+        self.readings = self.body_loop.readings
         self.pose = self.odom_origin @ self.readings.pose
-        self.score.record(self.truth, motion.move >= 0, self.readings.pose)
         self.score.on_believed_pose(self.readings.time, self.pose)
 
     def _navigate(self, now: Clocks) -> None:
