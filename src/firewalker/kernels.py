@@ -1,4 +1,7 @@
-"""How numba compiles our inner loops: on first use, and from then on they load from disk."""
+"""How numba compiles our inner loops: on first use, and from then on they load from disk.
+
+Every use of numba's private parts is in this file, so a new release can break only this one.
+"""
 
 import sys
 from collections.abc import Callable
@@ -9,6 +12,7 @@ from numba import njit
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+from numba.cpython.unsafe.tuple import tuple_setitem
 
 
 class _QuickCache(FunctionCache):
@@ -39,8 +43,22 @@ inlined = njit(forceinline=True, no_cpython_wrapper=True, **_BARE)
 allocating = _cached(error_model="numpy", no_cfunc_wrapper=True)
 """For a kernel that makes arrays of its own."""
 
+callable_part = _cached(inline="always")
+"""For a part of a `kernel` that Python calls too."""
 
-class _Notice(event.Listener):
+with_item = tuple_setitem
+"""`with_item(items, index, value)` in a kernel: a copy of a tuple, with one item replaced."""
+
+
+def specialise(compiled: Any, signature: tuple) -> Callable[..., Any]:
+    """A kernel for one signature, which skips numba's look at the type of each argument.
+
+    That saves about a microsecond a call. The caller must pass exactly those types.
+    """
+    return compiled.compile(signature)
+
+
+class _CompileNotice(event.Listener):
     given = False
 
     def on_start(self, _: event.Event) -> None:
@@ -54,4 +72,4 @@ class _Notice(event.Listener):
 
 def compile_notice() -> AbstractContextManager[object]:
     """Within this context, say so on standard error if a kernel is not on disk yet."""
-    return event.install_listener("numba:compile", _Notice())
+    return event.install_listener("numba:compile", _CompileNotice())

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -12,6 +14,7 @@ from firewalker.learning.terrain.network import TerrainNetwork, TrainingOptions,
 from firewalker.learning.terrain.patches import INPUTS, Terrain
 from firewalker.navigation.route import Route
 from firewalker.navigation.status import GoalState, NavStatus
+from firewalker.recording.migration import read_nav_status
 
 FOLLOWING = NavStatus(GoalState.FOLLOWING)
 SHIPPED = TerrainNetwork.load(shipped_weights())
@@ -36,12 +39,21 @@ def test_a_walk_is_cut_into_moves_without_its_start_and_end():
 
 
 @pytest.mark.parametrize(
-    ("error", "reason", "falls"),
-    [("Stuck", "", 1), ("Stopped", "The robot is tilted by 40°.", 1), ("Stopped", "E-stop.", 0)],
+    ("fields", "falls"),
+    [
+        ({"error": "Stuck", "stop_cause": "none"}, 1),
+        ({"error": "Stopped", "stop_cause": "tilt"}, 1),
+        ({"error": "Stopped", "stop_cause": "e_stop", "reason": "E-stop, as it was tilted."}, 0),
+        # Version 0.1.0 recorded no cause.
+        ({"error": "Stopped", "reason": "The robot is tilted by 40°."}, 1),
+        ({"error": "Stopped", "reason": "E-stop."}, 0),
+    ],
 )
-def test_only_the_ground_is_blamed_for_a_fall(error, reason, falls):
+def test_only_the_ground_is_blamed_for_a_fall(fields, falls):
+    values = [SimpleNamespace(key=key, value=value) for key, value in fields.items()]
+    values.append(SimpleNamespace(key="state", value="failed"))
     place = northward(transitions := TransitionRecorder(), 4)
-    transitions.note(4.2, place, None, NavStatus(GoalState.FAILED, reason, error=error))
+    transitions.note(4.2, place, None, read_nav_status(SimpleNamespace(values=values)))
     assert transitions.moves()["fell"].sum() == falls
 
 
@@ -93,10 +105,10 @@ def test_it_learns_climbing_slip_and_the_price_of_falls_from_outcomes_alone(meth
         moves["slip"] = 0.05 * np.sin(moves["direction"])
     moss.moves["fell"][::10], moss.moves["length"][::10] = True, 0
     network = train(rollouts, {}, TrainingOptions(method=method, updates=400))
-    pace, slip = (table[20, 20] for table in network.survey(Terrain(firm.grid), 4))
+    pace, slip = (table[20, 20] for table in network.predict_map(Terrain(firm.grid), 4))
     assert pace == pytest.approx([2, 4, 6, 4], abs=0.4)
     assert slip == pytest.approx([0, 0.2, 0, -0.2], abs=0.05)
-    assert network.survey(Terrain(moss.grid), 4)[0][20, 20].mean() == pytest.approx(
+    assert network.predict_map(Terrain(moss.grid), 4)[0][20, 20].mean() == pytest.approx(
         4 / 0.225, rel=0.15
     )
 
@@ -114,7 +126,7 @@ def test_td_blames_the_ground_that_sets_off_a_slow_spell():
 
     def litter_over_soil(method):
         network = train([Rollout(grid, moves)], {}, TrainingOptions(method=method, updates=200))
-        pace = network.survey(Terrain(grid), 4)[0]
+        pace = network.predict_map(Terrain(grid), 4)[0]
         return pace[30, 20].mean() / pace[10, 20].mean()
 
     assert litter_over_soil("supervised") < 1.3
@@ -126,9 +138,9 @@ def test_going_on_learns_the_new_ground_and_remembers_the_rest():
     new.moves["seconds"] = 5
     network = train([new], {}, TrainingOptions(updates=400, learning_rate=0.003), SHIPPED)
     assert network.moves == SHIPPED.moves + 500
-    assert network.survey(Terrain(new.grid), 4)[0][20, 20] == pytest.approx([20] * 4, rel=0.2)
+    assert network.predict_map(Terrain(new.grid), 4)[0][20, 20] == pytest.approx([20] * 4, rel=0.2)
     other = Terrain(random_plot(77, size=(4, 4), patches=0).grid)
-    change = network.survey(other, 4, stride=5)[0] / SHIPPED.survey(other, 4, stride=5)[0]
+    change = network.predict_map(other, 4, stride=5)[0] / SHIPPED.predict_map(other, 4, stride=5)[0]
     assert np.median(np.abs(change - 1)) < 0.1
 
 

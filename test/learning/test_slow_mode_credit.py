@@ -3,7 +3,7 @@ import pytest
 
 from firewalker.learning.terrain.experience import MOVE
 from firewalker.learning.terrain.patches import CHANNELS, TAPS
-from firewalker.learning.terrain.slow_mode_credit import GOING_ON, later_seconds
+from firewalker.learning.terrain.slow_mode_credit import DISCOUNT, later_seconds
 
 COUNT = 40_000
 SMOOTH, ROUGH = 0, 1
@@ -30,7 +30,7 @@ def test_a_spell_is_charged_where_it_tends_to_begin_and_credited_where_it_tends_
     kinds, was_slow, later = walk(begins, lasts)
     # The values of the two states, from the Bellman equation of their Markov chain.
     chain = np.array([[1 - begins.mean(), begins.mean()], [1 - lasts.mean(), lasts.mean()]])
-    quick, slow = np.linalg.solve(np.eye(2) - GOING_ON * chain, chain @ (1, 3))
+    quick, slow = np.linalg.solve(np.eye(2) - DISCOUNT * chain, chain @ (1, 3))
     for state, change in ((False, begins), (True, lasts - 1)):
         found = [later[(was_slow == state) & (kinds == kind)].mean() for kind in (SMOOTH, ROUGH)]
         assert found == pytest.approx(change * (slow - quick), rel=0.1, abs=0.04)

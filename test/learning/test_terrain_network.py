@@ -35,7 +35,7 @@ def test_patches_of_a_plane_rise_by_its_gradient_even_at_the_edge():
 
 def test_survey_gives_each_move_what_its_own_patch_would():
     terrain = Terrain(random_plot(7, size=(3, 2)).grid)
-    tables, cells = NETWORK.survey(terrain, 8), np.argwhere(np.ones(terrain.shape))
+    tables, cells = NETWORK.predict_map(terrain, 8), np.argwhere(np.ones(terrain.shape))
     for move, step in enumerate(STEPS):
         alone = NETWORK.predict(terrain.patches(cells, np.arctan2(*step)))
         for table, values in zip(tables, alone, strict=True):
@@ -46,7 +46,7 @@ def test_a_missing_height_spoils_no_cost_far_from_it():
     elevation = random_plot(7, size=(6, 6)).grid.layers["elevation"]
     holed = elevation.copy()
     holed[60, 5] = np.nan
-    whole, pace = (NETWORK.survey(ground(elevation=each), 4)[0] for each in (elevation, holed))
+    whole, pace = (NETWORK.predict_map(ground(elevation=each), 4)[0] for each in (elevation, holed))
     assert np.isfinite(pace).all()
     assert pace[:, 50:] == pytest.approx(whole[:, 50:], rel=1e-3)
 
@@ -60,7 +60,9 @@ def test_the_shipped_network_knows_the_pace_on_the_flat_and_that_a_mossy_climb_i
     assert 1 / NETWORK.level_pace == pytest.approx(0.31, rel=0.2)
     slope = np.indices((40, 40))[1] * np.float32(0.05 * np.tan(np.radians(16)))
     firm, moss = (ground(elevation=slope, cover=np.full((40, 40), kind)) for kind in (0, 2))
-    (_, _, on_firm, _), (_, _, on_moss, _) = (NETWORK.survey(t, 4)[0][20, 20] for t in (firm, moss))
+    (_, _, on_firm, _), (_, _, on_moss, _) = (
+        NETWORK.predict_map(t, 4)[0][20, 20] for t in (firm, moss)
+    )
     assert on_moss > 2 * on_firm
 
 

@@ -42,7 +42,8 @@ class Comparison:
     ) -> "Comparison":
         """Run what `folder` does not hold yet."""
         for names in ([method.label for method in methods], [each.name for each in problems]):
-            if twice := [name for name in names if names.count(name) > 1]:
+            twice = [name for name in names if names.count(name) > 1]
+            if twice:
                 raise BadInput(f"{twice[0]} is named twice; rename one, or leave it out.")
         trials = [
             Trial(method, problem, seed)
@@ -65,7 +66,8 @@ class Comparison:
         """The learning curve of each method that learns."""
         curves = {}
         for method in self.methods:
-            if curve := pooled_curve(self.of(method, problem), SMOOTHING):
+            curve = pooled_curve(self.of(method, problem), SMOOTHING)
+            if curve:
                 anywhere = method.options.get("random_starts", True)  # so its episodes are shorter
                 curves[method.label + (" (random starts)" if anywhere else "")] = curve
         return curves

@@ -50,6 +50,7 @@ class Reading:
 
     @classmethod
     def of(cls, outcomes: Sequence[TrialResult]) -> "Reading":
+        """From one method's runs on one map."""
         means = [running_mean(np.reshape(run.curve, (-1, 2)), WINDOW) for run in outcomes]
         fewest = outcomes[0].best_cost
         return cls(
@@ -113,6 +114,7 @@ def claims(readings: dict[str, Reading]) -> list[Claim]:
 
 
 def readings_on(comparison: Comparison, problem: Problem) -> dict[str, Reading]:
+    """Each method's reading on one map."""
     return {m.label: Reading.of(comparison.of(m, problem)) for m in comparison.methods}
 
 

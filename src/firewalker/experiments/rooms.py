@@ -65,14 +65,16 @@ def tutorial() -> Rooms:
     """The tutorial's six rooms, where room 5 is the outside."""
     reward = np.full((6, 6), float(NO_DOOR))
     for a, b in ((0, 4), (1, 3), (1, 5), (2, 3), (3, 4), (4, 5), (5, 5)):
-        reward[a, b], reward[b, a] = 100 * (b == 5), 100 * (a == 5)
+        reward[a, b] = 100 * (b == 5)
+        reward[b, a] = 100 * (a == 5)
     return Rooms(list("012345"), reward)
 
 
 def read_rooms(path: Path) -> Rooms:
     """A square table of rewards. The rooms' names may stand above it, beside it, or both."""
     rows = _read_table(path)
-    height, width = len(rows), max(map(len, rows), default=0)
+    height = len(rows)
+    width = max(map(len, rows), default=0)
     corner = height == width > 1 and _number(rows[0][0]) is None
     above = corner or (height == width + 1 > 1 and _are_names(rows[0]))
     beside = corner or (width == height + 1 and _are_names([row[0] for row in rows]))
@@ -82,7 +84,8 @@ def read_rooms(path: Path) -> Rooms:
             f"{path} must hold a square table of 2 to {MAX_ROOMS} rooms and nothing else, "
             f"but it has {height} rows of up to {width} values."
         )
-    across, down = rows[0][beside:], [row[0] for row in rows[above:]]
+    across = rows[0][beside:]
+    down = [row[0] for row in rows[above:]]
     names = down if beside else across if above else [str(room) for room in range(len(body))]
     columns = [name.casefold() for name in (across if above else names)]
     for name in names:
@@ -179,7 +182,8 @@ class Learned:
 
 def learn_rooms(rooms: Rooms, options: RoomsOptions, job: Job) -> Learned:
     """Q(s, a) = R(s, a) + γ max Q(s', ·) along random walks, with the grid's own learner."""
-    goal, doors = rooms.goal(options.goal), rooms.doors
+    goal = rooms.goal(options.goal)
+    doors = rooms.doors
     room_numbers = np.arange(len(doors), dtype=np.int32)
     ends = (room_numbers == goal) | ~doors.any(axis=1)
     rules = Rules(np.where(doors, room_numbers, np.int32(NO_DOOR)), rooms.reward, ends)
@@ -190,9 +194,11 @@ def learn_rooms(rooms: Rooms, options: RoomsOptions, job: Job) -> Learned:
         episodes=options.episodes or 10**12,
     )
     learner = TableLearner(rules, settings, starts=np.ones_like(ends))
-    explorer, change = learner.explorer, math.inf
+    explorer = learner.explorer
+    change = math.inf
     while not explorer.finished and (options.episodes or change > _CONVERGED):
-        before, every_door_tried = learner.q[doors], explorer.episodes + doors.sum() + 1
+        before = learner.q[doors]
+        every_door_tried = explorer.episodes + doors.sum() + 1
         while explorer.episodes < every_door_tried and not explorer.finished:
             learner.advance()
         after = learner.q[doors]

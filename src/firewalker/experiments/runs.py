@@ -51,16 +51,19 @@ def run_trials(
             outcomes[file] = TrialResult(**json.loads(file.read_bytes()))
     kept = sum(file in outcomes for file in files)
     waiting = {f: trial for f, trial in zip(files, trials, strict=True) if f not in outcomes}
-    total, attempts = len(waiting), 0
+    total = len(waiting)
+    attempts = 0
 
     def keep(file: Path, outcome: TrialResult) -> None:
         nonlocal attempts
         Output(file, UPDATED_FILE).write(json.dumps(asdict(outcome)).encode())
-        outcomes[file], attempts = outcome, 0
+        outcomes[file] = outcome
+        attempts = 0
         del waiting[file]
 
     while waiting:
-        if (attempts := attempts + 1) > _ATTEMPTS:
+        attempts += 1
+        if attempts > _ATTEMPTS:
             raise FirewalkerError(
                 f"The workers keep dying, perhaps for lack of memory; {folder} holds the finished "
                 "runs, so try again with fewer --workers."
@@ -111,7 +114,8 @@ def _follow_parent() -> None:
     """Leave Ctrl-C to the parent, and end with it however it ends."""
 
     def wait_and_exit() -> None:
-        if parent := multiprocessing.parent_process():
+        parent = multiprocessing.parent_process()
+        if parent:
             parent.join()
             os._exit(1)
 

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri, stdtrit
 
 from firewalker.experiments.trials import BIN_EDGES, TrialResult
 from firewalker.view.plots.curves import Curve
 
-_Z = 1.959964
-_STUDENT = (12.7062, 4.3027, 3.1824, 2.7764, 2.5706)
-"""The 97.5% point of Student's t, for 1 to 5 degrees of freedom."""
+_UPPER_QUANTILE = 0.975
+"""That of a 95% interval."""
+_Z = float(ndtri(_UPPER_QUANTILE))
 
 
 class Estimate(NamedTuple):
@@ -24,25 +25,22 @@ class Estimate(NamedTuple):
     high: float | None = None
 
 
-def _student(freedom: int) -> float:
-    if freedom <= len(_STUDENT):
-        return _STUDENT[freedom - 1]
-    return _Z + 2.37227 / freedom + 2.8225 / freedom**2 + 2.55585 / freedom**3  # Cornish–Fisher
-
-
 def mean_of(values: Iterable[float | None]) -> Estimate:
     """With Student's interval, for values that are never negative; None is left out."""
     known = [value for value in values if value is not None]
     if len(known) < 2:
         return Estimate(*known)
-    mean, half = fmean(known), _student(len(known) - 1) * stdev(known) / math.sqrt(len(known))
+    mean = fmean(known)
+    student_t = float(stdtrit(len(known) - 1, _UPPER_QUANTILE))
+    half = student_t * stdev(known) / math.sqrt(len(known))
     return Estimate(mean, max(mean - half, 0.0), mean + half)
 
 
 def share_of(events: Iterable[bool]) -> Estimate:
     """With Wilson's interval, which stays honest when all or none succeed."""
     results = list(events)
-    count, share = len(results), fmean(results)
+    count = len(results)
+    share = fmean(results)
     extra = _Z**2 / count
     centre = (share + extra / 2) / (1 + extra)
     half = _Z * math.sqrt((share * (1 - share) + extra / 4) / count) / (1 + extra)

@@ -44,10 +44,14 @@ class Method:
     @classmethod
     def named(cls, name: str, **overrides: Any) -> "Method":
         """From a planner's name, the name of shipped settings, or a YAML file of settings."""
-        label, planner, options, source = name, name, {}, None
+        label = name
+        planner = name
+        options = {}
+        source = None
         if name in shipped("learner") or Path(name).suffix in (".yaml", ".yml"):
             source = find("learner", name)
-            label, options = source.stem, read_yaml(source)
+            label = source.stem
+            options = read_yaml(source)
             if "planner" not in options:
                 raise BadInput(f"{source}: 'planner' is missing; add a line such as planner: dqn.")
             planner = str(options.pop("planner"))
@@ -105,7 +109,8 @@ class Trial:
 
     def key(self) -> str:
         """Changes with anything that would change the outcome, the planner's source included."""
-        method, problem = self.method, self.problem
+        method = self.method
+        problem = self.problem
         costmap = problem.costmap
         facts = (method.planner, method.options, self.seed, problem.start, problem.goal)
         place = (costmap.shape, costmap.resolution)
@@ -118,19 +123,23 @@ class Trial:
         return digest.hexdigest()[:24]
 
     def run(self) -> TrialResult:
-        method, problem = self.method, self.problem
+        """Train if the planner learns, then plan; a planner's failure is part of the result."""
+        method = self.method
+        problem = self.problem
         request = (problem.costmap, problem.start, problem.goal)
         options = method.options | {"seed": int(method.options.get("seed", 0)) + self.seed}
         _warm_up(method.planner)
         planner = make_planner(method.planner, **options)
         best = make_planner(connectivity=planner.options.connectivity).plan(*request).cost
         found: dict[str, Any] = {}
-        seconds, began = None, time.perf_counter()
+        seconds = None
+        began = time.perf_counter()
         try:
             if isinstance(planner, LearningPlanner) and not planner.options.policy_file:
                 found, seconds = _watch(planner.keep(*request), problem.start, best)
                 if seconds < 1:  # watching would outweigh the work, so time it again unwatched
-                    planner, seconds = make_planner(method.planner, **options), None
+                    planner = make_planner(method.planner, **options)
+                    seconds = None
                 began = time.perf_counter()
             path = planner.plan(*request)
             found |= {"cost": path.cost, "cells": path.cells.tolist()}
@@ -155,12 +164,16 @@ def _warm_up(planner: str) -> None:
 
 def _watch(training: Training, start: Cell, best: float) -> tuple[dict[str, Any], float]:
     """Train to the end, judging the greedy path each time the steps have grown by 1%."""
-    learner, explorer = training.learner, training.learner.explorer
+    learner = training.learner
+    explorer = training.learner.explorer
     sums = np.zeros((len(BIN_EDGES), 2))
     converged: tuple[int | None, int | None] = (None, None)
-    seconds, done, cells = 0.0, False, training.walk(start)
+    seconds = 0.0
+    done = False
+    cells = training.walk(start)
     while not done:
-        began, first = time.perf_counter(), explorer.episodes
+        began = time.perf_counter()
+        first = explorer.episodes
         log = learner.advance(max(explorer.steps // 100, 16))
         done = learner.done() == 1
         seconds += time.perf_counter() - began

@@ -53,9 +53,11 @@ class GridWorldEnv(gymnasium.Env):
     ) -> None:
         if observation not in OBSERVATIONS:
             raise UnknownName("observation", observation, OBSERVATIONS)
-        self.render_mode, self._observation = render_mode, observation
+        self.render_mode = render_mode
+        self._observation = observation
         self._rewards = Rewards.parse({**PAPER_REWARDS, **(rewards or {})}, "rewards")
-        self._reward_function, self._random_starts = reward_function, random_starts
+        self._reward_function = reward_function
+        self._random_starts = random_starts
         draws = isinstance(map, str) and map.startswith("random:") and map.count(":") == 2
         if draws and (start or goal):
             raise BadInput("New maps run from corner to corner; leave out start and goal.")
@@ -74,8 +76,10 @@ class GridWorldEnv(gymnasium.Env):
         if not isinstance(map, Costmap):
             map = Costmap.from_map(load_map(map), robot_radius=0, inflation_radius=0)
         corners = far_corners(map)
-        start, goal = start or corners[0], goal or corners[1]
-        start, goal = (start[0], start[1]), (goal[0], goal[1])
+        start = start or corners[0]
+        goal = goal or corners[1]
+        start = (start[0], start[1])
+        goal = (goal[0], goal[1])
         for row, col in (start, goal):
             if not (0 <= row < map.shape[0] and 0 <= col < map.shape[1]) or map.blocked[row, col]:
                 raise BadInput(f"({row}, {col}) is not a free cell of the map; choose another.")
@@ -83,7 +87,8 @@ class GridWorldEnv(gymnasium.Env):
             raise NoPath("The start must differ from the goal and connect to it; move either.")
         self.world = GridWorld.build(map.cost, goal, self._rewards)
         self._start = self._state = int(self.world.states[start])
-        self._visits, self._return = np.zeros(len(self.world.cells), np.int64), 0.0
+        self._visits = np.zeros(len(self.world.cells), np.int64)
+        self._return = 0.0
 
     @property
     def cell(self) -> Cell:
@@ -97,7 +102,8 @@ class GridWorldEnv(gymnasium.Env):
         super().reset(seed=seed)
         if self._family:
             self._enter(f"{self._family}:{self.np_random.integers(2**32)}", None, None)
-        self._state, self._return = self._start, 0.0
+        self._state = self._start
+        self._return = 0.0
         if self._random_starts:
             self._state = int(self.np_random.choice(np.flatnonzero(~self.world.rules.ends)))
         self._visits[:] = 0

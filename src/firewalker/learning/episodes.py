@@ -1,10 +1,9 @@
 """ε-greedy episodes, with the tabular Q-learning update. Both learners gather experience here."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from firewalker.kernels import kernel
+from firewalker.kernels import callable_part, kernel
 from firewalker.learning.settings import Settings
 from firewalker.learning.world import NO_DOOR, Rules, step
 
@@ -14,7 +13,7 @@ RETURN, EPSILON = range(2)
 UNTRIED = -1
 
 
-@njit(cache=True, nogil=True, inline="always")
+@callable_part
 def _uniform(counter: int) -> float:
     """The SplitMix64 generator: its whole state is a counter. Gives a number in [0, 1)."""
     bits = np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
@@ -23,13 +22,15 @@ def _uniform(counter: int) -> float:
     return np.int64(bits >> np.uint64(11)) * 2.0**-53
 
 
-@njit(cache=True, nogil=True, inline="always")
+@callable_part
 def best_action(q: NDArray, state: int) -> tuple[int, float]:
     """The first of a state's best actions, and its value."""
-    best, value = 0, q[state, 0]
+    best = 0
+    value = q[state, 0]
     for action in range(1, q.shape[1]):
         if q[state, action] > value:
-            best, value = action, q[state, action]
+            best = action
+            value = q[state, action]
     return best, value
 
 
@@ -39,7 +40,7 @@ def _explore(
     q: NDArray,
     counts: NDArray,
     reals: NDArray,
-    deck: NDArray,
+    starts: NDArray,
     visits: NDArray,
     seen: NDArray,
     paid: NDArray,
@@ -50,11 +51,15 @@ def _explore(
     """Act for `steps` steps or until `log` is full; returns the number of episodes logged."""
     successor = rules[0]
     alpha, gamma, decay, epsilon_min, limit = settings
-    state, length, episode, random = counts[STATE], counts[LENGTH], counts[EPISODES], counts[RANDOM]
-    total, epsilon = reals[RETURN], reals[EPSILON]
+    state = counts[STATE]
+    length = counts[LENGTH]
+    episode = counts[EPISODES]
+    random = counts[RANDOM]
+    total = reals[RETURN]
+    epsilon = reals[EPSILON]
     taken = logged = 0
     while taken < steps and logged < len(log):
-        action = deck[episode % len(deck), 1] if length == 0 else -1
+        action = starts[episode % len(starts), 1] if length == 0 else -1
         if action < 0:
             random += 1
             action = best_action(q, state)[0] if _uniform(random) >= epsilon else -1
@@ -66,17 +71,31 @@ def _explore(
         if alpha > 0:
             target = reward + gamma * best_action(q, after)[1]
             q[state, action] = (1 - alpha) * q[state, action] + alpha * target
-        seen[state, action], paid[state, action] = after, reward
-        counts[LAST_ACTION], counts[LAST_STATE] = action, after
-        state, length, total, taken = after, length + 1, total + reward, taken + 1
+        seen[state, action] = after
+        paid[state, action] = reward
+        counts[LAST_ACTION] = action
+        counts[LAST_STATE] = after
+        state = after
+        length += 1
+        total += reward
+        taken += 1
 
         if arrived or lost or length >= limit:
-            log[logged, 0], log[logged, 1] = total, length
-            logged, episode, epsilon = logged + 1, episode + 1, max(epsilon * decay, epsilon_min)
-            state, length, total = deck[episode % len(deck), 0], 0, 0.0
-    counts[STATE], counts[LENGTH], counts[EPISODES], counts[RANDOM] = state, length, episode, random
+            log[logged, 0] = total
+            log[logged, 1] = length
+            logged += 1
+            episode += 1
+            epsilon = max(epsilon * decay, epsilon_min)
+            state = starts[episode % len(starts), 0]
+            length = 0
+            total = 0.0
+    counts[STATE] = state
+    counts[LENGTH] = length
+    counts[EPISODES] = episode
+    counts[RANDOM] = random
     counts[STEPS] += taken
-    reals[RETURN], reals[EPSILON] = total, epsilon
+    reals[RETURN] = total
+    reals[EPSILON] = epsilon
     return logged
 
 
@@ -87,16 +106,17 @@ class Explorer:
         self, rules: Rules, settings: Settings, start: int | None, starts: NDArray[np.bool_]
     ) -> None:
         """Episodes begin at `start`, or with `random_starts` at each of `starts` in turn."""
-        self.rules, self.settings = rules, settings
+        self.rules = rules
+        self.settings = settings
         self.max_steps = settings.max_steps or 50_000 * (len(rules.ends) + (settings.episodes or 0))
         rng = np.random.default_rng(settings.seed)
         if settings.random_starts:
             pairs = np.argwhere((rules.successor != NO_DOOR) & starts[:, None])
-            self._deck = pairs[rng.permutation(len(pairs))]
+            self._starts = pairs[rng.permutation(len(pairs))]
         else:
-            self._deck = np.array([(start, -1)])
+            self._starts = np.array([(start, -1)])
         self.counts = np.zeros(7, np.int64)
-        self.counts[[STATE, RANDOM]] = self._deck[0, 0], rng.integers(2**62)
+        self.counts[[STATE, RANDOM]] = self._starts[0, 0], rng.integers(2**62)
         self.reals = np.array([0.0, settings.epsilon])
         self.visits = np.full(len(rules.ends), -1, np.int64)
         self.seen = np.full(rules.successor.shape, UNTRIED, np.int32)
@@ -106,23 +126,23 @@ class Explorer:
 
     @property
     def state(self) -> int:
+        """Where the robot is."""
         return int(self.counts[STATE])
 
     @property
     def episodes(self) -> int:
+        """How many have ended."""
         return int(self.counts[EPISODES])
 
     @property
     def steps(self) -> int:
+        """How many it has taken in all."""
         return int(self.counts[STEPS])
 
     @property
     def finished(self) -> bool:
         """Whether it has had all the episodes or steps that the settings allow."""
-        s = self.settings
-        return self.steps >= self.max_steps or (
-            s.episodes is not None and self.episodes >= s.episodes
-        )
+        return self.steps >= self.max_steps or self.episodes >= (self.settings.episodes or np.inf)
 
     @property
     def last_step(self) -> tuple[int, int]:
@@ -138,7 +158,7 @@ class Explorer:
         numbers = tuple(
             map(float, (learning_rate, s.discount, s.epsilon_decay, s.epsilon_min, limit))
         )
-        memory = (self.counts, self.reals, self._deck, self.visits, self.seen, self.paid)
+        memory = (self.counts, self.reals, self._starts, self.visits, self.seen, self.paid)
         logged = _explore(tuple(self.rules), q, *memory, log, steps, numbers)
         return log[:logged].copy()
 

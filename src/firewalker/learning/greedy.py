@@ -13,7 +13,8 @@ TIE = 1e-9
 
 def _greedy_returns(q: NDArray, successor: NDArray, reward: NDArray, ends: NDArray) -> NDArray:
     """The return of greedy play from each state; −inf where it loops or tries something new."""
-    returns, trail = np.where(ends, 0.0, -np.inf), np.empty((len(q), 2), np.int64)
+    returns = np.where(ends, 0.0, -np.inf)
+    trail = np.empty((len(q), 2), np.int64)
     _play(q, successor, reward, ends.copy(), trail, returns)
     return returns
 
@@ -23,12 +24,15 @@ def _play(
     q: NDArray, after: NDArray, reward: NDArray, known: NDArray, trail: NDArray, returns: NDArray
 ) -> None:
     for first in range(len(q)):
-        state, length = first, 0
+        state = first
+        length = 0
         while state != UNTRIED and not known[state]:
             known[state] = True
             action = best_action(q, state)[0]
-            trail[length, 0], trail[length, 1] = state, action
-            state, length = after[state, action], length + 1
+            trail[length, 0] = state
+            trail[length, 1] = action
+            state = after[state, action]
+            length += 1
         total = -np.inf if state == UNTRIED else returns[state]
         for back in range(length - 1, -1, -1):
             total += reward[trail[back, 0], trail[back, 1]]
@@ -63,7 +67,9 @@ def _straightest_walk(q: NDArray, rules: tuple, returns: NDArray, state: int, wa
     successor, reward, ends = rules
     if returns[state] == -np.inf:
         return 0
-    walk[0], length, action = state, 1, best_action(q, state)[0]
+    walk[0] = state
+    length = 1
+    action = best_action(q, state)[0]
     while not ends[state]:
         if length == len(walk):  # where moves are free, ties can lead in a circle
             return 0
@@ -71,7 +77,8 @@ def _straightest_walk(q: NDArray, rules: tuple, returns: NDArray, state: int, wa
         if after == state or abs(reward[state, action] + returns[after] - returns[state]) > TIE:
             action = best_action(q, state)[0]
         state = successor[state, action]
-        walk[length], length = state, length + 1
+        walk[length] = state
+        length += 1
     return length
 
 
@@ -81,5 +88,6 @@ def greedy_walk(q: NDArray, rules: Rules, start: int) -> NDArray[np.int64]:
     The walk goes straight on wherever the policy earns exactly as much that way, so its return is
     that of plain greedy play, neither better nor worse.
     """
-    tables, walk = (rules.successor, rules.reward, rules.ends), np.empty(len(q), np.int64)
+    tables = (rules.successor, rules.reward, rules.ends)
+    walk = np.empty(len(q), np.int64)
     return walk[: _straightest_walk(q, tables, _greedy_returns(q, *tables), start, walk)]

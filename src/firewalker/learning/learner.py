@@ -50,7 +50,9 @@ class Learner(ABC):
     def train(self, job: Job = Job()) -> None:  # noqa: B008 (a Job is immutable)
         """Learn until `done`. After a cancellation, training can go on where it stopped."""
         job.check()
-        shown, mean_return, due = 0.0, None, 0.0
+        shown = 0.0
+        mean_return = None
+        due = 0.0
         latest = np.empty((0, 2))
         done = self.done()
         while done < 1:
@@ -58,7 +60,8 @@ class Learner(ABC):
                 latest = log
             done = self.done()
             if done == 1 or time.monotonic() >= due:
-                shown, due = max(shown, done), time.monotonic() + REPORT_PERIOD
+                shown = max(shown, done)
+                due = time.monotonic() + REPORT_PERIOD
                 mean_return = float(latest[:, 0].mean()) if len(latest) else None
                 job.report(Progress(shown, self.explorer.episodes, mean_return))
 

@@ -51,7 +51,8 @@ class Policy:
 
     def difference(self, costmap: Costmap, goal: Cell) -> str | None:
         """What keeps this policy from belonging to a costmap and a goal, if anything."""
-        ours, theirs = self.levels, costmap.levels
+        ours = self.levels
+        theirs = costmap.levels
         if ours.shape != theirs.shape:
             sizes = ("{1}×{0}".format(*levels.shape) for levels in (ours, theirs))
             return "another map or cell_size ({} cells, not {})".format(*sizes)

@@ -29,6 +29,7 @@ class TableLearner(Learner):
         self._slice = min(8 * self.q.size, LONGEST_SLICE)
 
     def advance(self, steps: int | None = None) -> NDArray[np.float64]:
+        """Learn to the end of the present slice of steps, at most."""
         left = self._slice - self.explorer.steps % self._slice
         return self.explorer.explore(self.q, min(steps or left, left), self._learning_rate)
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from firewalker.errors import BadInput
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import MOVE_STEPS, Cell
 from firewalker.grid.state_matrix import GOAL, OBSTACLE, ROBOT, state_matrix
+from firewalker.kernels import callable_part
 from firewalker.learning.settings import Rewards
 
 NO_DOOR = -1
@@ -33,7 +33,7 @@ class Rules(NamedTuple):
     lost_below: float = -math.inf
 
 
-@njit(cache=True, nogil=True, inline="always")
+@callable_part
 def step(
     rules: tuple, visits: NDArray, episode: int, state: int, action: int, total: float
 ) -> tuple[int, float, bool, bool]:
@@ -44,7 +44,8 @@ def step(
     """
     successor, rewards, ends, visited_reward, lost_below = rules
     visits[state] = episode
-    after, reward = successor[state, action], rewards[state, action]
+    after = successor[state, action]
+    reward = rewards[state, action]
     if not math.isnan(visited_reward) and after != state and visits[after] == episode:
         reward = visited_reward
     return after, reward, ends[after], not ends[after] and total + reward < lost_below
@@ -99,8 +100,10 @@ class GridWorld:
         states[inside] = own
 
         steps = STEPS[:connectivity]
-        rows, cols = cells[:, :1] + 1, cells[:, 1:] + 1
-        to_rows, to_cols = rows + steps[:, 0], cols + steps[:, 1]
+        rows = cells[:, :1] + 1
+        cols = cells[:, 1:] + 1
+        to_rows = rows + steps[:, 0]
+        to_cols = cols + steps[:, 1]
         after = padded[to_rows, to_cols]
         moved = (after >= 0) & (padded[to_rows, cols] >= 0) & (padded[rows, to_cols] >= 0)
         successor = np.where(moved, after, own[:, None])

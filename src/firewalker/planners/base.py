@@ -28,7 +28,7 @@ from firewalker.planners.options import PlannerOptions
 from firewalker.planners.path import Path
 
 NO_PATH = "No path connects the start to the goal; move either, or lower robot_radius."
-_UNWATCHED = Job()
+_NO_JOB = Job()
 
 
 class Planner(ABC):
@@ -87,10 +87,17 @@ class Planner(ABC):
         """
         # On a small map these lines are much of a query's time, so the reasons are found elsewhere.
         try:
-            (row, col), (goal_row, goal_col) = start, goal
-            row, col, goal_row, goal_col = index(row), index(col), index(goal_row), index(goal_col)
-            start, goal, level = (row, col), (goal_row, goal_col), costmap.levels.item
-            start_level, goal_level = level(start), level(goal)
+            row, col = start
+            goal_row, goal_col = goal
+            row = index(row)
+            col = index(col)
+            goal_row = index(goal_row)
+            goal_col = index(goal_col)
+            start = (row, col)
+            goal = (goal_row, goal_col)
+            level = costmap.levels.item
+            start_level = level(start)
+            goal_level = level(goal)
         except (TypeError, ValueError, IndexError, OverflowError):
             raise _refusal(costmap, start, goal) from None
         if (
@@ -99,7 +106,7 @@ class Planner(ABC):
             or (goal_level >= MARGIN and start != goal)
         ):
             raise _refusal(costmap, start, goal)
-        job = _UNWATCHED
+        job = _NO_JOB
         if cancel is not None or progress is not None:
             job = Job(cancel, progress)
             job.check()
@@ -152,12 +159,12 @@ def _why_blocked(name: str, level: int) -> str:
 
 
 def _way_out(costmap: Costmap, start: Cell, goal: Cell) -> list[Cell]:
-    hemmed_in = True
+    is_enclosed = True
     for way in ways_out(costmap, start):
         if costmap.connects(way[-1], goal):
             return way
-        hemmed_in = False
-    if hemmed_in:
+        is_enclosed = False
+    if is_enclosed:
         raise StartBlocked(
             "The start is too close to obstacles, with no way out that keeps clear of them; "
             "move the robot, or lower robot_radius."

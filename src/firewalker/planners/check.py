@@ -12,7 +12,7 @@ from firewalker.errors import PlannerFailed
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import Cell
 from firewalker.grid.levels import COST_OF_LEVEL, MARGIN, MAX_GRADED
-from firewalker.kernels import kernel
+from firewalker.kernels import kernel, specialise
 from firewalker.planners.margin import cell_clearance, longest_way_out
 from firewalker.planners.path import Path
 
@@ -39,7 +39,7 @@ def check_path(
     """The path through `cells`, with its cost; raises `PlannerFailed` with its first fault.
 
     Only a path that starts in an obstacle's margin may use it, and only to leave: it must never
-    lose clearance there. Such cells cost as much as the dearest passable one.
+    lose clearance there. Such cells cost as much as the costliest passable one.
     """
     cells = np.ascontiguousarray(cells)
     if cells.ndim != 2 or not cells.size == 2 * len(cells) > 0:
@@ -71,7 +71,7 @@ def _check_way_out(costmap: Costmap, cells: NDArray[np.int64], in_margin: int) -
 @cache
 def _compiled_walk() -> Callable[..., tuple[int, int, float]]:
     """`_walk` without numba's look at each argument's type, which `check_path` has settled."""
-    return _walk.compile((int8[:, ::1], int64[:, ::1], int64, int64, int64, int64, boolean))
+    return specialise(_walk, (int8[:, ::1], int64[:, ::1], int64, int64, int64, int64, boolean))
 
 
 @kernel
@@ -87,14 +87,18 @@ def _walk(
     """The first fault and its index; or none, how many cells lie in the margin, and the cost."""
     if cells[0, 0] != last_row or cells[0, 1] != last_col:
         return _NO_START, 0, 0.0
-    in_margin, straight, diagonal = 0, 0.0, 0.0
+    in_margin = 0
+    straight = 0.0
+    diagonal = 0.0
     for index in range(len(cells)):
-        row, col = cells[index, 0], cells[index, 1]
+        row = cells[index, 0]
+        col = cells[index, 1]
         if not (0 <= row < levels.shape[0] and 0 <= col < levels.shape[1]):
             return _LEAVES, index, 0.0
         level = levels[row, col]
         if level == MARGIN and in_margin == index:
-            in_margin, level = in_margin + 1, MAX_GRADED
+            in_margin = in_margin + 1
+            level = MAX_GRADED
         if not 0 <= level < MARGIN:
             return _BLOCKED, index, 0.0
         squared_length = (row - last_row) ** 2 + (col - last_col) ** 2
@@ -106,7 +110,8 @@ def _walk(
             diagonal += COST_OF_LEVEL[level]
         elif index:
             return _JUMPS, index, 0.0
-        last_row, last_col = row, col
+        last_row = row
+        last_col = col
     if last_row != goal_row or last_col != goal_col:
         return _NO_GOAL, len(cells) - 1, 0.0
     return _NONE, in_margin, straight + math.sqrt(2) * diagonal

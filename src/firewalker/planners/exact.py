@@ -29,6 +29,7 @@ class ExactPlanner(Planner):
         self._worth_labelling: Costmap | None = None
 
     def find_path(self, costmap: Costmap, start: Cell, goal: Cell, job: Job) -> NDArray[np.int64]:
+        """A cheapest path, by the search over tiles."""
         if costmap is self._worth_labelling and not costmap.connects(start, goal):
             raise NoPath(NO_PATH)
         # A search is taken out while in use, so two threads never share one.

@@ -51,7 +51,8 @@ class Training:
 
     def is_optimal(self) -> bool:
         """Whether the policy takes a cheapest path from every cell, or from its one start."""
-        connectivity, goal = self.planner.options.connectivity, self.world.goal
+        connectivity = self.planner.options.connectivity
+        goal = self.world.goal
         if self.start is None:
             true = GridWorld.build(self.costmap.cost, goal, Rewards(), connectivity).rules
             return settled_share(self.learner.q_from(None), *true[:3]) == 1
@@ -104,7 +105,8 @@ class LearningPlanner(Planner):
         policy = Policy.load(file)
         if (planner := policy.header.planner) != self.name:
             raise BadInput(f"{file} is a policy for {planner}, not {self.name}; choose {planner}.")
-        theirs, ours = policy.header.settings.get("connectivity"), self.options.connectivity
+        theirs = policy.header.settings.get("connectivity")
+        ours = self.options.connectivity
         if theirs != ours:
             raise BadInput(f"{file} was trained with connectivity {theirs}, not {ours}; use that.")
         return policy

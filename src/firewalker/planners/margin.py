@@ -26,8 +26,10 @@ def ways_out(costmap: Costmap, start: Cell) -> Iterator[list[Cell]]:
     """Walks from `start` to a passable cell that never lose clearance, the shortest first."""
     clearance = cache(partial(cell_clearance, costmap))
     rows, cols = costmap.shape
-    ways, seen = deque([[start]]), {start}
-    while ways and len(way := ways.popleft()) <= longest_way_out(costmap):
+    ways = deque([[start]])
+    seen = {start}
+    while ways and len(ways[0]) <= longest_way_out(costmap):
+        way = ways.popleft()
         here = way[-1]
         neighbours = [
             (row, col)

@@ -20,4 +20,5 @@ class QLearning(LearningPlanner):
     max_cells = 512 * 512
 
     def make_learner(self, world: GridWorld, start: int | None) -> Learner:
+        """A table of zeros."""
         return TableLearner(world.rules, self.options, start)

@@ -30,11 +30,13 @@ def action_costs(
     meant to, or to the right where `slip` is negative, unless an obstacle is in the way.
     The sweep gives the costs without slip, and Bellman backups in their order correct them.
     """
-    job, sweep = job or Job(), Sweep(costmap, move_costs.shape[2], move_costs)
+    job = job or Job()
+    sweep = Sweep(costmap, move_costs.shape[2], move_costs)
     to_go = sweep.cost_to_go(goal, job)
     allowed = sweep.action_costs(np.where(np.isfinite(to_go), 0.0, np.inf))
     order = np.argsort(to_go, axis=None)[1 : np.isfinite(to_go).sum()]
-    costs, slip = np.full_like(allowed, np.inf), slip.clip(-MAX_SLIP, MAX_SLIP)
+    costs = np.full_like(allowed, np.inf)
+    slip = slip.clip(-MAX_SLIP, MAX_SLIP)
     settled = _SETTLED * float(move_costs.min())
     while _back_up(allowed, slip, order, to_go, costs) > settled:
         job.check()
@@ -49,13 +51,16 @@ def _back_up(
     """Back up each cell in `order` once; returns the largest change."""
     change = 0.0
     for cell in order:
-        row, col = cell // to_go.shape[1], cell % to_go.shape[1]
+        row = cell // to_go.shape[1]
+        col = cell % to_go.shape[1]
         best = math.inf
         for move in range(costs.shape[2]):
-            cost, chance = move_costs[row, col, move], slip[row, col, move]
+            cost = move_costs[row, col, move]
+            chance = slip[row, col, move]
             if cost == math.inf:
                 continue
-            to_row, to_col = row + STEPS[move, 0], col + STEPS[move, 1]
+            to_row = row + STEPS[move, 0]
+            to_col = col + STEPS[move, 1]
             onward = to_go[to_row, to_col]
             aside = move // 4 * 4 + (move + (3 if chance > 0 else 1)) % 4
             if move_costs[to_row, to_col, aside] < math.inf and onward > 0:

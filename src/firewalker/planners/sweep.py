@@ -25,7 +25,7 @@ _BUCKETS_PER_STEP = 16
 _TIE = 1e-8  # of a bucket; costs closer than this differ only by rounding
 _NOWHERE = (-1, -1)
 _LENGTHS = np.hypot(*STEPS.T)
-_SLANT = math.sqrt(2) - 1
+_DIAGONAL_EXTRA = math.sqrt(2) - 1
 
 
 class Sweep:
@@ -38,7 +38,9 @@ class Sweep:
     def __init__(
         self, costmap: Costmap, connectivity: int = 4, move_costs: ArrayLike | None = None
     ) -> None:
-        self._levels, self._cheapest, typical = costmap.levels, 1.0, 1.0
+        self._levels = costmap.levels
+        self._cheapest = 1.0
+        typical = 1.0
         self._move_costs = np.empty((0, 0, connectivity), np.float32)
         if move_costs is not None:
             self._move_costs = costs = np.require(move_costs, np.float32, ["C", "W"])
@@ -53,9 +55,9 @@ class Sweep:
 
     def cost_to_go(self, goal: Cell, job: Job | None = None) -> NDArray[np.float64]:
         """The cost of a cheapest path from every cell to `goal`; inf where there is none."""
-        spent = self._spread(goal, _NOWHERE, job or Job())
-        spent[spent == 0] = np.inf
-        return np.subtract(spent, self._width, out=spent)
+        to_go = self._spread(goal, _NOWHERE, job or Job())
+        to_go[to_go == 0] = np.inf
+        return np.subtract(to_go, self._width, out=to_go)
 
     def action_costs(self, cost_to_go: NDArray[np.float64]) -> NDArray[np.float64]:
         """[row, col, move]: the cost of a move and of the best way on; inf if it is not allowed."""
@@ -65,9 +67,9 @@ class Sweep:
 
     def path(self, start: Cell, goal: Cell, job: Job | None = None) -> NDArray[np.int64]:
         """The cells of a cheapest path, or none if there is no path. It fills only what it must."""
-        spent = self._spread(goal, start, job or Job())
-        cells = np.empty((min(spent.size, int(spent[start] / self._cheapest) + 2), 2), np.int64)
-        return cells[: _descend(self._levels, self._move_costs, spent, *map(int, start), cells)]
+        to_go = self._spread(goal, start, job or Job())
+        cells = np.empty((min(to_go.size, int(to_go[start] / self._cheapest) + 2), 2), np.int64)
+        return cells[: _descend(self._levels, self._move_costs, to_go, *map(int, start), cells)]
 
     def _spread(self, goal: Cell, start: Cell, job: Job) -> NDArray[np.float64]:
         """Costs to the goal, plus one bucket's width, so that 0 can mean not reached."""
@@ -76,25 +78,27 @@ class Sweep:
             is_cell = isinstance(row + col, Integral) and 0 <= row < rows and 0 <= col < cols
             if not (is_cell and 0 <= self._levels[row, col] < MARGIN):
                 raise BadInput(f"({row}, {col}) is not a passable cell; give one as (row, col).")
-        spent = np.zeros((rows, cols))
-        links = np.zeros((FIRST_NODE + spent.size, 2), np.int32)
-        steering = 0.0 if start is _NOWHERE else self._cheapest
-        ends = (*map(int, goal), *map(int, start), steering, self._width)
+        to_go = np.zeros((rows, cols))
+        links = np.zeros((FIRST_NODE + to_go.size, 2), np.int32)
+        heuristic = 0.0 if start is _NOWHERE else self._cheapest
+        ends = (*map(int, goal), *map(int, start), heuristic, self._width)
         done = 0
-        while not _back_up(self._levels, self._move_costs, spent, links, *ends, _CELLS_PER_SLICE):
+        while not _back_up(self._levels, self._move_costs, to_go, links, *ends, _CELLS_PER_SLICE):
             done += _CELLS_PER_SLICE
-            job.report(Progress(min(1.0, done / spent.size)))
-        return spent
+            job.report(Progress(min(1.0, done / to_go.size)))
+        return to_go
 
 
 @inlined
 def _move_cost(levels: NDArray, move_costs: NDArray, row: int, col: int, move: int) -> float:
     """Inf where the move, or its cell, is not allowed."""
     rows, cols = levels.shape
-    to_row, to_col = row + STEPS[move, 0], col + STEPS[move, 1]
+    to_row = row + STEPS[move, 0]
+    to_col = col + STEPS[move, 1]
     if not (0 <= row < rows and 0 <= col < cols and 0 <= to_row < rows and 0 <= to_col < cols):
         return math.inf
-    here, there = levels[uintp(row)], levels[uintp(to_row)]
+    here = levels[uintp(row)]
+    there = levels[uintp(to_row)]
     entered = there[uintp(to_col)]
     for level in (entered, here[uintp(col)], here[uintp(to_col)], there[uintp(col)]):
         if not 0 <= level < MARGIN:
@@ -106,58 +110,65 @@ def _move_cost(levels: NDArray, move_costs: NDArray, row: int, col: int, move: i
 
 @inlined
 def _distance(up: int, right: int, diagonals: bool) -> float:
-    up, right = abs(up), abs(right)
+    up = abs(up)
+    right = abs(right)
     longer, shorter = (up, right) if up > right else (right, up)
-    return longer + shorter * (_SLANT if diagonals else 1.0)
+    return longer + shorter * (_DIAGONAL_EXTRA if diagonals else 1.0)
 
 
 @kernel
 def _back_up(
     levels: NDArray,
     move_costs: NDArray,
-    spent: NDArray,
+    to_go: NDArray,
     links: NDArray,
     goal_row: int,
     goal_col: int,
     start_row: int,
     start_col: int,
-    steering: float,
+    heuristic: float,
     width: float,
     budget: int,
 ) -> bool:
     """Begin or go on for `budget` cells; returns whether it is done.
 
-    A cell's key is its cost plus `steering` times its distance to the start, less the goal's.
+    A cell's key is its cost plus `heuristic` times its distance to the start, less the goal's.
     """
-    (rows, cols), moves, tie = levels.shape, move_costs.shape[2], _TIE * width
-    least = width + steering * _distance(goal_row - start_row, goal_col - start_col, moves > 4)
-    if not spent[goal_row, goal_col]:
-        spent[goal_row, goal_col] = width
+    rows, cols = levels.shape
+    moves = move_costs.shape[2]
+    tie = _TIE * width
+    least = width + heuristic * _distance(goal_row - start_row, goal_col - start_col, moves > 4)
+    if not to_go[goal_row, goal_col]:
+        to_go[goal_row, goal_col] = width
         empty_buckets(links)
         put(links, goal_row * cols + goal_col, intp(0), intp(0), True)
     bucket = intp(links[0, NEXT])  # row 0 is spare, and keeps the bucket between slices
     for _ in range(budget):
         cell, bucket = take(links, bucket)
-        best = spent[start_row, start_col] if steering else 0.0
+        best = to_go[start_row, start_col] if heuristic else 0.0
         best = best - least - tie if best else math.inf
         if cell < 0 or bucket * width >= best:
             return True
-        row, col = cell // cols, cell % cols
-        here = spent[uintp(row), uintp(col)]
-        key = here + steering * _distance(row - start_row, col - start_col, moves > 4) - least
+        row = cell // cols
+        col = cell % cols
+        here = to_go[uintp(row), uintp(col)]
+        key = here + heuristic * _distance(row - start_row, col - start_col, moves > 4) - least
         if key >= best:
             continue
         for move in range(len(STEPS)):
-            next_row, next_col = row - STEPS[move, 0], col - STEPS[move, 1]
+            next_row = row - STEPS[move, 0]
+            next_col = col - STEPS[move, 1]
             if move >= moves or not (0 <= next_row < rows and 0 <= next_col < cols):
                 continue
-            known = spent[uintp(next_row), uintp(next_col)]
+            known = to_go[uintp(next_row), uintp(next_col)]
             if 0 < known <= here:
                 continue
             total = here + _move_cost(levels, move_costs, next_row, next_col, move)
             if total < (known - tie if known else math.inf):
-                spent[uintp(next_row), uintp(next_col)] = total
-                total += steering * _distance(next_row - start_row, next_col - start_col, moves > 4)
+                to_go[uintp(next_row), uintp(next_col)] = total
+                total += heuristic * _distance(
+                    next_row - start_row, next_col - start_col, moves > 4
+                )
                 # A cell that is as promising goes first, so open ground is crossed, not flooded.
                 place = int(min((total - least) / width, bucket + FIRST_NODE))
                 put(links, next_row * cols + next_col, place, bucket, total - least <= key + tie)
@@ -167,22 +178,30 @@ def _back_up(
 
 @kernel
 def _descend(
-    levels: NDArray, move_costs: NDArray, spent: NDArray, row: int, col: int, cells: NDArray
+    levels: NDArray, move_costs: NDArray, to_go: NDArray, row: int, col: int, cells: NDArray
 ) -> int:
-    """Follow the costs down to the goal, straight on where it is no dearer; returns the count."""
-    moves, heading, count = move_costs.shape[2], 0, 0
-    while spent[row, col] and count < len(cells):
-        cells[count, 0], cells[count, 1], count = row, col, count + 1
-        best, choice = math.inf, -1
+    """Follow the costs down to the goal, straight on where it is no costlier; returns the count."""
+    moves = move_costs.shape[2]
+    heading = 0
+    count = 0
+    while to_go[row, col] and count < len(cells):
+        cells[count, 0] = row
+        cells[count, 1] = col
+        count += 1
+        best = math.inf
+        choice = -1
         for turn in range(moves):
             move = (heading + turn) % moves
             cost = _move_cost(levels, move_costs, row, col, move)
-            onward = spent[row + STEPS[move, 0], col + STEPS[move, 1]] if cost < math.inf else 0.0
-            if 0 < onward < spent[row, col] and cost + onward < best * (1 - 1e-12):
-                best, choice = cost + onward, move
+            onward = to_go[row + STEPS[move, 0], col + STEPS[move, 1]] if cost < math.inf else 0.0
+            if 0 < onward < to_go[row, col] and cost + onward < best * (1 - 1e-12):
+                best = cost + onward
+                choice = move
         if choice < 0:
             break
-        heading, row, col = choice, row + STEPS[choice, 0], col + STEPS[choice, 1]
+        heading = choice
+        row = row + STEPS[choice, 0]
+        col = col + STEPS[choice, 1]
     return count
 
 

@@ -30,7 +30,7 @@ MAX_CELLS = 3_000 * 3_000
 _LENGTHS = np.hypot(*STEPS.T).astype(np.float32)
 
 
-class _Survey(NamedTuple):
+class _Prediction(NamedTuple):
     """What the network makes of one map's layers, as [row, col, move]."""
 
     layers: Mapping[str, Floats]
@@ -43,7 +43,7 @@ class _Survey(NamedTuple):
 class TerrainQ(Planner):
     """A pretrained network prices each move by the ground around it, and the sweep does the rest.
 
-    Obstacles are no business of the network's: they stay blocked, and dear to go near.
+    The network has no say on obstacles: they stay blocked, and costly to go near.
     """
 
     name = "terrain_q"
@@ -54,7 +54,7 @@ class TerrainQ(Planner):
         self._file = Path(self.options.policy_file or shipped_weights()).expanduser()
         self.network = TerrainNetwork.load(self._file)
         self._on_a_floor = QSweep(connectivity=self.options.connectivity)
-        self._surveyed: _Survey | None = None
+        self._predicted: _Prediction | None = None
         self._swept: tuple[Costmap, Sweep] | None = None
 
     def check_robot(self, description: Mapping[str, Any]) -> None:
@@ -63,7 +63,8 @@ class TerrainQ(Planner):
 
     def find_path(self, costmap: Costmap, start: Cell, goal: Cell, job: Job) -> NDArray[np.int64]:
         """The quickest route for a robot that steers back onto it after each slip."""
-        if (swept := self._swept) is None or swept[0] is not costmap:
+        swept = self._swept
+        if swept is None or swept[0] is not costmap:
             if not has_terrain(costmap):
                 return self._on_a_floor.find_path(costmap, start, goal, job)
             costs = self.move_costs(costmap, job)
@@ -76,15 +77,16 @@ class TerrainQ(Planner):
         no path.
         """
         job = job or Job()
-        slip = self._survey(costmap, job).slip
+        slip = self._predict(costmap, job).slip
         costs = action_costs(costmap, self.move_costs(costmap, job), slip, goal, job)
         costs[np.isinf(costs.min(axis=2))] = np.nan
         return np.multiply(costs, -self.network.level_pace * costmap.resolution, out=costs)
 
     def move_costs(self, costmap: Costmap, job: Job | None = None) -> Floats:
         """[row, col, move], where a straight move across a level floor costs 1."""
-        effort = self._survey(costmap, job or Job()).effort
-        (rows, cols), moves = costmap.shape, effort.shape[2]
+        effort = self._predict(costmap, job or Job()).effort
+        rows, cols = costmap.shape
+        moves = effort.shape[2]
         near_obstacles = np.pad(costmap.levels.clip(0, MAX_GRADED), 1)
         entered = np.dstack(
             [near_obstacles[r : r + rows, c : c + cols] for r, c in STEPS[:moves] + 1]
@@ -102,7 +104,7 @@ class TerrainQ(Planner):
             return super().effort(costmap, points)
         steps = np.diff(points, axis=0)
         lengths = np.hypot(*steps.T)
-        efforts = self._survey(costmap, Job()).effort[*np.rint(points[:-1]).astype(int).T]
+        efforts = self._predict(costmap, Job()).effort[*np.rint(points[:-1]).astype(int).T]
         moves = efforts.shape[1]
         # A direction between two moves' takes a blend of their costs.
         cosines = (steps / lengths[:, None]) @ (STEPS[:moves] / _LENGTHS[:moves, None]).T
@@ -114,23 +116,21 @@ class TerrainQ(Planner):
         if not has_terrain(costmap):
             effort = np.ones((*costmap.shape, self.options.connectivity), np.float32)
             return effort, np.zeros_like(effort)
-        pace, slip = self.network.survey(Terrain(costmap), self.options.connectivity, job)
+        pace, slip = self.network.predict_map(Terrain(costmap), self.options.connectivity, job)
         return np.divide(pace, self.network.level_pace, out=pace), slip
 
-    def _survey(self, costmap: Costmap, job: Job) -> _Survey:
+    def _predict(self, costmap: Costmap, job: Job) -> _Prediction:
         """Kept while the layers stay the same objects, as they do when only lidar marks change."""
-        last = self._surveyed
-        placed_alike = last and (last.resolution, last.effort.shape[:2]) == (
-            costmap.resolution,
-            costmap.shape,
-        )
-        if last and placed_alike and last.layers is costmap.layers:
-            return last
+        last = self._predicted
+        if last and last.layers is costmap.layers:
+            same_shape = last.effort.shape[:2] == costmap.shape
+            if same_shape and last.resolution == costmap.resolution:
+                return last
         if costmap.levels.size > MAX_CELLS:
             raise BadInput(
                 f"The map has {costmap.levels.size:,} cells, and {self.name} takes {MAX_CELLS:,} "
                 "at most; set a larger cell_size."
             )
-        survey = _Survey(costmap.layers, costmap.resolution, *self.assess(costmap, job))
-        self._surveyed = survey
-        return survey
+        prediction = _Prediction(costmap.layers, costmap.resolution, *self.assess(costmap, job))
+        self._predicted = prediction
+        return prediction

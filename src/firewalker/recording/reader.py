@@ -28,7 +28,8 @@ from firewalker.decoding import (
 from firewalker.errors import BadInput
 from firewalker.fire.mission.status import MissionStatus
 from firewalker.job import Job, Progress
-from firewalker.navigation.status import GaitStatus, NavStatus
+from firewalker.navigation.status import GaitStatus
+from firewalker.recording.migration import read_nav_status
 from firewalker.transform import Transform
 
 T = TypeVar("T")
@@ -98,7 +99,7 @@ TOPICS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "elevation": (_IMAGE, read_layer),
     "cover": (_IMAGE, read_layer),
     "q_values": (_IMAGE, read_q),
-    "nav_status": (_STATUS, partial(read_status, NavStatus)),
+    "nav_status": (_STATUS, read_nav_status),
     "gait_status": (_STATUS, partial(read_status, GaitStatus)),
     "body_status": (_STATUS, read_body_status),
     "mission_status": (_STATUS, partial(read_status, MissionStatus)),

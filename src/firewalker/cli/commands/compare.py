@@ -34,6 +34,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the flags of `compare`."""
     parser.add_argument("maps", nargs="+", metavar="MAP", help="or random:SIZE:DENSITY:SEED")
     parser.add_argument(
         "--planners",
@@ -53,6 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
+    """Run the trials, write the tables and the curves, and sum them up."""
     options = RunOptions.parse(given(args, RunOptions))
     for_all = {name: value for name in ("connectivity", "device") if (value := vars(args)[name])}
     methods = [Method.named(name.strip(), **for_all) for name in args.planners.split(",")]

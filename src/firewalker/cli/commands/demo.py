@@ -11,6 +11,7 @@ add_arguments = sim.add_arguments
 
 
 def run(args: argparse.Namespace) -> Result:
+    """Run `sim` on the paper's map."""
     if not hasattr(args, "view"):
         print("Add --view to watch in a browser.", file=sys.stderr)
     return sim.run(args, demo_defaults())

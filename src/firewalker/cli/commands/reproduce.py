@@ -23,6 +23,7 @@ from firewalker.view.plots.rooms import rooms_figure
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the flags of `reproduce`."""
     sources = parser.add_subparsers(required=True, dest="source", metavar="SOURCE")
     rooms = sources.add_parser("rooms", help="Q-learning on the tutorial's six rooms, or on yours")
     rooms.add_argument(
@@ -44,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
+    """Reproduce the chosen source."""
     return _rooms(args) if args.source == "rooms" else _paper(args)
 
 

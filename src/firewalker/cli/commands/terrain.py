@@ -33,7 +33,7 @@ from firewalker.optional import require_extra
 from firewalker.outputs import check_outputs
 from firewalker.stack.settings import RobotSetting
 
-GOING_ON = {"updates": 1000, "learning_rate": 0.003}
+RESUME_DEFAULTS = {"updates": 1000, "learning_rate": 0.003}
 """Gentler defaults, for a network that has learned already."""
 
 
@@ -47,6 +47,7 @@ class GatheringOptions(RobotSetting):
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the flags of `terrain`."""
     parser.add_argument(
         "recordings",
         nargs="*",
@@ -72,10 +73,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
+    """Gather or read experience, train on it, and save the network."""
     gathering = GatheringOptions.parse(given(args, GatheringOptions))
     robot = gathering.hexapod.robot.model_dump(mode="json")
     resumed = args.resume or (shipped_weights() if args.recordings else None)
-    options = TrainingOptions.parse((GOING_ON if resumed else {}) | given(args, TrainingOptions))
+    options = TrainingOptions.parse(
+        (RESUME_DEFAULTS if resumed else {}) | given(args, TrainingOptions)
+    )
     _check_files(args, gathering.robot)
     start = TerrainNetwork.load(resumed) if resumed else None
     if start:

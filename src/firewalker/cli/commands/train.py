@@ -71,7 +71,8 @@ def run(args: argparse.Namespace) -> Result:
         policy = training.policy(costmap_options)
         policy.save(args.out)
 
-    name, episodes = training.planner.name, learner.explorer.episodes
+    name = training.planner.name
+    episodes = learner.explorer.episodes
     optimal = training.is_optimal()
     data = {
         "planner": name,

@@ -1,4 +1,4 @@
-"""Experience on disk: outings in the simulator, and recordings of a robot at work."""
+"""Experience on disk: rollouts in the simulator, and recordings of a robot at work."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,7 @@ def save_rollouts(path: Path, rollouts: Sequence[Rollout], robot: Mapping[str, A
     moves = np.concatenate([rollout.moves for rollout in rollouts])
     arrays = {name: moves[name].copy() for name in MOVE.names or ()}
     arrays["counts"] = np.array([len(rollout.moves) for rollout in rollouts])
-    arrays["marks"] = np.array([_mark(rollout.grid) for rollout in rollouts])
+    arrays["marks"] = np.array([_fingerprint(rollout.grid) for rollout in rollouts])
     header = Header(planner=EXPERIENCE, settings={"robot": robot}, goal=(0, 0))
     Policy(header, np.empty((0, 0), np.int8), arrays).save(path)
 
@@ -44,19 +44,20 @@ def load_rollouts(path: Path, robot: Mapping[str, Any], job: Job | None = None) 
     }:
         raise BadInput(f"{path} holds no experience; {_GATHER}.")
     check_robot(saved.header.settings.get("robot", {}), robot, path)
-    counts, rollouts = saved.arrays["counts"], []
+    counts = saved.arrays["counts"]
+    rollouts = []
     moves = np.empty(counts.sum(), MOVE)
     for name in MOVE.names or ():
         moves[name] = saved.arrays[name]
     for seed, part in enumerate(np.split(moves, counts.cumsum()[:-1])):
         rollouts.append(Rollout(random_plot(seed).grid, part))
-        if not np.allclose(_mark(rollouts[-1].grid), saved.arrays["marks"][seed], 0, 1e-3):
+        if not np.allclose(_fingerprint(rollouts[-1].grid), saved.arrays["marks"][seed], 0, 1e-3):
             raise BadInput(f"{path} comes from plots that this version does not make; {_GATHER}.")
         (job or Job()).report(Progress(seed / len(counts)))
     return rollouts
 
 
-def _mark(grid: GridMap) -> list[float]:
+def _fingerprint(grid: GridMap) -> list[float]:
     """Tells one plot from another, whatever the processor's rounding."""
     return [float(layer[::37, ::37].mean()) for layer in grid.layers.values()]
 
@@ -73,8 +74,10 @@ def recorded_rollout(path: Path, robot: Mapping[str, Any], job: Job | None = Non
         except (TypeError, ValueError):
             raise BadInput(f"{path} has a damaged robot description; record again.") from None
         check_robot(recorded, robot, path)
-    trajectory, transitions = Trajectory.of(recording, job), TransitionRecorder()
-    if floor := recording["map"].at(np.inf):
+    trajectory = Trajectory.of(recording, job)
+    transitions = TransitionRecorder()
+    floor = recording["map"].at(np.inf)
+    if floor:
         found = {name: recording[name].at(np.inf) for name in ("elevation", "cover")}
         layers = {k: v for k, v in found.items() if v is not None and v.shape == floor.shape}
         grid = GridMap(floor.levels, floor.resolution, floor.origin, layers)
@@ -84,14 +87,14 @@ def recorded_rollout(path: Path, robot: Mapping[str, Any], job: Job | None = Non
             "a 'cover' layer."
         )
 
-    # Each reading of the timeline makes a new object, and the logbook knows a route by identity.
+    # Each reading of the timeline makes a new object, and the recorder knows a route by identity.
     plans = list(recording["plan"])
     stamps = [arrival for arrival, _ in plans]
     for arrival, status in recording["nav_status"]:
-        index, plan = trajectory.index(arrival), int(np.searchsorted(stamps, arrival, "right"))
+        index = trajectory.index(arrival)
+        plan = int(np.searchsorted(stamps, arrival, "right"))
         route = plans[plan - 1][1] if plan else None
         transitions.note(trajectory.seconds[index], trajectory.places[index], route, status)
     moves = transitions.moves()
-    cells = grid.in_cells(np.column_stack([moves["x"], moves["y"]]))
-    on_map = ((cells >= 0) & (cells < grid.shape)).all(axis=1)
+    on_map = grid.holds(grid.cells_under(np.column_stack([moves["x"], moves["y"]])))
     return Rollout(grid, moves[on_map & (moves["seconds"] > 0)])

@@ -38,27 +38,27 @@ def blind_stack(robot: str, **options: object) -> Stack:
 
 def explore(robot: str, seed: int, seconds: float = ROLLOUT_SECONDS) -> Rollout:
     """Walk to random goals on `random_plot(seed)`, by paths that take no heed of the ground."""
-    world, rng, transitions = (
-        random_plot(seed),
-        np.random.default_rng([seed, 2]),
-        TransitionRecorder(),
-    )
+    world = random_plot(seed)
+    rng = np.random.default_rng([seed, 2])
+    transitions = TransitionRecorder()
     stack = blind_stack(robot)
     costmap = Costmap.from_map(world.grid, robot_radius=stack.hexapod.radius)
-    roomy = costmap.regions * (costmap.levels == 0)
-    if not roomy.any():
+    open_ground = costmap.regions * (costmap.levels == 0)
+    if not open_ground.any():
         return Rollout(world.grid, transitions.moves())
-    places = costmap.centres(np.argwhere(roomy == np.bincount(roomy[roomy > 0]).argmax()))
+    places = costmap.centres(
+        np.argwhere(open_ground == np.bincount(open_ground[open_ground > 0]).argmax())
+    )
 
     while seconds > 0:
         start = (*rng.choice(places), rng.uniform(-math.pi, math.pi))
         with Simulation(stack.replace(start=start), world) as simulation:
-            _roam(simulation, rng, places, transitions, seconds)
+            _walk_to_random_goals(simulation, rng, places, transitions, seconds)
             seconds -= simulation.readings.time
     return Rollout(world.grid, transitions.moves())
 
 
-def _roam(
+def _walk_to_random_goals(
     simulation: Simulation,
     rng: np.random.Generator,
     places: np.ndarray,
@@ -71,7 +71,8 @@ def _roam(
         readings = simulation.readings
         transitions.note(readings.time, readings.pose.xy, simulation.navigator.plan.route, status)
 
-    while (left := seconds - simulation.readings.time) > 0:
+    while simulation.readings.time < seconds:
+        left = seconds - simulation.readings.time
         status = simulation.walk(tuple(rng.choice(places)), left, note).status
         note(status)
         if status.state is not GoalState.ARRIVED:

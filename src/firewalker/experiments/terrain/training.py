@@ -42,12 +42,13 @@ SWEEPS = 4
 """How often V is made anew, each time for another goal on every map."""
 SWEEP_SIDE = 40
 """V is swept on a lattice of about this many cells a side."""
-RECALLED_PLOTS, RECALLED_MOVES = 20, 100
+RECALLED_PLOTS = 20
+RECALLED_MOVES = 100
 """What a network already knows weighs as much as this many moves on each of this many plots."""
 
 
 class _RolloutFeatures:
-    """One outing, as the network sees it."""
+    """One rollout, as the network sees it."""
 
     def __init__(self, rollout: Rollout) -> None:
         grid, moves = rollout
@@ -59,7 +60,7 @@ class _RolloutFeatures:
         """The seconds that V, for a random goal, gains with each metre to the left of each move."""
         stride = max(1, min(self.terrain.shape) // SWEEP_SIDE)
         spacing = stride * self.terrain.resolution
-        pace, slip = network.survey(self.terrain, 4, stride=stride)
+        pace, slip = network.predict_map(self.terrain, 4, stride=stride)
         rows, cols, _ = pace.shape
         floor = Costmap(np.zeros((rows, cols), np.int8))
         goal = int(rng.integers(rows)), int(rng.integers(cols))
@@ -77,7 +78,8 @@ def train(
     job: Job | None = None,
 ) -> TerrainNetwork:
     """A network for the robot with this description, from nothing or from `start`."""
-    options, job = options or TrainingOptions(), job or Job()
+    options = options or TrainingOptions()
+    job = job or Job()
     rollouts = [rollout for rollout in rollouts if len(rollout.moves)]
     walks = [rollout.moves for rollout in rollouts]
     count = sum(map(len, walks))
@@ -87,12 +89,14 @@ def train(
     rng = np.random.default_rng(options.seed)
     if start:
         rollouts += [_recall(start, seed, rng) for seed in range(RECALLED_PLOTS)]
-    lessons = [_RolloutFeatures(rollout) for rollout in rollouts]
+    features = [_RolloutFeatures(rollout) for rollout in rollouts]
     moves = np.concatenate([rollout.moves for rollout in rollouts])
-    patches = np.vstack([each.terrain.patches(each.cells, each.directions) for each in lessons])
+    patches = np.vstack([each.terrain.patches(each.cells, each.directions) for each in features])
 
-    inputs, seconds = _tensor(patches).view(-1, INPUTS), _tensor(charged_seconds(moves))
-    length, slid = _tensor(moves["length"]), _tensor(moves["slip"])
+    inputs = _tensor(patches).view(-1, INPUTS)
+    seconds = _tensor(charged_seconds(moves))
+    length = _tensor(moves["length"])
+    slid = _tensor(moves["slip"])
     mean_pace = float(seconds.sum() / length.sum())
 
     first = start.weights if start else _first_weights(rng, mean_pace)
@@ -114,7 +118,7 @@ def train(
     sides = torch.empty(0, len(inputs))
     for update in range(options.updates):
         if options.method == "td" and update % math.ceil(options.updates / SWEEPS) == 0:
-            side = np.concatenate([each.side_gradients(network(), rng) for each in lessons])
+            side = np.concatenate([each.side_gradients(network(), rng) for each in features])
             sides = torch.vstack([sides, _tensor(side)])
         batch = torch.from_numpy(rng.integers(len(inputs), size=options.batch_size))
         pace, slip = forward(_symmetric(weights), inputs[batch])
@@ -159,7 +163,8 @@ def _symmetric(weights: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
     The robot is the same on its left as on its right. Each hidden unit's twin is the one as far
     from the other end of its layer.
     """
-    sign, side = torch.tensor([1.0, -1.0]), math.isqrt(len(TAPS))
+    sign = torch.tensor([1.0, -1.0])
+    side = math.isqrt(len(TAPS))
     by_tap = weights["weight_0"].view(side, side, -1, WIDTH)
     mirrored = {
         "weight_0": by_tap.flip(1, 3).view(INPUTS, WIDTH),
@@ -174,11 +179,13 @@ def _symmetric(weights: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
 
 def _recall(network: TerrainNetwork, seed: int, rng: np.random.Generator) -> Rollout:
     """Moves as the network expects them, which keep it from forgetting other kinds of ground."""
-    grid, moves = random_plot(seed, size=(10, 10)).grid, np.zeros(RECALLED_MOVES, MOVE)
+    grid = random_plot(seed, size=(10, 10)).grid
+    moves = np.zeros(RECALLED_MOVES, MOVE)
     moves["x"], moves["y"] = rng.uniform(0, 10, (2, len(moves)))
-    moves["direction"], moves["length"] = rng.uniform(0, math.tau, len(moves)), MOVE_LENGTH
-    lesson = _RolloutFeatures(Rollout(grid, moves))
-    expected = network.predict(lesson.terrain.patches(lesson.cells, lesson.directions))
+    moves["direction"] = rng.uniform(0, math.tau, len(moves))
+    moves["length"] = MOVE_LENGTH
+    features = _RolloutFeatures(Rollout(grid, moves))
+    expected = network.predict(features.terrain.patches(features.cells, features.directions))
     moves["seconds"], moves["slip"] = MOVE_LENGTH * np.array(expected)[..., 0]
     return Rollout(grid, moves)
 

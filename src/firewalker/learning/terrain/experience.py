@@ -1,4 +1,4 @@
-"""What a robot has lived through: its moves, and the map that it made them on."""
+"""A robot's experience: its moves, and the map that it made them on."""
 
 from typing import NamedTuple
 

@@ -111,12 +111,13 @@ class TerrainNetwork:
         """Seconds for each metre of firm, level floor."""
         return self.predict(np.zeros(INPUTS, np.float32))[0].item()
 
-    def survey(
+    def predict_map(
         self, terrain: Terrain, connectivity: int, job: Job | None = None, stride: int = 1
     ) -> tuple[Floats, Floats]:
         """Pace and slip as [row, col, move] at every `stride`th cell, with the moves of `STEPS`."""
         lattice = np.mgrid[: terrain.shape[0] : stride, : terrain.shape[1] : stride]
-        cells, job = lattice.reshape(2, -1).T, job or Job()
+        cells = lattice.reshape(2, -1).T
+        job = job or Job()
         tables = np.empty((2, len(cells), connectivity), np.float32)
         for first in range(0, len(cells), _CELLS_PER_BATCH):
             part = slice(first, first + _CELLS_PER_BATCH)
@@ -142,10 +143,12 @@ class TerrainNetwork:
             policy = Policy.load(path)
         except BadInput as error:
             raise BadInput(str(error).replace("firewalker train", "firewalker terrain")) from None
-        header, weights = policy.header, policy.arrays
+        header = policy.header
+        weights = policy.arrays
         if header.planner != PLANNER:
             raise BadInput(f"{path} is a policy for {header.planner}, not {PLANNER}; {_RETRAIN}.")
-        robot, moves = header.settings.get("robot"), header.settings.get("moves")
+        robot = header.settings.get("robot")
+        moves = header.settings.get("moves")
         if not (
             {name: values.shape for name, values in weights.items()} == SHAPES
             and all(np.isfinite(values).all() for values in weights.values())

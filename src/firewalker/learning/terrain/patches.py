@@ -32,7 +32,8 @@ class Terrain:
     """A map's `elevation` and `cover` layers as channels. Either may be missing."""
 
     def __init__(self, grid: GridMap | Costmap) -> None:
-        self.shape, self.resolution = grid.shape, grid.resolution
+        self.shape = grid.shape
+        self.resolution = grid.resolution
         level = np.zeros(grid.shape, np.float32)
         elevation = np.asarray(grid.layers.get("elevation", level), np.float32)
         cover = np.rint(np.nan_to_num(grid.layers.get("cover", level)))
@@ -42,7 +43,8 @@ class Terrain:
                 "classes 0 for firm soil, 1 for litter and 2 for wet moss."
             )
         slope, roughness = slope_and_roughness(elevation, grid.resolution)
-        slope, roughness = np.nan_to_num(slope), np.nan_to_num(roughness)
+        slope = np.nan_to_num(slope)
+        roughness = np.nan_to_num(roughness)
         shares = [self._blurred(cover == kind, TAP_SPACING) for kind in range(1, COVER_CLASSES)]
 
         # An odd reflection carries a slope on past the edge, where a plain one would level it.
@@ -65,7 +67,8 @@ class Terrain:
         cells = np.asarray(cells, np.float32) + np.float32(self._apron)
         turns = np.exp(1j * np.reshape(directions, (-1, 1)))
         offsets = (TAPS * turns * (TAP_SPACING / self.resolution)).astype(np.complex64)
-        cols, rows = cells[:, 1:] + offsets.real, cells[:, :1] + offsets.imag
+        cols = cells[:, 1:] + offsets.real
+        rows = cells[:, :1] + offsets.imag
         patches = np.empty((*cols.shape, len(CHANNELS)), np.float32)
         for first in range(0, len(cells), _BATCH):
             part = slice(first, first + _BATCH)

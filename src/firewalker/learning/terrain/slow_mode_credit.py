@@ -1,4 +1,4 @@
-"""Charges a spell of slow walking to the ground that began it, and credits what ended it.
+"""Charges a period of slow walking to the ground that began it, and credits what ended it.
 
 One jolt can put the robot into careful steps for many metres. Those metres show the cost, but a
 planner can avoid it only at the jolt. So whether the robot is going slowly is part of its state,
@@ -9,12 +9,14 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit
 
 from firewalker.learning.terrain.patches import CHANNELS, TAPS
 
 SLOW = 1.7
 """A move is slow from this multiple of the best pace."""
-GOING_ON = 0.975
+DISCOUNT = 0.975
 """The chance that a walk lasts for another move, which leaves it 10 m on average."""
 _RIDGE = 0.1
 
@@ -42,7 +44,7 @@ def later_seconds(
 
 
 def _features(patches: NDArray[np.float32]) -> NDArray[np.float64]:
-    """Spells are too few for a network, but their odds go as powers of slope and roughness."""
+    """Slow periods are too few for a network; their odds go as powers of slope and roughness."""
     along = dict(zip(CHANNELS, patches[:, TAPS.imag == 0].transpose(2, 0, 1), strict=True))
     slope = along["slope"].mean(axis=1)
     litter, moss = (patches[..., CHANNELS.index(k)].mean(axis=1) for k in ("litter", "wet moss"))
@@ -51,17 +53,18 @@ def _features(patches: NDArray[np.float32]) -> NDArray[np.float64]:
 
 
 def _chances(features: NDArray, happened: NDArray, among: NDArray) -> NDArray[np.float64]:
-    """For every row, by a logistic regression on those `among` them, with Newton's method."""
-    rows, weights = features[among], np.zeros(features.shape[1])
-    for _ in range(15):
-        chance = _logistic(rows @ weights)
-        curvature = (rows.T * chance * (1 - chance)) @ rows + _RIDGE * np.eye(len(weights))
-        weights += np.linalg.solve(curvature, (happened[among] - chance) @ rows - _RIDGE * weights)
-    return _logistic(features @ weights)
+    """For every row, by a ridge logistic regression on those `among` them."""
+    rows = features[among]
+    outcomes = happened[among]
 
+    def loss_and_gradient(weights: NDArray) -> tuple[float, NDArray]:
+        log_odds = rows @ weights
+        loss = np.sum(np.logaddexp(0, log_odds) - outcomes * log_odds)
+        gradient = (expit(log_odds) - outcomes) @ rows
+        return loss + _RIDGE / 2 * weights @ weights, gradient + _RIDGE * weights
 
-def _logistic(log_odds: NDArray) -> NDArray[np.float64]:
-    return (1 + np.tanh(log_odds / 2)) / 2
+    fit = minimize(loss_and_gradient, np.zeros(features.shape[1]), jac=True, method="BFGS")
+    return expit(features @ fit.x)
 
 
 def _slow_moves_ahead(kept: NDArray) -> NDArray[np.float64]:
@@ -71,7 +74,7 @@ def _slow_moves_ahead(kept: NDArray) -> NDArray[np.float64]:
     the ground is taken to stay as it was.
     """
     ahead = np.empty(len(kept))
-    ahead[-1] = kept[-1] / (1 - GOING_ON * kept[-1])
+    ahead[-1] = kept[-1] / (1 - DISCOUNT * kept[-1])
     for move in range(len(kept) - 1, 0, -1):
-        ahead[move - 1] = kept[move] * (1 + GOING_ON * ahead[move])
+        ahead[move - 1] = kept[move] * (1 + DISCOUNT * ahead[move])
     return ahead

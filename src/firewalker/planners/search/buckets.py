@@ -15,7 +15,8 @@ from firewalker.kernels import inlined
 
 BUCKETS = 128
 FIRST_NODE = 1 + BUCKETS
-NEXT, PREVIOUS = 0, 1
+NEXT = 0
+PREVIOUS = 1
 
 
 @inlined
@@ -37,7 +38,8 @@ def put(links: NDArray, node: int, bucket: int, current: int, in_front: bool) ->
     head = 1 + (bucket & (BUCKETS - 1))
     before = uintp(head if in_front else links[uintp(head), PREVIOUS])
     after = uintp(links[before, NEXT])
-    links[row, NEXT], links[row, PREVIOUS] = after, before
+    links[row, NEXT] = after
+    links[row, PREVIOUS] = before
     links[before, NEXT] = links[after, PREVIOUS] = row
 
 
@@ -49,6 +51,8 @@ def take(links: NDArray, current: int) -> tuple[int, int]:
         row = links[head, NEXT]
         if row >= FIRST_NODE:
             after = uintp(links[uintp(row), NEXT])
-            links[head, NEXT], links[after, PREVIOUS], links[uintp(row), NEXT] = after, head, 0
+            links[head, NEXT] = after
+            links[after, PREVIOUS] = head
+            links[uintp(row), NEXT] = 0
             return row - FIRST_NODE, bucket
     return -1, current

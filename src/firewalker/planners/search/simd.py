@@ -14,7 +14,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import get_or_insert_function, unpack_tuple
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 Lanes = Any
@@ -40,7 +39,8 @@ def _shuffle(builder: Any, first: Any, second: Any, order: Iterable[int]) -> Any
 
 def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     kind = ir.FunctionType(result, [arg.type for arg in args])
-    return builder.call(get_or_insert_function(builder.module, kind, f"llvm.{name}.v8i32"), args)
+    function = builder.module.declare_intrinsic(f"llvm.{name}.v8i32", fnty=kind)
+    return builder.call(function, args)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
@@ -156,7 +156,7 @@ def transpose(_: Any, block: Any) -> Any:
     """The block with rows and columns exchanged."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        rows = unpack_tuple(builder, args[0])
+        rows = [builder.extract_value(args[0], row) for row in range(WIDTH)]
         # Pairs of rows interleave their single lanes, then their pairs, then their halves.
         for firsts, apart, *orders in (
             ((0, 2, 4, 6), 1, (0, 8, 1, 9, 4, 12, 5, 13), (2, 10, 3, 11, 6, 14, 7, 15)),

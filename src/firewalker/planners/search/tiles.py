@@ -9,11 +9,10 @@ Cells are counted from the corner of a border of blocked tiles, so no step needs
 """
 
 from numba import uintp
-from numba.cpython.unsafe.tuple import tuple_setitem
 from numpy.typing import NDArray
 
 from firewalker.grid.levels import MAX_GRADED, UNIT
-from firewalker.kernels import inlined, kernel
+from firewalker.kernels import inlined, kernel, with_item
 from firewalker.planners.search.simd import (
     WIDTH,
     Block,
@@ -29,7 +28,8 @@ from firewalker.planners.search.simd import (
 )
 
 SOURCE = 0x7FFF_FF00
-STRAIGHT, DIAGONAL = 2378, 3363
+STRAIGHT = 2378
+DIAGONAL = 3363
 """Step lengths where there are diagonals: their ratio is √2 to five parts in 100 million."""
 
 AREA = WIDTH * WIDTH
@@ -38,22 +38,22 @@ LEVELS_PER_TILE = 2 * AREA
 """The rows, then the columns. A blocked cell's level is −1."""
 VALUES_PER_TILE = AREA + 2 * WIDTH
 """The rows, then copies of the left and the right column, which the neighbours raise."""
-LEFT_COLUMN, RIGHT_COLUMN = AREA, AREA + WIDTH
+LEFT_COLUMN = AREA
+RIGHT_COLUMN = AREA + WIDTH
 
 
 @kernel
 def cut_into_tiles(bordered: NDArray, levels: NDArray, tiles_across: int) -> None:
     """Fill `levels` from a flat costmap that has a border and a whole number of tiles."""
-    cols, block = tiles_across * WIDTH, repeat(lane_numbers())
+    cols = tiles_across * WIDTH
+    block = repeat(lane_numbers())
     for tile_row in range(len(bordered) // (cols * WIDTH)):
         for tile_col in range(tiles_across):
             for row in range(WIDTH):
                 cells = load(bordered, (tile_row * WIDTH + row) * cols + tile_col * WIDTH)
-                block = tuple_setitem(block, row, maximum(cells, -1) | (cells > MAX_GRADED))
-            first, columns = (
-                (tile_row * tiles_across + tile_col) * LEVELS_PER_TILE,
-                transpose(block),
-            )
+                block = with_item(block, row, maximum(cells, -1) | (cells > MAX_GRADED))
+            first = (tile_row * tiles_across + tile_col) * LEVELS_PER_TILE
+            columns = transpose(block)
             for row in range(WIDTH):
                 store(levels, first + row * WIDTH, block[row])
                 store(levels, first + AREA + row * WIDTH, columns[row])
@@ -67,11 +67,11 @@ def value_index(row: int, col: int, tiles_across: int) -> int:
 
 
 @inlined
-def step_length(slanted: bool, diagonals: bool | None) -> int:
+def step_length(is_diagonal: bool, diagonals: bool | None) -> int:
     """A step lowers a value by this times (UNIT + the level of the cell that the robot enters)."""
     if diagonals is None:
-        return 2 if slanted else 1
-    return DIAGONAL if slanted else STRAIGHT
+        return 2 if is_diagonal else 1
+    return DIAGONAL if is_diagonal else STRAIGHT
 
 
 @inlined
@@ -84,10 +84,11 @@ def carry(
         # The mask keeps a passable level, and turns −1 into more than any value.
         return values - ((there & (SOURCE | 0x7F)) + UNIT)
     # Spreading from the goal, the robot's steps run against ours, so it enters the cell we leave.
-    leave, enter = (here + UNIT) & -int(from_goal), (there + UNIT) & int(from_goal) - 1
+    leave = (here + UNIT) & -int(from_goal)
+    enter = (there + UNIT) & int(from_goal) - 1
     # Masking before and after the sideways shift asks for both cells beside a diagonal step.
-    slanted = best_neighbour((values - leave * DIAGONAL) & (there > -1)) & (here > -1)
-    return maximum(values - (leave + enter) * STRAIGHT, slanted - enter * DIAGONAL) & (there > -1)
+    diagonal = best_neighbour((values - leave * DIAGONAL) & (there > -1)) & (here > -1)
+    return maximum(values - (leave + enter) * STRAIGHT, diagonal - enter * DIAGONAL) & (there > -1)
 
 
 @inlined
@@ -95,18 +96,23 @@ def _back_up(
     block: Block, edges: Block, levels: NDArray, first: int, diagonals: bool | None, from_goal: bool
 ) -> tuple[Block, bool]:
     """Carry values through a block both ways, from its two `edges`; also, whether any rose."""
-    old, raised = block, block[0] & 0
-    block = tuple_setitem(block, 0, maximum(block[0], edges[0]))
-    block = tuple_setitem(block, WIDTH - 1, maximum(block[WIDTH - 1], edges[1]))
-    merged, rising, falling = block, block[0], block[WIDTH - 1]
+    old = block
+    raised = block[0] & 0
+    block = with_item(block, 0, maximum(block[0], edges[0]))
+    block = with_item(block, WIDTH - 1, maximum(block[WIDTH - 1], edges[1]))
+    merged = block
+    rising = block[0]
+    falling = block[WIDTH - 1]
     for row in range(1, WIDTH):
-        here, there = load(levels, first + (row - 1) * WIDTH), load(levels, first + row * WIDTH)
+        here = load(levels, first + (row - 1) * WIDTH)
+        there = load(levels, first + row * WIDTH)
         rising = maximum(merged[row], carry(rising, here, there, diagonals, from_goal))
-        block = tuple_setitem(block, row, rising)
+        block = with_item(block, row, rising)
     for row in range(WIDTH - 2, -1, -1):
-        here, there = load(levels, first + (row + 1) * WIDTH), load(levels, first + row * WIDTH)
+        here = load(levels, first + (row + 1) * WIDTH)
+        there = load(levels, first + row * WIDTH)
         falling = maximum(merged[row], carry(falling, here, there, diagonals, from_goal))
-        block = tuple_setitem(block, row, maximum(block[row], falling))
+        block = with_item(block, row, maximum(block[row], falling))
     for row in range(WIDTH):
         raised = raised | (block[row] > old[row])
     return block, any_lane(raised)
@@ -117,9 +123,10 @@ def settle(
     values: NDArray, levels: NDArray, tile: int, diagonals: bool | None, from_goal: bool
 ) -> None:
     """Back up a tile by its rows and its columns in turn, until no value rises."""
-    own, block = tile * VALUES_PER_TILE, repeat(lane_numbers())
+    own = tile * VALUES_PER_TILE
+    block = repeat(lane_numbers())
     for row in range(WIDTH):
-        block = tuple_setitem(block, row, load(values, own + row * WIDTH))
+        block = with_item(block, row, load(values, own + row * WIDTH))
     turn = 0
     while True:
         by_columns = turn & 1
@@ -134,4 +141,5 @@ def settle(
                 store(values, own + row * WIDTH, block[row])
         if turn and not raised:
             return
-        block, turn = transpose(block), turn + 1
+        block = transpose(block)
+        turn += 1

@@ -27,32 +27,41 @@ def trace(
     cells: NDArray,
 ) -> int:
     """Write the path into `cells`, from the start to the goal; returns its length."""
-    (row, col), cols = target, tiles_across * WIDTH
+    row, col = target
+    cols = tiles_across * WIDTH
     value = values[value_index(row, col, tiles_across)]
-    corners[0], count, up, right = row * cols + col, 1, 0, 1
+    corners[0] = row * cols + col
+    count = 1
+    up = 0
+    right = 1
     while value != SOURCE:
-        cell, slanted = row * cols + col, up * right != 0
+        cell = row * cols + col
+        is_diagonal = up * right != 0
         onward = values[value_index(row + up, col + right, tiles_across)]
         entered = cell + up * cols + right if diagonals is not None and from_goal else cell
-        cost = step_length(slanted, diagonals) * (UNIT + bordered[uintp(entered)])
-        cuts = slanted and not can_slant(bordered, cell, up * cols, right)
+        cost = step_length(is_diagonal, diagonals) * (UNIT + bordered[uintp(entered)])
+        cuts = is_diagonal and not can_move_diagonally(bordered, cell, up * cols, right)
         if onward and onward == value + cost and not cuts:
-            row, col, value = row + up, col + right, onward
+            row += up
+            col += right
+            value = onward
             continue
         if corners[count - 1] != cell:
-            corners[count], count = cell, count + 1
+            corners[count] = cell
+            count += 1
         if diagonals is None:
             up, right = right, -up
         else:
             up, right = _sign(up + right), _sign(right - up)
-    corners[count], count = row * cols + col, count + 1
+    corners[count] = row * cols + col
+    count += 1
     if diagonals is None:
         count = _straighten(bordered, cols, corners, count)
     return _join(corners, count, cols, from_goal, cells)
 
 
 @inlined
-def can_slant(bordered: NDArray, cell: int, up: int, right: int) -> bool:
+def can_move_diagonally(bordered: NDArray, cell: int, up: int, right: int) -> bool:
     """Whether a diagonal step, by two changes of index, ends on and passes by passable cells."""
     return (
         _passable(bordered, cell + up)
@@ -75,7 +84,8 @@ def _sign(number: int) -> int:
 def _levels_along(bordered: NDArray, first: int, last: int, cols: int) -> int:
     """The sum over a row or a column, from after `first` to `last`."""
     step = 1 if abs(last - first) < cols else cols
-    step, total = step if last > first else -step, 0
+    step = step if last > first else -step
+    total = 0
     while first != last:
         first += step
         if not _passable(bordered, first):
@@ -111,7 +121,9 @@ def _straighten(bordered: NDArray, cols: int, corners: NDArray, count: int) -> i
             was_across = abs(corners[kept - 1] - corners[kept - 2]) < cols
             kept -= was_across == (abs(corner - corners[kept - 1]) < cols)
         while kept >= 3:
-            first, second, third = corners[kept - 3], corners[kept - 2], corners[kept - 1]
+            first = corners[kept - 3]
+            second = corners[kept - 2]
+            third = corners[kept - 1]
             if _can_mirror(bordered, first, second, third, cols):
                 kept -= 1 if kept == 3 else 2
                 corners[kept - 1] = first + third - second
@@ -128,15 +140,24 @@ def _straighten(bordered: NDArray, cols: int, corners: NDArray, count: int) -> i
 @inlined
 def _join(corners: NDArray, count: int, cols: int, in_order: bool, cells: NDArray) -> int:
     """Write out each (row, col) along the corners, without the border; returns how many."""
-    row, col, length = 0, 0, 0
+    row = 0
+    col = 0
+    length = 0
     for index in range(count):
         corner = corners[index if in_order else count - 1 - index]
-        to_row, to_col = corner // cols - WIDTH, corner % cols - WIDTH
+        to_row = corner // cols - WIDTH
+        to_col = corner % cols - WIDTH
         if index == 0:
-            row, col = to_row, to_col
-        up, right = _sign(to_row - row), _sign(to_col - col)
+            row = to_row
+            col = to_col
+        up = _sign(to_row - row)
+        right = _sign(to_col - col)
         while row != to_row or col != to_col:
-            cells[uintp(length), 0], cells[uintp(length), 1] = row, col
-            row, col, length = row + up, col + right, length + 1
-    cells[length, 0], cells[length, 1] = row, col
+            cells[uintp(length), 0] = row
+            cells[uintp(length), 1] = col
+            row += up
+            col += right
+            length += 1
+    cells[length, 0] = row
+    cells[length, 1] = col
     return length + 1

@@ -19,7 +19,8 @@ def _ring(doors: NDArray[np.bool_], first: int) -> NDArray[np.float64]:
     order: list[int] = []
     stack = [*range(len(doors)), first]
     while stack:
-        if (room := stack.pop()) not in order:
+        room = stack.pop()
+        if room not in order:
             order.append(room)
             stack += np.flatnonzero(doors[room] | doors[:, room])[::-1].tolist()
     angles = 2 * np.pi * np.argsort(order) / len(order)
@@ -35,10 +36,16 @@ def rooms_figure(
     places = _ring(doors, goal)
     for a, b in np.argwhere(doors):
         colour = "tab:red" if best[a, b] else "0.55"
-        tail, head, bend, gap = places[a], places[b], 0.16, 17
+        tail = places[a]
+        head = places[b]
+        bend = 0.16
+        gap = 17
         if a == b:  # a loop on the outside of the ring
             aside = 0.06 * np.array([-tail[1], tail[0]])
-            tail, head, bend, gap = 1.09 * tail - aside, 1.09 * tail + aside, 2.5, 0
+            tail = 1.09 * places[a] - aside
+            head = 1.09 * places[a] + aside
+            bend = 2.5
+            gap = 0
         arrow = {"arrowstyle": "-|>", "connectionstyle": f"arc3,rad={bend}", "color": colour}
         size = {"shrinkA": gap, "shrinkB": gap, "linewidth": 2 if best[a, b] else 1}
         axes.annotate("", head, tail, arrowprops=arrow | size)
