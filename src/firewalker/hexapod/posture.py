@@ -59,7 +59,8 @@ def resting_posture(xy: Points | Sequence[complex], z: Floats | Sequence[float])
         weight_j = xs[k] * ys[i] - ys[k] * xs[i]
         weight_k = xs[i] * ys[j] - ys[i] * xs[j]
         total = weight_i + weight_j + weight_k
-        if weight_i * total < 0 or weight_j * total < 0 or weight_k * total < 0 or abs(total) < 1e-9:
+        is_outside = weight_i * total < 0 or weight_j * total < 0 or weight_k * total < 0
+        if is_outside or abs(total) < 1e-9:
             continue
         depth = (weight_i * zs[i] + weight_j * zs[j] + weight_k * zs[k]) / total
         if lowest is None or depth < lowest[0]:

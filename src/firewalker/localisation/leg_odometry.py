@@ -35,10 +35,12 @@ YAW_SLIP, TURN_SLIP = 0.015, 0.03
 """Radians for each metre and for each radian, with the heading from the legs."""
 IMU_DRIFT = 0.0007
 """Rad/s, with the heading from an IMU."""
-SWAY, WOBBLE = 0.15, 0.25
-"""The error of one period's speed as a share of it, and in rad/s for each m/s."""
-SWAY_BY_ROCKING = 0.1
-"""M/s more for each rad/s of rocking."""
+SWAY, SWAY_UNMEASURED = 0.06, 0.15
+"""The error of one period's speed as a share of it, with measured joints and commanded ones."""
+WOBBLE = 0.25
+"""The error of one period's yaw rate, in rad/s for each m/s."""
+SWAY_BY_ROCKING = 0.14
+"""M/s of error in speed for each rad/s of rocking."""
 
 
 class PoseStdDev(NamedTuple):
@@ -184,11 +186,12 @@ class LegOdometry:
             slip = SLIP * speed + SLIP_ON_SLOPE * slope * foot_speed + by_rocking * rocking
             sideways = speed * min(self._yaw_error, 1.0)
             self._position_error += math.hypot(slip, sideways) * CONTROL_PERIOD
+        sway = (SWAY if is_measured else SWAY_UNMEASURED) + SLIP_ON_SLOPE * slope
         return PoseStdDev(
             position=0.005 + self._position_error,
             tilt=0.02 if self._has_imu and self._imu.attitude else 0.3,
             yaw=0.01 + self._yaw_error,
-            linear=0.005 + SWAY * foot_speed + SWAY_BY_ROCKING * rocking,
+            linear=0.005 + sway * foot_speed + SWAY_BY_ROCKING * rocking,
             angular=0.01 + WOBBLE * foot_speed,
         )
 
