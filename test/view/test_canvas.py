@@ -45,7 +45,7 @@ def test_the_values_of_an_earlier_map_are_not_drawn():
 def test_the_curve_grows_and_starts_again_with_each_training():
     snapshot = Snapshot()
     for episodes, value in ((0, 0), (10, -3), (10, -3), (30, -1), (0, 0)):
-        snapshot.hear(NavStatus(goal_id="a", episodes=episodes, mean_return=value))
+        snapshot.update_status(NavStatus(goal_id="a", episodes=episodes, mean_return=value))
     assert snapshot.curve == ((10, -3), (30, -1))
-    snapshot.hear(NavStatus(goal_id="b", episodes=50, mean_return=-9))
+    snapshot.update_status(NavStatus(goal_id="b", episodes=50, mean_return=-9))
     assert snapshot.curve == ((50, -9),)
