@@ -24,7 +24,7 @@ from firewalker.stack.network import free_domain, keep_to_loopback
 from firewalker.stack.supervisor import Supervisor
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-ALL_NODES = ("map_publisher", "grid_state", "planner", "gait_controller", "body")
+ALL_NODES = ("map_publisher", "localiser", "grid_state", "planner", "gait_controller", "body")
 
 
 @contextmanager

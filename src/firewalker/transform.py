@@ -22,20 +22,23 @@ class Transform(NamedTuple):
     @classmethod
     def from_rpy(cls, position: Vector, roll: float, pitch: float, yaw: float) -> Self:
         """Turned about the fixed axes x, y and z in that order, as in URDF."""
-        (cr, sr), (cp, sp), (cy, sy) = (
-            (math.cos(angle / 2), math.sin(angle / 2)) for angle in (roll, pitch, yaw)
-        )
-        return cls(position, _product((0, 0, sy, cy), _product((0, sp, 0, cp), (sr, 0, 0, cr))))
+        about_x = (math.sin(roll / 2), 0.0, 0.0, math.cos(roll / 2))
+        about_y = (0.0, math.sin(pitch / 2), 0.0, math.cos(pitch / 2))
+        about_z = (0.0, 0.0, math.sin(yaw / 2), math.cos(yaw / 2))
+        return cls(position, _product(about_z, _product(about_y, about_x)))
 
     @classmethod
     def planar(cls, x: float, y: float, yaw: float = 0.0) -> Self:
+        """Level and at height 0, in metres and radians."""
         return cls((x, y, 0.0), (0.0, 0.0, math.sin(yaw / 2), math.cos(yaw / 2)))
 
     def __matmul__(self, other: "Transform") -> "Transform":
-        (x, y, z), (dx, dy, dz) = self.position, self.rotate(other.position)
+        x, y, z = self.position
+        dx, dy, dz = self.rotate(other.position)
         return Transform((x + dx, y + dy, z + dz), _product(self.rotation, other.rotation))
 
     def inverse(self) -> "Transform":
+        """The pose of the parent in this frame."""
         x, y, z, w = self.rotation
         dx, dy, dz = self.unrotate(self.position)
         return Transform((-dx, -dy, -dz), (-x, -y, -z, w))
@@ -54,8 +57,19 @@ class Transform(NamedTuple):
         axes = [self.rotate(axis) for axis in ((1, 0, 0), (0, 1, 0), (0, 0, 1))]
         return np.asarray(points) @ np.array(axes) + self.position
 
+    def toward(self, other: "Transform", share: float) -> "Transform":
+        """The pose at `share`, from 0 to 1, of the way to a nearby one."""
+        x, y, z = (a + share * (b - a) for a, b in zip(self.position, other.position, strict=True))
+        pairs = list(zip(self.rotation, other.rotation, strict=True))
+        # A quaternion and its negative are the same rotation.
+        other_share = math.copysign(share, sum(a * b for a, b in pairs))
+        qx, qy, qz, qw = ((1 - share) * a + other_share * b for a, b in pairs)
+        length = math.hypot(qx, qy, qz, qw)
+        return Transform((x, y, z), (qx / length, qy / length, qz / length, qw / length))
+
     @property
     def xy(self) -> complex:
+        """The position seen from above, as x + iy."""
         return complex(self.position[0], self.position[1])
 
     @property
@@ -87,7 +101,8 @@ def wrapped(angle: float) -> float:
 
 
 def _product(a: Quaternion, b: Quaternion) -> Quaternion:
-    (ax, ay, az, aw), (bx, by, bz, bw) = a, b
+    ax, ay, az, aw = a
+    bx, by, bz, bw = b
     return (
         aw * bx + ax * bw + ay * bz - az * by,
         aw * by - ax * bz + ay * bw + az * bx,
@@ -98,7 +113,9 @@ def _product(a: Quaternion, b: Quaternion) -> Quaternion:
 
 def _rotated(vector: Vector, x: float, y: float, z: float, w: float) -> Vector:
     vx, vy, vz = vector
-    tx, ty, tz = 2 * (y * vz - z * vy), 2 * (z * vx - x * vz), 2 * (x * vy - y * vx)
+    tx = 2 * (y * vz - z * vy)
+    ty = 2 * (z * vx - x * vz)
+    tz = 2 * (x * vy - y * vx)
     return (
         vx + w * tx + y * tz - z * ty,
         vy + w * ty + z * tx - x * tz,

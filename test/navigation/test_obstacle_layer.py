@@ -7,7 +7,11 @@ import pytest
 import firewalker as fw
 from firewalker.grid.costmap import CostmapOptions
 from firewalker.hexapod.model import Hexapod
+from firewalker.localisation.odometry_noise import OdometryError
+from firewalker.localisation.pose_estimate import PoseEstimate
+from firewalker.navigation.obstacle_detector import SURE_EVIDENCE
 from firewalker.navigation.obstacle_layer import CLEARING_SCANS, ObstacleLayer
+from firewalker.sensors.placed_scan import place
 from firewalker.sensors.scan import Scan
 from firewalker.transform import Transform
 
@@ -17,16 +21,22 @@ STANDING = Transform((0.0, 0.0, 0.13))
 ABOVE = Transform((0.0, 0.0, 0.135))
 
 
-def mapper_on(grid=FLOOR, **options):
+def layer_on(grid=FLOOR, **options):
     obstacle_layer = ObstacleLayer(HEXAPOD)
     obstacle_layer.rebuild(grid, CostmapOptions(**options))
     return obstacle_layer
 
 
-def see(obstacle_layer, ranges, base=STANDING, mount=ABOVE, times=1, limit=2.0):
+def give(obstacle_layer, scan, base=STANDING, mount=ABOVE):
+    estimate = PoseEstimate(Transform(), 1, is_corrected=False)
+    estimate.on_odometry(0, base, OdometryError())
+    obstacle_layer.update([place(scan, mount, estimate.odometry)], estimate)
+
+
+def see(obstacle_layer, ranges, base=STANDING, mount=ABOVE, times=SURE_EVIDENCE, limit=2.0):
     """Rays a quarter turn apart, from straight ahead; gives the obstacles' centres."""
     for _ in range(times):
-        obstacle_layer.see(Scan(0, np.float32(ranges), 0.0, math.pi / 2, 0.1, limit), base, mount)
+        give(obstacle_layer, Scan(0, np.float32(ranges), 0.0, math.pi / 2, 0.1, limit), base, mount)
     costmap = obstacle_layer.costmap
     return costmap.centres(np.argwhere(costmap.levels == 100)).round(2).tolist()
 
@@ -44,7 +54,7 @@ def see(obstacle_layer, ranges, base=STANDING, mount=ABOVE, times=1, limit=2.0):
     ],
 )
 def test_a_range_marks_and_only_seeing_through_clears(value, after):
-    obstacle_layer = mapper_on()
+    obstacle_layer = layer_on()
     assert see(obstacle_layer, [value if value != 1.8 else math.nan]) == []
     assert see(obstacle_layer, [1.0]) == [[1, 0]]
     assert see(obstacle_layer, [value], times=CLEARING_SCANS) == after
@@ -59,16 +69,16 @@ def test_a_range_marks_and_only_seeing_through_clears(value, after):
     ],
 )
 def test_a_lidar_may_be_off_centre_backwards_or_upside_down(mount, lands):
-    assert see(mapper_on(), [math.nan, 1.0], mount=mount) == [lands]
+    assert see(layer_on(), [math.nan, 1.0], mount=mount) == [lands]
 
 
 def test_its_own_legs_and_the_ground_are_not_obstacles():
-    assert see(mapper_on(), [0.2, 0.28]) == []
+    assert see(layer_on(), [0.2, 0.28]) == []
     nose_down = Transform.from_rpy(STANDING.position, 0, 0.2, 0)
-    assert see(mapper_on(), [0.26 / math.sin(0.2)], nose_down) == []
-    assert see(mapper_on(), [0.6], nose_down) == [[0.6, 0]]
+    assert see(layer_on(), [0.26 / math.sin(0.2)], nose_down) == []
+    assert see(layer_on(), [0.6], nose_down) == [[0.6, 0]]
     hill = np.tile(np.arange(61, dtype=np.float32) * 0.02, (61, 1))
-    assert see(mapper_on(replace(FLOOR, layers={"elevation": hill})), [1.3, np.nan, 1.3]) == [
+    assert see(layer_on(replace(FLOOR, layers={"elevation": hill})), [1.3, np.nan, 1.3]) == [
         [-1.3, 0]
     ]
 
@@ -76,7 +86,7 @@ def test_its_own_legs_and_the_ground_are_not_obstacles():
 def test_the_maps_own_obstacles_are_neither_erased_nor_thickened():
     occupancy = np.zeros((5, 5), np.int8)
     occupancy[2, 3] = 100
-    obstacle_layer = mapper_on(fw.GridMap(occupancy, 1.0, (-2.5, -2.5, 0.0)))
+    obstacle_layer = layer_on(fw.GridMap(occupancy, 1.0, (-2.5, -2.5, 0.0)))
     assert (
         see(obstacle_layer, [0.47]) == see(obstacle_layer, [math.inf], times=9, limit=8) == [[1, 0]]
     )
@@ -84,7 +94,7 @@ def test_the_maps_own_obstacles_are_neither_erased_nor_thickened():
 
 
 def test_seen_ground_is_no_longer_unknown():
-    obstacle_layer = mapper_on(replace(FLOOR, occupancy=np.full((61, 61), -1, np.int8)))
+    obstacle_layer = layer_on(replace(FLOOR, occupancy=np.full((61, 61), -1, np.int8)))
     see(obstacle_layer, [math.inf])
     assert np.argwhere(obstacle_layer.costmap.levels == 0).tolist() == [
         [30, col] for col in range(30, 50)
@@ -92,7 +102,7 @@ def test_seen_ground_is_no_longer_unknown():
 
 
 def test_updates_by_window_equal_inflating_the_whole_map():
-    rng, obstacle_layer = np.random.default_rng(0), mapper_on()
+    rng, obstacle_layer = np.random.default_rng(0), layer_on()
     for _ in range(60):
         base = Transform.from_rpy((*rng.uniform(-3, 3, 2), 0.13), 0, 0, rng.uniform(0, 6))
         see(obstacle_layer, rng.uniform(0.3, 2.3, 4), base, times=3)
@@ -102,12 +112,12 @@ def test_updates_by_window_equal_inflating_the_whole_map():
 
 
 def test_marks_keep_their_place_when_the_map_moves():
-    obstacle_layer = mapper_on()
+    obstacle_layer = layer_on()
     see(obstacle_layer, [1.0])
     obstacle_layer.rebuild(
         fw.GridMap(np.zeros((99, 99), np.int8), 0.05, (-1.025, -2.025, 0)), CostmapOptions()
     )
-    assert see(obstacle_layer, [math.nan]) == [[1, 0]]
+    assert see(obstacle_layer, [], times=0) == [[1, 0]]
 
 
 @pytest.mark.parametrize(("size", "cells"), [(0.02, 1), (0.5, 25)])
@@ -121,7 +131,7 @@ def test_a_keepout_mask_of_any_resolution_is_barred(size, cells):
 
 
 def test_refused_settings_leave_it_working():
-    obstacle_layer = mapper_on()
+    obstacle_layer = layer_on()
     with pytest.raises(fw.FirewalkerError):
         obstacle_layer.rebuild(
             fw.GridMap(np.zeros((1200, 1200), np.int8), 0.005), CostmapOptions(robot_radius=9)

@@ -1,5 +1,7 @@
 """Keeps the costmap up to date with the map, the keep-out mask and the lidar."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import replace
 
 import cv2
@@ -10,144 +12,186 @@ from firewalker.grid.costmap import OCCUPIED_FROM, Costmap, CostmapOptions, plan
 from firewalker.grid.geometry import FREE, OCCUPIED, UNKNOWN, Grid, GridMap
 from firewalker.grid.resampling import resample
 from firewalker.hexapod.model import Hexapod
-from firewalker.sensors.scan import Scan
+from firewalker.localisation.pose_estimate import PoseEstimate
+from firewalker.navigation.blind_lidar import BLIND, BlindLidarCheck
+from firewalker.navigation.obstacle_detector import TRUSTED_RANGE, ObstacleDetector
+from firewalker.navigation.status import GridStatus, StopCause
+from firewalker.sensors.placed_scan import PlacedScan
 from firewalker.transform import Transform
 
-GROUND_CLEARANCE = 0.1
-"""Metres; a return lower than this above the ground is the ground."""
-MATCH, MATCH_ANGLE = 0.05, 0.02
-"""Metres, and radians of error in bearing. A return so near an obstacle on the map is that one."""
-TRUSTED_RANGE = 6.0
-"""Metres. Further out, a degree's error in the pose misplaces a return by whole cells."""
 CLEARING_SCANS = 3
-"""Scans that must see through a mark to drop it, so that a grazed corner does not flicker."""
+"""Scans that must see through an obstacle to drop it, so that a grazed corner does not flicker."""
+ABSORBED_POSE_ERROR = 0.08
+"""Metres of error in the pose that the robot's radius and the graded costs already allow for."""
+MARGIN_STEP = 0.05
+"""Metres by which the margin is widened at a time, since each change makes a new costmap."""
+MAX_EXTRA_MARGIN = 0.3
+POSE_JUMP = 0.3
+"""Metres by which the pose must be corrected at once, for the lidar's obstacles to be dropped."""
 
-_AROUND = np.array([(x, y) for x in (-1, -0.5, 0, 0.5, 1) for y in (-1, -0.5, 0, 0.5, 1)])
+Cells = NDArray[np.intp]
+_NO_CELLS: Cells = np.empty((0, 2), np.intp)
 
 
 class ObstacleLayer:
-    """The lidar adds to the map and takes back what it added; it never erases the map's own
-    obstacles, which may be lower than its beam."""
+    """The lidar adds to the map and takes back what it added.
+
+    It never erases the map's own obstacles, which may be lower than its beam.
+    """
+
+    static: Costmap
+    """The costmap without anything that the lidar has seen."""
+    costmap: Costmap
 
     def __init__(self, hexapod: Hexapod) -> None:
         """Call `rebuild` with the first map before anything else."""
         self._hexapod = hexapod
-        self._grid, self._marks = GridMap(np.zeros((0, 0), np.int8)), np.zeros((0, 0), np.uint8)
+        self._grid = GridMap(np.zeros((0, 0), np.int8))
+        self._scans_to_clear = np.zeros((0, 0), np.uint8)
+        """For each cell, the scans that must still see through it; 0 where it holds nothing."""
+        self._extra_margin = 0.0
+        self._blind_check = BlindLidarCheck()
+        self._correction_used: Transform | None = None
+
+    @property
+    def robot_radius(self) -> float:
+        """Metres that are kept from obstacles, with what the pose's uncertainty adds."""
+        return self._options.robot_radius
+
+    @property
+    def status(self) -> GridStatus:
+        """Whether the costmap can be trusted."""
+        if self._blind_check.is_blind:
+            return GridStatus("blind", BLIND, StopCause.BLIND)
+        rows, cols = self.costmap.shape
+        size = f"{cols}×{rows} cells of {self.costmap.resolution:g} m"
+        return GridStatus("ready", f"The costmap has {size}.")
 
     def rebuild(
         self, grid: GridMap, options: CostmapOptions, keepout: GridMap | None = None
     ) -> None:
-        """Take another map, mask or settings. Marks keep their place in the world."""
-        marked = self._grid.centres(np.argwhere(self._marks))
+        """Take another map, mask or settings. The lidar's obstacles keep their place."""
         coarse = planning_grid(grid, options)
         if keepout is not None:
             occupancy = np.where(_covered(coarse, keepout), np.int8(OCCUPIED), coarse.occupancy)
             coarse = replace(coarse, occupancy=occupancy)
-        levels = options.levels(coarse.occupancy, coarse.resolution)
-        # Nothing is kept until nothing more can be refused.
-        self._fine, self._grid, self._options = grid, coarse, options
-        self.static = Costmap(levels, coarse.resolution, coarse.origin, coarse.layers)
-        """The costmap without anything that the lidar has seen."""
-        self.forget()
-        self._take(np.empty((0, 2), int), _cells(coarse, marked))
+        self._inflate(coarse, options)
+        self._detector = ObstacleDetector(self._hexapod, grid)
 
-    def forget(self) -> None:
+    def clear(self) -> None:
         """Drop everything that the lidar has seen."""
         self.costmap = self.static
-        self._marks = np.zeros(self._grid.shape, np.uint8)
+        self._scans_to_clear = np.zeros(self._grid.shape, np.uint8)
         self._occupancy = self._grid.occupancy.copy()
 
-    def see(self, scan: Scan, base: Transform, mount: Transform) -> None:
-        """Take a scan from a lidar at `mount` on a robot at `base` in the map."""
-        lidar, hits, misses = base @ mount, scan.hits, scan.ranges == np.inf
-        origin = np.array(lidar.position)
-        ends = scan.points(lidar, hits | misses)
-        returned = hits[hits | misses]
-        own_legs = np.hypot(*(ends[:, :2] - base.position[:2]).T) <= self._hexapod.body_radius
-        ends, returned = ends[~own_legs], returned[~own_legs]
-        lengths = np.linalg.norm(ends - origin, axis=1)
+    def update(self, scans: Iterable[PlacedScan], estimate: PoseEstimate) -> None:
+        """Take deskewed scans in `odom`. While the pose is unknown, they are passed over."""
+        self._fit_margin(estimate)
+        for scan in scans:
+            if estimate.has_pose and not estimate.is_contradicted:
+                self._on_scan(scan, estimate)
 
-        solid = ends[returned & (lengths <= TRUSTED_RANGE)]
-        solid = solid[solid[:, 2] > self._ground(solid[:, :2], base) + GROUND_CLEARANCE, :2]
-        solid = self._unmapped(solid, origin[:2])
+    def _fit_margin(self, estimate: PoseEstimate) -> None:
+        """Keep further from obstacles as the pose grows uncertain, and nearer as it recovers."""
+        needed = min(2 * estimate.std_dev - ABSORBED_POSE_ERROR, MAX_EXTRA_MARGIN)
+        is_enough = self._extra_margin - 1.5 * MARGIN_STEP < needed <= self._extra_margin
+        margin = MARGIN_STEP * max(math.ceil(needed / MARGIN_STEP), 0)
+        if not (is_enough or estimate.is_contradicted or margin == self._extra_margin):
+            self._extra_margin = margin
+            self._inflate(self._grid, self._given_options)
 
-        # A ray clears up to a cell short of its end, which may graze what it hit.
-        clear_to = np.minimum(lengths - self._grid.resolution, TRUSTED_RANGE)
-        ends = origin + (ends - origin) * (clear_to / lengths)[:, None]
-        self._take(self._swept(origin[:2], ends[clear_to > 0, :2]), _cells(self._grid, solid))
+    def _on_scan(self, in_odom: PlacedScan, estimate: PoseEstimate) -> None:
+        placed = in_odom.moved(estimate.correction)
+        before = self._correction_used
+        if before and abs((before @ in_odom.base).xy - placed.base.xy) > POSE_JUMP:
+            self.clear()  # they were placed from a wrong pose
+        self._correction_used = estimate.correction
 
-    def _unmapped(self, points: NDArray, origin: NDArray) -> NDArray:
-        """The points that no obstacle on the map explains."""
-        for around in (_AROUND[[0, 4, 12, 20, 24]], _AROUND):  # the few settle nearly all
-            slack = MATCH + MATCH_ANGLE * np.hypot(*(points - origin).T)
-            near = points[:, None] + slack[:, None, None] * around
-            points = points[
-                (_values(self._fine, self._fine.occupancy, near) < OCCUPIED_FROM).all(1)
-            ]
-        return points
+        pose_error = min(2 * estimate.std_dev, MAX_EXTRA_MARGIN)
+        obstacles = self._detector.detect(placed, pose_error, estimate.has_tilt)
+        self._blind_check.update(placed, self._detector.mapped_returns, self._detector.grid)
+        cleared = _NO_CELLS if self._blind_check.is_suspect else self._seen_through(placed)
+        self._apply(cleared, _cells(self._grid, obstacles))
 
-    def _ground(self, points: NDArray, base: Transform) -> NDArray | float:
-        """The height of the ground; the pose's own height need not be on the map's scale."""
-        under_robot = base.position[2] - self._hexapod.robot.stance.height
-        elevation = self._fine.layers.get("elevation")
-        if elevation is None:
-            return under_robot
-        here = _values(self._fine, elevation, np.array(base.position[:2]))
-        return under_robot + np.nan_to_num(_values(self._fine, elevation, points) - here)
+    def _inflate(self, grid: GridMap, given: CostmapOptions) -> None:
+        wider = {
+            "robot_radius": given.robot_radius + self._extra_margin,
+            "inflation_radius": given.inflation_radius + self._extra_margin,
+        }
+        options = given.model_copy(update=wider)
+        levels = options.levels(grid.occupancy, grid.resolution)
+        # Nothing is kept until nothing more can be refused.
+        obstacles = self._grid.centres(np.argwhere(self._scans_to_clear))
+        self._grid = grid
+        self._given_options = given
+        self._options = options
+        self.static = Costmap(levels, grid.resolution, grid.origin, grid.layers)
+        self.clear()
+        self._apply(_NO_CELLS, _cells(grid, obstacles))
 
-    def _swept(self, origin: NDArray, ends: NDArray) -> NDArray[np.intp]:
-        """The marked or unknown cells that rays cross."""
+    def _seen_through(self, placed: PlacedScan) -> Cells:
+        """The lidar's obstacles, and the unknown cells, that rays cross."""
         grid = self._grid
-        start, stops = (np.floor(grid.in_cells(xy)).astype(np.int32) for xy in (origin, ends))
-        both = np.vstack([start, stops])
-        low, high = np.clip([both.min(axis=0), both.max(axis=0) + 1], 0, grid.shape)
-        window = np.s_[low[0] : high[0], low[1] : high[1]]
-        open_to_change = (self._marks[window] > 0) | (self._occupancy[window] == UNKNOWN)
+        start = grid.cells_under(placed.origin[:2])
+        reach = math.ceil(TRUSTED_RANGE / grid.resolution) + 1
+        corners = np.clip([start - reach, start + reach], 0, grid.shape)
+        window = _slices(corners)
+        open_to_change = (self._scans_to_clear[window] > 0) | (self._occupancy[window] == UNKNOWN)
         if not open_to_change.any():
-            return np.empty((0, 2), int)
-        crossed = np.zeros(open_to_change.shape, np.uint8)
-        rays = np.stack(np.broadcast_arrays(start, stops), axis=1) - low
-        cv2.polylines(crossed, np.ascontiguousarray(rays[..., ::-1], np.int32), False, 1)
-        return np.argwhere(open_to_change & crossed.view(bool)) + low
+            return _NO_CELLS
 
-    def _take(self, cleared: NDArray[np.intp], marked: NDArray[np.intp]) -> None:
-        marks, occupancy = self._marks, self._occupancy
-        marks[*cleared.T] = np.maximum(marks[*cleared.T], 1) - 1
-        marks[*marked.T] = CLEARING_SCANS
-        cells = np.vstack([cleared, marked])
-        now = np.where(marks[*cells.T], OCCUPIED, np.maximum(self._grid.occupancy[*cells.T], FREE))
-        changed = cells[now != occupancy[*cells.T]]
-        occupancy[*cells.T] = now
+        stops = grid.cells_under(self._clear_ends(placed))
+        rays = np.stack(np.broadcast_arrays(start, stops), axis=1) - corners[0]
+        crossed = np.zeros(open_to_change.shape, np.uint8)
+        cv2.polylines(crossed, np.ascontiguousarray(rays[..., ::-1], np.int32), False, 1)
+        return np.argwhere(open_to_change & crossed.view(bool)) + corners[0]
+
+    def _clear_ends(self, placed: PlacedScan) -> NDArray[np.float64]:
+        """The (x, y) up to which each ray is clear: a cell short of what it hit, or grazed."""
+        rays = placed.ends[placed.scan.ranges > 0] - placed.origin
+        lengths = np.linalg.norm(rays, axis=1)
+        clear_lengths = np.minimum(lengths - self._grid.resolution, TRUSTED_RANGE)
+        counts = (clear_lengths > 0) & (lengths > self._hexapod.body_radius)
+        shares = clear_lengths[counts] / lengths[counts]
+        return placed.origin[:2] + rays[counts, :2] * shares[:, None]
+
+    def _apply(self, cleared: Cells, hit: Cells) -> None:
+        to_clear = self._scans_to_clear
+        to_clear[*cleared.T] = np.maximum(to_clear[*cleared.T], 1) - 1
+        to_clear[*hit.T] = CLEARING_SCANS
+        cells = np.vstack([cleared, hit])
+        as_mapped = np.maximum(self._grid.occupancy[*cells.T], FREE)
+        now = np.where(to_clear[*cells.T], OCCUPIED, as_mapped)
+        changed = cells[now != self._occupancy[*cells.T]]
+        self._occupancy[*cells.T] = now
         if len(changed):
             self._inflate_around(changed)
 
-    def _inflate_around(self, cells: NDArray[np.intp]) -> None:
-        grid, reach = self._grid, self._options.reach(self._grid.resolution)
-        bounds = np.array([cells.min(axis=0), cells.max(axis=0) + 1])
-        grow = np.array([[-reach], [reach]])
-        inner, outer = (np.clip(bounds + n * grow, 0, grid.shape) for n in (1, 2))
+    def _inflate_around(self, cells: Cells) -> None:
+        """The levels within `reach` of the cells depend on the obstacles within twice that."""
+        grid = self._grid
+        reach = self._options.reach(grid.resolution)
+        corners = np.array([cells.min(axis=0), cells.max(axis=0) + 1])
+        growth = np.array([[-reach], [reach]])
+        inner = np.clip(corners + growth, 0, grid.shape)
+        outer = np.clip(corners + 2 * growth, 0, grid.shape)
         window = self._options.levels(self._occupancy[_slices(outer)], grid.resolution)
         fresh = window[_slices(inner - outer[0])]
         if not np.array_equal(fresh, self.costmap.levels[_slices(inner)]):
             levels = self.costmap.levels.copy()
             levels[_slices(inner)] = fresh
+            levels.flags.writeable = False  # or the costmap would copy it again
             self.costmap = replace(self.costmap, levels=levels)
 
 
-def _slices(bounds: NDArray) -> tuple[slice, slice]:
-    return slice(*bounds[:, 0]), slice(*bounds[:, 1])
+def _slices(corners: NDArray) -> tuple[slice, slice]:
+    return slice(*corners[:, 0]), slice(*corners[:, 1])
 
 
-def _cells(grid: Grid, points: NDArray) -> NDArray[np.intp]:
+def _cells(grid: Grid, points: NDArray) -> Cells:
     """The cells under those points that are on the grid."""
-    cells = np.floor(grid.in_cells(points)).astype(int)
-    return cells[((cells >= 0) & (cells < grid.shape)).all(axis=-1)]
-
-
-def _values(grid: Grid, array: NDArray, points: NDArray) -> NDArray:
-    """The values under points, or at the nearest edge."""
-    cells = np.clip(grid.in_cells(points), 0, np.array(grid.shape) - 1).astype(int)
-    return array[cells[..., 0], cells[..., 1]]
+    cells = grid.cells_under(points)
+    return cells[grid.holds(cells)]
 
 
 def _covered(grid: Grid, mask: GridMap) -> NDArray[np.bool_]:

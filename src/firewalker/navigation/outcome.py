@@ -15,18 +15,21 @@ CLOSE_ENOUGH = 0.1
 
 @dataclass
 class Outcome:
-    """The navigator's last word, and the simulator's verdict where there is one."""
+    """The navigator's last status, and the simulator's score where there is one."""
 
     goal: tuple[float, ...] = ()
     status: NavStatus = field(default_factory=NavStatus)
     tolerance: float = 0.0
     """Metres; the gait controller's, where that is looser than `CLOSE_ENOUGH`."""
+    pose_error: float = 0.0
+    """Metres by which the robot thinks that its pose may be wrong: two standard deviations."""
     routes: list[Route] = field(default_factory=list)
     costmap: Costmap | None = None
     score: dict[str, Any] | None = None
     """`Score.summary`"""
 
     def note(self, plan: Plan) -> None:
+        """Keep a plan's route, if it has one."""
         if plan.route is not None:
             self.routes.append(plan.route)
 
@@ -39,6 +42,8 @@ class Outcome:
             "replans": status.replans,
             "recoveries": status.recoveries,
         }
+        if figures["arrived"]:
+            figures["pose_uncertainty_m"] = self.pose_error
         if self.score:
             x, y, yaw = self.score["pose"]
             figures |= {key: value for key, value in self.score.items() if key != "trail"}

@@ -149,3 +149,13 @@ class GaitStatus:
     """Whether the robot could follow a plan at this moment."""
     pose_error: float = 0.0
     """On arrival, the metres by which the pose may be wrong, as two standard deviations."""
+
+
+@dataclass(frozen=True)
+class GridStatus:
+    """The heartbeat of `grid_state`, on `grid_status`."""
+
+    state: str
+    reason: str
+    stop_cause: StopCause = StopCause.NONE
+    """Why the costmap cannot be trusted, if so."""

@@ -18,31 +18,31 @@ class VisitedCells:
     """Keeps the cells that the robot has visited on its way to the current goal."""
 
     def __init__(self) -> None:
-        self._status = NavStatus()
+        self.nav_status = NavStatus()
         self._episode: tuple[object, ...] = ()
         self._costmap: Costmap | None = None
         self._robot: Cell | None = None
         self._visited = np.zeros((0, 0), np.uint8)
 
-    def hear(self, status: NavStatus) -> None:
-        self._status = status
-
     def update(self, costmap: Costmap, pose: Transform | None) -> bool:
         """Whether the matrix has changed."""
-        episode = self._status.goal_id, costmap.shape, costmap.resolution, costmap.origin
+        episode = (self.nav_status.goal_id, costmap.shape, costmap.resolution, costmap.origin)
         robot = pose and _cell(costmap, *pose.position[:2])
         changed = (episode, costmap, robot) != (self._episode, self._costmap, self._robot)
         if episode != self._episode:
             self._visited = np.zeros(costmap.shape, np.uint8)
         elif robot and self._robot:
             cv2.line(self._visited, self._robot[::-1], robot[::-1], 1, lineType=cv2.LINE_4)
-        self._episode, self._costmap, self._robot = episode, costmap, robot
+        self._episode = episode
+        self._costmap = costmap
+        self._robot = robot
         return changed
 
     def matrix(self) -> NDArray[np.float32]:
         """As of the last `update`."""
-        costmap, status = self._costmap, self._status
+        costmap = self._costmap
         assert costmap is not None
+        status = self.nav_status
         goal = _cell(costmap, status.goal_x, status.goal_y) if status.goal else None
         return state_matrix(costmap.blocked, self._robot, goal, self._visited.view(bool))
 

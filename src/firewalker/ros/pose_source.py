@@ -1,94 +1,111 @@
-"""Where the robot is on the map, from odometry or from a localiser's transforms."""
+"""Where the robot is on the map: by odometry and our localiser, or by the user's own on tf."""
 
-import math
 import time
-from collections import deque
 from typing import Any
 
-from firewalker.decoding import has_rotation, read_pose, read_rotation, to_nanoseconds
-from firewalker.errors import BadInput, FrameError
-from firewalker.hexapod.robot import Lidar
+from firewalker.decoding import has_rotation, read_pose, read_status
+from firewalker.errors import FrameError
+from firewalker.localisation.odometry_noise import OdometryError
+from firewalker.localisation.pose_estimate import PoseEstimate
+from firewalker.localisation.status import LocaliserStatus
 from firewalker.navigation.control.interlock import StopReason
 from firewalker.navigation.status import Goal, StopCause
 from firewalker.ros import topics
 from firewalker.ros.node import BaseNode
+from firewalker.ros.odom_origin import OdomOrigin
+from firewalker.ros.odometry_input import OdometryInput
 from firewalker.ros.polling import PollingSubscriber
-from firewalker.ros.tf import HAS_TF, FrameTransform, TransformTree, read_link, transform_message
+from firewalker.ros.robot_frames import RobotFrames
+from firewalker.ros.tf import HAS_TF, FrameTransform, TransformTree
 from firewalker.stack.settings import PoseSettings
 from firewalker.transform import Transform
 
-LOCALISER_TIMEOUT = 2.0
-"""Seconds for which any moving link between the map and the robot may be silent."""
+TF_TIMEOUT = 2.0
+"""Seconds for which any moving transform between the map and the robot may be silent."""
 
 
 class PoseSource:
-    """Call `update`, then read `pose`. It keeps the last `history` poses for `pose_at`.
-
-    Each node that has one latches what `initialpose` last said on `odom_origin`, and the latest
-    wins. So a restarted node learns it from any other.
-    """
+    """Call `update`, then read `pose`. It keeps the last `history` poses for `pose_at`."""
 
     def __init__(self, node: BaseNode, settings: PoseSettings, history: int = 1) -> None:
-        self._node, self._settings = node, settings
-        self._by_tf = settings.pose_source == "tf"
-        self._tree = TransformTree(node, moving=self._by_tf)
-        self._poses: deque[tuple[int, Transform]] = deque(maxlen=2 * history)
-        self.origin = FrameTransform(
-            settings.global_frame, "odom", Transform.planar(*settings.initial_pose)
-        )
-        """Where `odom` lies, unless the pose comes by tf."""
-        self.problem = "Waiting for odometry."
-        """Why there is no pose, or none to trust."""
-        self._placed = "initial_pose" in settings.model_fields_set
-        self._placement = 0
-        if self._by_tf:
-            if not HAS_TF:
-                raise FrameError("pose_source is tf, but tf2_msgs is not installed; install it.")
-            return
-        self._odometry = PollingSubscriber(node, topics.ODOM._replace(depth=history))
-        self._origins = node.advertise(topics.ODOM_ORIGIN)
-        node.subscribe(topics.ODOM_ORIGIN, self._on_origin)
-        node.subscribe(topics.INITIAL_POSE, self._on_initial_pose)
+        self._node = node
+        self._settings = settings
+        source = settings.pose_source
+        if source == "tf" and not HAS_TF:
+            raise FrameError("pose_source is tf, but tf2_msgs is not installed; install it.")
+        self._tree = TransformTree(node, moving=source == "tf")
+        self.frames = RobotFrames(self._tree, settings.hexapod.robot, settings.robot_base_frame)
+        told = Transform() if source == "tf" else Transform.planar(*settings.initial_pose)
+        self.estimate = PoseEstimate(told, 2 * history, is_corrected=source == "lidar")
+        self.origin: OdomOrigin | None = None
+        """Where `odom` was told to lie; None if the pose comes by tf."""
+        self.localiser_news: LocaliserStatus | None = None
+        """The localiser's status, if one has come in the latest `update`."""
+        self._stamp = 0
+        self._tf_problem = ""
+        self._odometry: OdometryInput | None = None
+        self._localiser: PollingSubscriber | None = None
+        if source in ("auto", "lidar"):
+            self._localiser = PollingSubscriber(node, topics.LOCALISER_STATUS)
+        if source != "tf":
+            self._odometry = OdometryInput(node, self.frames, settings.robot_base_frame, history)
+            link = FrameTransform(settings.global_frame, "odom", told)
+            self.origin = OdomOrigin(node, link, "initial_pose" in settings.model_fields_set)
+            self.origin.listeners.append(lambda pose, _: self.estimate.tell(pose))
+            node.subscribe(topics.INITIAL_POSE, self._on_initial_pose)
 
     @property
     def pose(self) -> Transform | None:
         """The latest pose of the robot in the map."""
-        return self._on_map(self._poses[-1][1]) if self._poses else None
+        return self.estimate.pose
 
     @property
     def pose_to_plan_from(self) -> Transform | None:
         """With no robot at all, the place that the user gave will do."""
-        alone = self._placed and not (self._by_tf or self._poses or self._odometry.has_publisher)
-        return self.origin.pose if alone else self.pose
+        has_robot = self.estimate.odometry or not self._odometry or self._odometry.has_publisher
+        if self.origin and self.origin.is_given and not has_robot:
+            return self.origin.link.pose
+        return self.pose
+
+    @property
+    def odom_frame(self) -> str:
+        """The name that the odometry gives its own frame."""
+        frame = self._odometry.frame if self._odometry else "odom"
+        return "odom" if frame == self._settings.global_frame else frame
+
+    @property
+    def problem(self) -> str:
+        """Why there is no pose, or none to trust; empty if there is one."""
+        if self._tf_problem or self.estimate.has_pose:
+            return self._tf_problem
+        return "Waiting for the localiser." if self.estimate.odometry else "Waiting for odometry."
 
     @property
     def stop_reason(self) -> StopReason | None:
+        """`problem`, as a stop condition."""
         if not self.problem:
             return None
-        return StopReason(StopCause.NO_POSE, self.problem, awaited=not self._poses)
+        return StopReason(StopCause.NO_POSE, self.problem, awaited=not self.estimate.has_pose)
 
     @property
     def stamp(self) -> int:
         """Nanoseconds by the robot's clock: the latest pose's, or else the node's."""
-        return (self._poses and self._poses[-1][0]) or self._node.get_clock().now().nanoseconds
+        return self._stamp or self._node.get_clock().now().nanoseconds
 
     def pose_at(self, stamp: int) -> Transform | None:
-        """The pose nearest in time; a stamp of 0 means the latest."""
-        if not (stamp and self._poses):
-            return self.pose
-        return self._on_map(min(reversed(self._poses), key=lambda at: abs(at[0] - stamp))[1])
+        """The pose at a recent time in nanoseconds; a stamp of 0 means the latest."""
+        return self.estimate.at(stamp / 1e9) if stamp else self.pose
 
-    def update(self) -> bool:
-        """Read what has come; true if that gave a new pose."""
-        fresh = False
-        for news in self._tree.take():
-            fresh |= self._follow_tf(news)
-        if not self._by_tf:
-            for message in self._odometry.take():
-                fresh |= self._follow_odometry(message)
-        elif not self._poses:
-            self._follow_tf({})
-        return fresh
+    def update(self, wait_for_localiser: float = 0.0) -> bool:
+        """Read what has come; true if that gave a new pose. The wait is in seconds."""
+        if self._odometry is None:
+            return self._follow_tf()
+        self._read_localiser(wait_for_localiser)
+        samples = self._odometry.take()
+        for sample in samples:
+            self._add(sample.stamp, sample.pose, sample.error)
+            self.estimate.has_tilt = sample.has_tilt
+        return bool(samples) and self.estimate.has_pose
 
     def read_goal(self, message: Any) -> Goal:
         """A PoseStamped in the map's frame. An all-zero quaternion asks for no heading."""
@@ -98,82 +115,64 @@ class PoseSource:
     def read_pose(self, frame: str, pose: Any) -> Transform:
         """A Pose in `frame`, in the map; raises `FrameError` if that frame cannot be placed."""
         self.update()
-        settings, frame = self._settings, frame.lstrip("/")
-        if frame in ("", settings.global_frame):
-            placed = Transform()
-        elif not self._by_tf and frame == self.origin.child:
-            placed = self.origin.pose
-        elif frame == settings.robot_base_frame and (robot := self.pose):
-            placed = robot.flattened()
-        else:
-            placed = self._tree.lookup(settings.global_frame, frame)
-        return placed @ read_pose(pose.position, pose.orientation)
+        return self._place(frame.lstrip("/")) @ read_pose(pose.position, pose.orientation)
 
-    def attitude(self, message: Any) -> Transform:
-        """The robot's rotation by an Imu message, whose frame must be the robot's or in tf."""
-        frame, felt = message.header.frame_id.lstrip("/"), read_rotation(message.orientation)
-        base = self._settings.robot_base_frame
-        return felt if frame in ("", base, "base_link") else felt @ self._tree.lookup(frame, base)
+    def _place(self, frame: str) -> Transform:
+        """The pose of a frame on the map. The robot counts as level, or its sway would aim."""
+        if frame in ("", self._settings.global_frame):
+            return Transform()
+        if self._odometry and frame == self.odom_frame:
+            return self.estimate.correction
+        robot = self.pose
+        on_robot = self.frames.find(frame)
+        is_fixed_to_robot = self._odometry or frame == self._settings.robot_base_frame
+        if robot and on_robot and is_fixed_to_robot:
+            return robot.flattened() @ on_robot
+        return self._tree.lookup(self._settings.global_frame, frame)
 
-    def mount(self, frame: str, lidar: Lidar | None) -> Transform:
-        """Where a scan's frame lies on the robot: by tf, or else by the robot's file."""
-        try:
-            return self._tree.lookup(self._settings.robot_base_frame, frame.lstrip("/"))
-        except FrameError:
-            if lidar and lidar.frame == frame.lstrip("/"):
-                return lidar.mount
-            raise FrameError(
-                f"Scans come in the unknown frame '{frame}'; publish its transform, "
-                "or name it as 'lidar.frame' in the robot's file."
-            ) from None
+    def _add(self, stamp: int, pose: Transform, error: OdometryError) -> None:
+        self._stamp = stamp
+        self.estimate.on_odometry(self.stamp / 1e9, pose, error)
 
-    def _on_map(self, pose: Transform) -> Transform:
-        return pose if self._by_tf else self.origin.pose @ pose
+    def _read_localiser(self, seconds: float) -> None:
+        self.localiser_news = None
+        if self._localiser:
+            for message in self._localiser.wait(seconds) if seconds else self._localiser.take():
+                self.localiser_news = read_status(LocaliserStatus, message)
+                self.estimate.on_localiser(self.localiser_news)
 
-    def _follow_odometry(self, message: Any) -> bool:
-        pose, frame = message.pose.pose, message.header.frame_id.lstrip("/")
-        if math.isnan(pose.orientation.z + pose.orientation.w):
-            raise BadInput("Odometry came with a heading of NaN; mend the node that publishes it.")
-        stamp = to_nanoseconds(message.header.stamp)
-        self._poses.append((stamp, read_pose(pose.position, pose.orientation)))
-        if frame and frame not in (self.origin.child, self.origin.parent):
-            self.origin = self.origin._replace(child=frame)
-        self.problem = ""
-        return True
+    def _follow_tf(self) -> bool:
+        news = [self._on_transforms(stamps) for stamps in self._tree.take()]
+        if not self.estimate.odometry:
+            self._on_transforms({})  # to say what is missing
+        return any(news)
 
-    def _follow_tf(self, news: dict[str, int]) -> bool:
-        """Only the moving link nearest to the robot makes a pose new; the others must not lapse."""
-        tree, base = self._tree, self._settings.robot_base_frame
-        if news and not any(frame in news for frame in tree.ancestry(base)):
+    def _on_transforms(self, stamps: dict[str, int]) -> bool:
+        """Only the moving frame nearest to the robot makes a pose new; none may fall silent."""
+        tree = self._tree
+        ancestry = tree.ancestry(self._settings.robot_base_frame)
+        if stamps and not any(frame in stamps for frame in ancestry):
             return False
         try:
-            pose = tree.lookup(self._settings.global_frame, base)
+            pose = tree.lookup(self._settings.global_frame, self._settings.robot_base_frame)
         except FrameError as error:
-            self.problem = str(error)
+            self._tf_problem = str(error)
             return False
-        moving = [frame for frame in tree.ancestry(base) if frame in tree.arrived]
+        moving = [frame for frame in ancestry if frame in tree.arrived]
         for frame in moving:
-            if time.monotonic() - tree.arrived[frame] > LOCALISER_TIMEOUT:
-                self.problem = f"The transform of the frame '{frame}' has stopped coming."
+            if time.monotonic() - tree.arrived[frame] > TF_TIMEOUT:
+                self._tf_problem = f"The transform of the frame '{frame}' has stopped coming."
                 return False
-        self.problem = ""
-        if not moving or moving[0] not in news:
+        self._tf_problem = ""
+        if not moving or moving[0] not in stamps:
             return False
-        self._poses.append((news[moving[0]], pose))
+        self._add(stamps[moving[0]], pose, OdometryError())
+        self.estimate.has_tilt = pose.tilt > 0
         return True
 
     def _on_initial_pose(self, message: Any) -> None:
-        wanted = self.read_pose(message.header.frame_id, message.pose.pose).flattened()
-        odometry = self._poses[-1][1].flattened() if self._poses else Transform()
-        self._adopt(wanted @ odometry.inverse(), self._placement + 1)
-
-    def _on_origin(self, message: Any) -> None:
-        placement = to_nanoseconds(message.header.stamp)
-        if placement > self._placement:
-            self._adopt(read_link(message).pose, placement)
-
-    def _adopt(self, pose: Transform, placement: int) -> None:
-        """Placements are counted in the stamp, since hosts' clocks cannot be compared."""
-        self.origin, self._placement = self.origin._replace(pose=pose), placement
-        self._placed = True
-        self._origins.publish(transform_message(self.origin, placement))
+        told = self.read_pose(message.header.frame_id, message.pose.pose).flattened()
+        odometry = self.estimate.odometry
+        in_odom = odometry.latest.flattened() if odometry else Transform()
+        if self.origin:
+            self.origin.set(told @ in_odom.inverse())

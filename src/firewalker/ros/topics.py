@@ -89,6 +89,7 @@ ODOM_ORIGIN = Topic("odom_origin", TransformStamped, latched=True)
 
 NAV_STATUS = Topic("nav_status", DiagnosticStatus, depth=10)
 GAIT_STATUS = Topic("gait_status", DiagnosticStatus, depth=10)
+LOCALISER_STATUS = Topic("localiser_status", DiagnosticStatus)
 GRID_STATUS = Topic("grid_status", DiagnosticStatus)
 BODY_STATUS = Topic("body_status", DiagnosticStatus, latched=True, depth=1)
 MISSION_STATUS = Topic("mission_status", DiagnosticStatus, depth=10)

@@ -91,10 +91,15 @@ class Stack(
         file = given.get("params_file")
         namespace = str(given.get("namespace", ""))
         from_file = read_parameters(Path(file).expanduser(), cls, namespace) if file else {}
-        stack = cls.parse(values := {**(defaults or {}), **from_file, **given})
+        values = {**(defaults or {}), **from_file, **given}
+        stack = cls.parse(values)
+        stack._check_pose_options()
         if cls.is_simulated:
-            if name := next((name for name in _HARDWARE if getattr(stack, name)), None):
-                raise BadInput(f"'{name}' is for a real robot; leave it out, or use 'robot run'.")
+            for name in _HARDWARE:
+                if getattr(stack, name):
+                    raise BadInput(
+                        f"'{name}' is for a real robot; leave it out, or use 'robot run'."
+                    )
             if stack.mission:
                 values = {"motion": MOTION} | values
                 stack = cls.parse(values)
@@ -102,12 +107,40 @@ class Stack(
             stack = cls.parse({"start": stack.load_mission().base} | values)
         return stack.replace(yaml_filename=stack.map) if stack.map else stack
 
+    def _check_pose_options(self) -> None:
+        if self.pose_source == "lidar" and not self.lidar:
+            raise BadInput("pose_source 'lidar' needs the lidar; leave out one of the two options.")
+        if self.world and not (self.map or self.yaml_filename or self.mission or self.slam):
+            raise BadInput("With 'world' the robot needs a map too; give it 'map', or use 'slam'.")
+
     @property
     def top_speed(self) -> float:
         """Nobody watches a headless run with a goal, so by default it goes as fast as it can."""
         watched = self.has_window or self.view
         hurried = self.goal and not watched and "speed" not in self.model_fields_set
         return 0.0 if hurried else self.speed
+
+    @property
+    def expected_sensors(self) -> dict[str, bool]:
+        """Which sensors the gait controller waits for, unless it is told otherwise."""
+        robot = self.hexapod.robot
+        has_imu = self.is_simulated or self.emulate or robot.imu is not None
+        return {
+            "require_scan": self.lidar and robot.lidar is not None,
+            "require_imu": has_imu and not self.own_gait,
+        }
+
+    @property
+    def chosen_pose_source(self) -> str:
+        """What `auto` comes to. With ideal sensors `odom` is the truth, and needs no localiser."""
+        if self.pose_source != "auto":
+            return self.pose_source
+        if self.slam:
+            return "tf"
+        given = self.model_dump(include=self.model_fields_set & {"require_scan"})
+        has_scans = (self.expected_sensors | given)["require_scan"]
+        is_ideal = self.is_simulated and self.sensors == "ideal"
+        return "lidar" if has_scans and not is_ideal else "odom"
 
     @property
     def optional_nodes(self) -> dict[str, bool]:
@@ -121,16 +154,20 @@ class Stack(
         values = self.model_dump(mode="json", exclude_unset=True)
         values |= {"speed": self.top_speed, "publish_clock": self.use_sim_time}
         if "body" in names:
-            values.setdefault("require_scan", self.lidar and self.hexapod.robot.lidar is not None)
+            values = self.expected_sensors | values
+            values["pose_source"] = self.chosen_pose_source
+        elif self.slam and self.pose_source == "auto":
+            values["pose_source"] = "tf"
         if self.slam:
-            values = {"pose_source": "tf", "allow_unknown": True} | values
+            values.setdefault("allow_unknown", True)
         simulated = "body" in names and not self.servos and self.optional_nodes["virtual_fire"]
         if simulated and choose_simulator(self.simulator) == "gazebo":
             values |= {"render_thermal": True, "draw_images": False}
         values.setdefault("open_browser", self.has_window)
         specs = []
         for name in names:
-            if not self.optional_nodes.get(name, True):
+            is_unused = name == "localiser" and values.get("pose_source") != "lidar"
+            if is_unused or not self.optional_nodes.get(name, True):
                 continue
             parameters = {k: v for k, v in values.items() if k in NODES[name].model_fields}
             # The other nodes stamp with the odometry's time, which spares them the fast clock.
@@ -161,10 +198,12 @@ class RobotStack(Stack):
 
     @property
     def optional_nodes(self) -> dict[str, bool]:
+        """Those too that may run on another host, or be the robot's own."""
         elsewhere = {"planner": not self.remote_planner, "body": not self.own_gait}
         return super().optional_nodes | elsewhere
 
     def nodes(self, names: tuple[str, ...] = tuple(NODES)) -> list[NodeSpec]:
+        """The nodes among `names` that this stack needs; raises for servos that cannot be."""
         if self.use_sim_time and not self.emulate:
             raise BadInput("Real servos keep real time; leave 'use_sim_time' out.")
         if self.own_gait and (self.emulate or self.port):

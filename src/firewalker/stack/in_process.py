@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from typing import Any, Self
@@ -13,8 +12,12 @@ from firewalker.bodies.guard import Guard
 from firewalker.bodies.score import Score
 from firewalker.bodies.simulated_robot import SimulatedRobot
 from firewalker.bodies.simulator import make_simulator
+from firewalker.grid.geometry import GridMap
 from firewalker.hexapod.classic_locomotion import ClassicLocomotion
 from firewalker.hexapod.gaits import CONTROL_PERIOD
+from firewalker.localisation.localiser import Localiser
+from firewalker.localisation.odometry_noise import OdometryError
+from firewalker.localisation.pose_estimate import PoseEstimate
 from firewalker.navigation.control.gait_controller import GaitController
 from firewalker.navigation.control.stop_conditions import Clocks
 from firewalker.navigation.navigator import Navigator
@@ -22,18 +25,21 @@ from firewalker.navigation.obstacle_layer import ObstacleLayer
 from firewalker.navigation.outcome import Outcome
 from firewalker.navigation.router import PlanningContext
 from firewalker.navigation.status import Goal, NavStatus
+from firewalker.sensors.placed_scan import ScanQueue
 from firewalker.sensors.proprioception import Proprioception
 from firewalker.stack.description import Stack
 from firewalker.transform import Transform
 from firewalker.world.world import World
 
 TICKS_PER_HEARTBEAT = 10
+POSES_KEPT = 50
 
 
 class SynchronousExecutor(Executor):
     """Planning takes no simulated time, so one seed gives one result."""
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future:
+        """Call it now."""
         future: Future = Future()
         try:
             future.set_result(function(*args, **kwargs))
@@ -46,29 +52,44 @@ class Simulation:
     """A context in which `walk` takes the robot to a goal, or `step` runs one control period."""
 
     def __init__(
-        self, stack: Stack, world: World | None = None, worker: Executor | None = None
+        self,
+        stack: Stack,
+        world: World | None = None,
+        worker: Executor | None = None,
+        grid: GridMap | None = None,
     ) -> None:
-        """`world` replaces the stack's map; `worker` plans while simulated time goes on."""
-        self.stack, hexapod = stack.fitted(), stack.hexapod
-        world = world or stack.load_world()
+        """`world` replaces the stack's map, and `grid` what the robot is told of it.
+
+        `worker` plans while simulated time goes on.
+        """
+        stack = self.stack = stack.fitted()
+        hexapod = stack.hexapod
+        if world is None:
+            world = stack.load_true_world()
+            grid = grid or (stack.load_map() if stack.world else None)
+        grid = grid or world.grid
         self.body = make_simulator(stack.simulator, stack.scene(world))
         self.robot = SimulatedRobot(self.body, stack.odom_start)
-        self.odom_origin = Transform.planar(*stack.initial_pose)
         self.readings = self.robot.read()
         """What the robot senses; its pose is in `odom`."""
-        self.pose = self.odom_origin @ self.readings.pose
-        """Where the robot believes that it is on the map."""
         self.guard = Guard(hexapod, self.readings.angles, armed=True)
         self.score = Score(self.body)
         self.body_loop = BodyLoop(self.robot, self.guard, self.score)
+
+        told = Transform.planar(*stack.initial_pose)
+        has_localiser = stack.chosen_pose_source == "lidar"
+        self.localiser = Localiser(hexapod, grid, told) if has_localiser else None
+        self.estimate = PoseEstimate(told, POSES_KEPT, is_corrected=has_localiser)
+        self._scans = ScanQueue(self.estimate.odometry)
         self.obstacle_layer = ObstacleLayer(hexapod)
-        self.obstacle_layer.rebuild(world.grid, self.stack)
+        self.obstacle_layer.rebuild(grid, stack)
         self.navigator = Navigator(
-            stack, worker or SynchronousExecutor(), clear_obstacles=self.obstacle_layer.forget
+            stack, worker or SynchronousExecutor(), clear_obstacles=self.obstacle_layer.clear
         )
-        self.controller = GaitController(hexapod, ClassicLocomotion(hexapod), stack, self.now)
+        options = stack.replace(**stack.expected_sensors | stack.model_dump(exclude_unset=True))
+        self.controller = GaitController(hexapod, ClassicLocomotion(hexapod), options, self.now)
         self._ticks = 0
-        self._poses: deque[Transform] = deque(maxlen=15)
+        self._sense()
 
     def __enter__(self) -> Self:
         return self
@@ -83,7 +104,13 @@ class Simulation:
         return self.robot.truth
 
     @property
+    def pose(self) -> Transform:
+        """Where the robot believes that it is on the map; at first, where it was told."""
+        return self.estimate.correction @ self.estimate.odometry.latest
+
+    @property
     def now(self) -> Clocks:
+        """Both clocks keep simulated time, so one seed gives one result."""
         return Clocks(self.readings.time, self.readings.time)
 
     def walk(
@@ -93,70 +120,101 @@ class Simulation:
         on_status: Callable[[NavStatus], object] = lambda _: None,
         speed: float = 0.0,
     ) -> Outcome:
-        """Walk to (x, y) or (x, y, yaw). `on_status` is called five times a simulated second."""
-        navigator, began = self.navigator, self.readings.time
-        outcome, plan = Outcome(goal, tolerance=self.stack.xy_goal_tolerance), navigator.plan
+        """Walk to (x, y) or (x, y, yaw), at `speed` times real time, or as fast as it can for 0.
+
+        `on_status` is called five times a simulated second; `time_limit` is in those seconds.
+        """
+        navigator = self.navigator
+        began = self.readings.time
+        outcome = Outcome(goal, tolerance=self.stack.xy_goal_tolerance)
+        plan = navigator.plan
         navigator.set_goal(Goal(complex(*goal[:2]), goal[2] if goal[2:] else None), began)
         while navigator.status.state.is_active:
             wall = time.monotonic()
             for _ in range(TICKS_PER_HEARTBEAT):
                 self.step()
-                if plan is not (plan := navigator.plan):
+                if plan is not navigator.plan:
+                    plan = navigator.plan
                     outcome.note(plan)
             on_status(navigator.status)
-            if pace := (speed if plan.route or speed else float(navigator.is_searching)):
-                took = time.monotonic() - wall
-                time.sleep(max(TICKS_PER_HEARTBEAT * CONTROL_PERIOD / pace - took, 0))
+            self._keep_pace(speed, wall)
             if self.readings.time - began > time_limit:
                 navigator.cancel(f"The robot has not arrived after {time_limit:g} s.")
-        outcome.status, outcome.costmap = navigator.status, self.obstacle_layer.costmap
+        outcome.status = navigator.status
+        outcome.pose_error = self.controller.stop_conditions.pose_error
+        outcome.costmap = self.obstacle_layer.costmap
         outcome.score = self.score.summary()
         return outcome
 
     def step(self) -> None:
-        """Sense, decide and move, once."""
-        readings, now, controller = self.readings, self.now, self.controller
-        motion, lidar = controller.motion, self.stack.hexapod.robot.lidar
-        self._poses.appendleft(self.pose)
-        if readings.scan and lidar:
-            late = round((readings.time - readings.scan.time) / CONTROL_PERIOD)
-            self.obstacle_layer.see(
-                readings.scan, self._poses[min(late, len(self._poses) - 1)], lidar.mount
-            )
-            motion.on_scan(readings.scan, lidar.mount, now)
-        if (
-            self._ticks % TICKS_PER_HEARTBEAT == 0
-            or motion.costmap is not self.obstacle_layer.costmap
-        ):
-            self._navigate(now)
+        """Decide, move and sense, once."""
+        motion = self.controller.motion
+        is_heartbeat = self._ticks % TICKS_PER_HEARTBEAT == 0
+        if is_heartbeat or motion.costmap is not self.obstacle_layer.costmap:
+            self._navigate()
         self._ticks += 1
-
-        controller.on_body_status(self.guard.status)
-        motion.on_pose(self.pose, now)
-        senses = Proprioception(readings.angles, readings.loads, attitude=readings.pose)
-        angles = controller.step(now, senses)
-        if angles is not None:
-            self.guard.command(angles)
+        self._control()
         self.body_loop.step(motion.move >= 0)
         self.readings = self.body_loop.readings
-        self.pose = self.odom_origin @ self.readings.pose
-        self.score.on_believed_pose(self.readings.time, self.pose)
+        self._sense()
+        if self.estimate.has_pose:
+            self.score.on_believed_pose(self.readings.time, self.pose)
 
-    def _navigate(self, now: Clocks) -> None:
-        navigator, obstacle_layer, motion = (
-            self.navigator,
-            self.obstacle_layer,
-            self.controller.motion,
-        )
-        if motion.costmap is not obstacle_layer.costmap:
-            motion.costmap = obstacle_layer.costmap
+    def _keep_pace(self, speed: float, began: float) -> None:
+        """A robot that waits for a planner on another thread does so at real time."""
+        if not speed and self.navigator.is_searching and self.navigator.plan.route is None:
+            speed = 1.0
+        if speed:
+            due = began + TICKS_PER_HEARTBEAT * CONTROL_PERIOD / speed
+            time.sleep(max(due - time.monotonic(), 0))
+
+    def _sense(self) -> None:
+        """What the nodes `localiser` and `grid_state` do, and the controller's inputs."""
+        readings = self.readings
+        estimate = self.estimate
+        motion = self.controller.motion
+        stated = readings.std_dev
+        error = OdometryError(stated.position, stated.yaw) if stated else OdometryError()
+        estimate.on_odometry(readings.time, readings.pose, error)
+        lidar = self.stack.hexapod.robot.lidar
+        if readings.scan and lidar:
+            self._scans.add(readings.scan, lidar.mount)
+            motion.on_scan(readings.scan, lidar.mount, self.now)
+        scans = list(self._scans.take())
+        if self.localiser and scans:
+            for scan in scans:
+                self.localiser.on_scan(scan, error)
+            status = self.localiser.status
+            estimate.on_localiser(status)
+            motion.stop_conditions.on_localiser(status, self.now)
+        self.obstacle_layer.update(scans, estimate)
+        if estimate.has_pose:
+            motion.on_pose(self.pose, self.now, estimate.std_dev, estimate.correction_age)
+
+    def _control(self) -> None:
+        readings = self.readings
+        senses = Proprioception(readings.angles, readings.loads)
+        if readings.imu:
+            imu = readings.imu
+            senses = senses._replace(attitude=imu.attitude, angular_rate=imu.angular_rate)
+        self.controller.on_body_status(self.guard.status)
+        angles = self.controller.step(self.now, senses)
+        if angles is not None:
+            self.guard.command(angles)
+
+    def _navigate(self) -> None:
+        navigator = self.navigator
+        layer = self.obstacle_layer
+        motion = self.controller.motion
+        now = self.now
+        if motion.costmap is not layer.costmap:
+            motion.costmap = layer.costmap
+            robot = self.stack.hexapod.robot
             navigator.context = PlanningContext(
-                obstacle_layer.costmap,
-                self.stack.robot_radius,
-                obstacle_layer.static,
-                self.stack.hexapod.robot,
+                layer.costmap, layer.robot_radius, layer.static, robot
             )
-        navigator.pose = self.pose
+        motion.stop_conditions.on_grid_status(layer.status, now)
+        navigator.pose = self.estimate.pose
         navigator.on_gait_status(motion.status, now.wall)
         navigator.update(now.wall)
         motion.on_nav_status(navigator.status, now)

@@ -33,21 +33,27 @@ EMPTY_FLOOR = GridMap(np.zeros((400, 400), np.int8), 0.05, (-10.025, -10.025, 0.
 
 
 class RobotSetting(Options):
+    """Which robot it is."""
+
     robot: str = "firewalker"
     """A robot's YAML file, or a shipped one: firewalker, phantomx, jethexa or pikit."""
 
     @cached_property
     def hexapod(self) -> Hexapod:
+        """The robot's model."""
         return Hexapod.load(self.robot)
 
 
 class BusSettings(RobotSetting):
+    """How the servos are reached."""
+
     port: str = ""
     """The servos' serial adapter, in place of the one in the robot's file."""
     emulate: bool = False
     """Drive emulated servos, which move a robot in MuJoCo."""
 
     def wiring(self, ours: bool = True) -> Wiring:
+        """The robot's servo bus; unless it must be `ours`, it may be ros2_control's."""
         wiring = wiring_of(self.hexapod.robot, ours or self.emulate)
         if self.port and (self.emulate or wiring.kind in ("pca9685", "ros2_control")):
             raise BadInput("'port' is only for real servos on a serial adapter; leave it out.")
@@ -59,38 +65,50 @@ class BusSettings(RobotSetting):
 
 
 class FrameSetting(Options):
+    """The frame that the nodes work in."""
+
     global_frame: str = "map"
     """The map's frame."""
 
 
 class MissionSetting(Options):
+    """Which mission there is, if any."""
+
     mission: str = ""
     """A fire mission's YAML file, or the shipped one: spot_fires."""
 
     def load_mission(self) -> "MissionConfig":
+        """The mission's file, or the shipped one."""
         from firewalker.fire.config import SHIPPED, MissionConfig  # it loads numba
 
         return MissionConfig.load(self.mission or SHIPPED)
 
 
 class MapSetting(MissionSetting):
+    """Which map the robot is given."""
+
     yaml_filename: str = ""
     """A map_server YAML or any other map; without one, the mission's ground or an empty floor."""
 
     def load_map(self) -> GridMap:
+        """The map, with its layers."""
         return load_map(self.yaml_filename) if self.yaml_filename else self.load_world().grid
 
     def load_world(self) -> World:
+        """The map, with the solid things that it stands for."""
         if self.yaml_filename:
             return load_world(self.yaml_filename)
-        if self.mission and ((config := self.load_mission()).map or config.forest):
-            return config.load_world()
+        mission = self.load_mission() if self.mission else None
+        if mission and (mission.map or mission.forest):
+            return mission.load_world()
         return World(EMPTY_FLOOR, ())
 
 
-class PoseSettings(FrameSetting):
-    pose_source: Literal["odom", "tf"] = "odom"
-    """`odom` is placed on the map by `initial_pose`; `tf` takes a localiser's transforms."""
+class PoseSettings(FrameSetting, RobotSetting):
+    """Where a node takes the robot's pose from."""
+
+    pose_source: Literal["auto", "lidar", "odom", "tf"] = "auto"
+    """lidar is our `localiser`, odom dead reckoning, and tf your own; auto is lidar if it can."""
     initial_pose: Position = (0.0, 0.0, 0.0)
     """Where the robot is told that it starts, and so where the origin of `odom` lies."""
     robot_base_frame: str = "base_link"
@@ -101,7 +119,7 @@ class MapPublisherSettings(MapSetting, FrameSetting):
     """The node `map_publisher`."""
 
 
-class GridStateSettings(CostmapOptions, PoseSettings, RobotSetting):
+class GridStateSettings(CostmapOptions, PoseSettings):
     """The node `grid_state`."""
 
     def fitted(self) -> Self:
@@ -111,11 +129,15 @@ class GridStateSettings(CostmapOptions, PoseSettings, RobotSetting):
         return self.replace(robot_radius=self.hexapod.radius)
 
 
-class PlannerSettings(RouterOptions, PoseSettings, RobotSetting):
+class LocaliserSettings(PoseSettings):
+    """The node `localiser`."""
+
+
+class PlannerSettings(RouterOptions, PoseSettings):
     """The node `planner`."""
 
 
-class GaitControllerSettings(ControllerOptions, PoseSettings, RobotSetting):
+class GaitControllerSettings(ControllerOptions, PoseSettings):
     """The node `gait_controller`."""
 
     enable_stamped_cmd_vel: bool = False
@@ -127,6 +149,8 @@ class GaitControllerSettings(ControllerOptions, PoseSettings, RobotSetting):
 class BodySettings(MapSetting, PoseSettings, BusSettings):
     """The node `body`."""
 
+    world: str = ""
+    """The map that the simulator builds, where that is not the one that the robot is given."""
     servos: bool = False
     """Drive the servo bus in the robot's file, and not a simulator."""
     simulator: SimulatorName = "auto"
@@ -155,6 +179,10 @@ class BodySettings(MapSetting, PoseSettings, BusSettings):
     def _start_where_it_is_told(cls, given: dict[str, Any]) -> dict[str, Any]:
         return {"start": given["initial_pose"]} | given if "initial_pose" in given else given
 
+    def load_true_world(self) -> World:
+        """What the simulator builds."""
+        return load_world(self.world) if self.world else self.load_world()
+
     @property
     def odom_start(self) -> tuple[float, ...]:
         """The robot's first pose in `odom`, which `initial_pose` places on the map.
@@ -167,6 +195,7 @@ class BodySettings(MapSetting, PoseSettings, BusSettings):
 
     @property
     def has_window(self) -> bool:
+        """Whether the simulator opens one."""
         screen = (
             sys.platform != "linux"
             or os.environ.get("DISPLAY")
@@ -182,7 +211,7 @@ class BodySettings(MapSetting, PoseSettings, BusSettings):
         return replace(scene, thermal=self.load_mission().camera) if self.render_thermal else scene
 
 
-class ViewerSettings(MapSetting, PoseSettings, RobotSetting):
+class ViewerSettings(MapSetting, PoseSettings):
     """The node `viewer`."""
 
     view_host: str = Field("127.0.0.1", min_length=1)
@@ -193,7 +222,7 @@ class ViewerSettings(MapSetting, PoseSettings, RobotSetting):
     """Open the page in a browser; a stack does so wherever it would open a window."""
 
 
-class RecorderSettings(PoseSettings, RobotSetting):
+class RecorderSettings(PoseSettings):
     """The node `recorder`."""
 
     record: str = ""
@@ -206,7 +235,7 @@ class RecorderSettings(PoseSettings, RobotSetting):
         return Output(Path(self.record).expanduser(), NEW_FILE)
 
 
-class FireSettings(MissionSetting, PoseSettings, RobotSetting):
+class FireSettings(MissionSetting, PoseSettings):
     """What the two nodes of a fire mission share."""
 
 
@@ -226,6 +255,7 @@ class VirtualFireSettings(FireSettings):
 
 NODES: dict[str, type[Options]] = {
     "map_publisher": MapPublisherSettings,
+    "localiser": LocaliserSettings,
     "grid_state": GridStateSettings,
     "planner": PlannerSettings,
     "gait_controller": GaitControllerSettings,

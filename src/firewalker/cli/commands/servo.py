@@ -77,7 +77,7 @@ def _bench(settings: BodySettings) -> Iterator[tuple[Bench, _Terminal]]:
 
     with ExitStack() as opened:
         if settings.emulate:
-            rig = opened.enter_context(Rig(settings.scene(settings.load_world()), wiring))
+            rig = opened.enter_context(Rig(settings.scene(settings.load_true_world()), wiring))
         bus = opened.enter_context(closing(open_bus(wiring, rig and rig.bus.device)))
         try:
             yield Bench(bus, wiring, rig.step if rig else pause), _Terminal(rig)

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from firewalker.localisation.status import LocaliserState, LocaliserStatus
 from firewalker.navigation.control.interlock import StopReason
-from firewalker.navigation.status import StopCause
+from firewalker.navigation.status import GridStatus, StopCause
 from firewalker.options import Options
 
 PLANNER_TIMEOUT = 1.0
@@ -156,10 +156,11 @@ class StopConditions:
         """The planner's heartbeat has come."""
         self._planner.heard_at = now.wall
 
-    def on_grid_state(self, problem: StopReason | None, now: Clocks) -> None:
-        """Take the heartbeat of `grid_state`, and why its costmap cannot be trusted, if so."""
+    def on_grid_status(self, status: GridStatus, now: Clocks) -> None:
+        """Take the heartbeat of `grid_state`."""
         self._grid_state.heard_at = now.wall
-        self._grid_problem = problem
+        is_sound = status.stop_cause is StopCause.NONE
+        self._grid_problem = None if is_sound else StopReason(status.stop_cause, status.reason)
 
     def for_any_motion(self) -> list[StopReason]:
         """The conditions that also forbid driving by hand. An interruption is given only once."""

@@ -1,35 +1,31 @@
 """Turns the map, the keep-out mask and the lidar into the costmap and the paper's state matrix."""
 
 import math
-from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import Point32, PolygonStamped
-from numpy.typing import NDArray
 
-from firewalker.decoding import (
-    read_grid,
-    read_layer,
-    read_scan,
-    read_status,
-    to_nanoseconds,
-)
-from firewalker.errors import FirewalkerError, FrameError
+from firewalker.decoding import read_scan, read_status
 from firewalker.grid.costmap import Costmap
-from firewalker.grid.geometry import GridMap
 from firewalker.navigation.obstacle_layer import ObstacleLayer
-from firewalker.navigation.status import NavStatus
+from firewalker.navigation.status import GridStatus, NavStatus, StopCause
 from firewalker.navigation.visited_cells import VisitedCells
 from firewalker.ros import topics
 from firewalker.ros.e_stop_latch import EStopLatch
-from firewalker.ros.messages.encoding import grid_message, header, image_message
-from firewalker.ros.node import Node, failed, ready, waiting
+from firewalker.ros.map_input import MapInput
+from firewalker.ros.messages.encoding import ERROR, OK, WARN, grid_message, header, image_message
+from firewalker.ros.node import Node
 from firewalker.ros.pose_source import PoseSource
 from firewalker.ros.tf import HAS_TF, TF_STATIC, Broadcaster, FrameTransform
-from firewalker.ros.topics import Topic
+from firewalker.sensors.placed_scan import ScanQueue
 from firewalker.stack.settings import GridStateSettings
+
+POSES_KEPT = 25
+"""Enough to place a scan that is half a second old."""
+TRACKING_PERIOD = 0.1
+"""Seconds between updates of the state matrix."""
+FOOTPRINT_CORNERS = 16
 
 
 class GridStateNode(Node[GridStateSettings]):
@@ -40,136 +36,129 @@ class GridStateNode(Node[GridStateSettings]):
 
     def __init__(self) -> None:
         super().__init__()
-        self._pose_source = PoseSource(self, self.settings, history=15)
-        self._grids: dict[Topic, GridMap] = {}
-        self._layers: dict[str, NDArray[np.float32]] = {}
-        self._problems: dict[Topic, str] = {}
+        settings = self.settings
+        self._pose_source = PoseSource(self, settings, POSES_KEPT)
+        self._scans = ScanQueue(self._pose_source.estimate.odometry)
         self._obstacle_layer: ObstacleLayer | None = None
-        self._published: Costmap | None = None
         self._visited_cells = VisitedCells()
+        self._e_stop_latch = EStopLatch(self)
+        self._published: Costmap | None = None
+        self._published_static: Costmap | None = None
+        self._published_origin: FrameTransform | None = None
         self._matrix_readers = 0
-        self._origin: FrameTransform | None = None
 
         self._costmap = self.advertise(topics.COSTMAP)
         self._static = self.advertise(topics.STATIC_COSTMAP)
         self._terrain = {name: self.advertise(t) for name, t in topics.COSTMAP_LAYERS.items()}
         self._footprint = self.advertise(topics.FOOTPRINT)
         self._matrix = self.advertise(topics.STATE_MATRIX)
-        places_odom = HAS_TF and self.settings.pose_source == "odom"
+        places_odom = HAS_TF and settings.pose_source in ("auto", "odom")
         self._tf = Broadcaster(self, TF_STATIC) if places_odom else None
-        for topic in (topics.MAP, topics.KEEPOUT):
-            self._watch(topic, self._on_grid)
-            self._watch(topic._replace(latched=False), self._on_grid)  # as some SLAM sends it
-        for topic in topics.LAYERS.values():
-            self._watch(topic, self._on_layer)
+
+        grids = (topics.MAP, topics.KEEPOUT)
+        self._maps = MapInput(self, settings.global_frame, grids, self._on_map)
         self.subscribe(topics.SCAN, self._on_scan)
-        self.subscribe(
-            topics.NAV_STATUS, lambda m: self._visited_cells.hear(read_status(NavStatus, m))
-        )
-        self._e_stop_latch = EStopLatch(self)
-        self.add_trigger("clear_costmap", self._forget)
-        self.add_timer(0.1, self._track)
+        self.subscribe(topics.NAV_STATUS, self._on_nav_status)
+        self.add_trigger("clear_costmap", self._clear)
+        self.add_timer(TRACKING_PERIOD, self._track)
 
     def fit(self, settings: GridStateSettings) -> GridStateSettings:
+        """With the robot's own radius, unless one was given."""
         return settings.fitted()
 
     def status(self) -> tuple[bytes, Any]:
-        if problem := next(iter(self._problems.values()), self.input_error):
-            return failed(problem)
-        if self._published is None:
-            return waiting(f"a map on {self.resolve_topic_name(topics.MAP.name)}")
-        rows, cols = self._published.shape
-        return ready(f"The costmap has {cols}×{rows} cells of {self._published.resolution:g} m.")
+        """An error stops the robot, since the costmap cannot be trusted."""
+        problem = next(iter(self._maps.problems.values()), self.input_error)
+        if problem:
+            return ERROR, GridStatus("failed", problem, StopCause.COSTMAP)
+        if self._obstacle_layer is None:
+            topic = self.resolve_topic_name(topics.MAP.name)
+            return WARN, GridStatus("waiting", f"Waiting for a map on {topic}.")
+        status = self._obstacle_layer.status
+        return OK if status.stop_cause is StopCause.NONE else ERROR, status
 
     def reconfigure(self, settings: GridStateSettings) -> None:
-        grid = self._grids.get(topics.MAP)
+        """Build the costmap again from the map."""
+        grid = self._maps.map
         if grid is None:
             return
-        layers = {name: layer for name, layer in self._layers.items() if layer.shape == grid.shape}
-        obstacle_layer = self._obstacle_layer or ObstacleLayer(settings.hexapod)
-        obstacle_layer.rebuild(
-            replace(grid, layers=layers), settings, self._grids.get(topics.KEEPOUT)
-        )
+        layer = self._obstacle_layer or ObstacleLayer(settings.hexapod)
+        layer.rebuild(grid, settings, self._maps.grids.get(topics.KEEPOUT))
         if self._obstacle_layer is None:  # the first map may have been refused under other settings
-            self._problems.pop(topics.MAP, None)
-        self._obstacle_layer = obstacle_layer
-
-        footprint = PolygonStamped(
-            header=header(settings.robot_base_frame, self._pose_source.stamp)
-        )
-        ring = settings.robot_radius * np.exp(1j * np.linspace(0, math.tau, 16, endpoint=False))
-        footprint.polygon.points = [Point32(x=p.real, y=p.imag) for p in ring.tolist()]
-        self._footprint.publish(footprint)
-        head = header(settings.global_frame, self._pose_source.stamp)
+            self._maps.problems.pop(topics.MAP, None)
+        self._obstacle_layer = layer
         for name, publisher in self._terrain.items():
-            layer = self._obstacle_layer.static.layers.get(name, np.empty((0, 0)))
-            publisher.publish(image_message(layer, head))
-        self._static.publish(self._message(self._obstacle_layer.static))
-        self._publish(self._obstacle_layer.costmap)
+            values = layer.static.layers.get(name, np.empty((0, 0)))
+            publisher.publish(image_message(values, self._header()))
+        self._publish(layer)
 
-    def _watch(self, topic: Topic, callback: Callable[[Topic, Any], None]) -> None:
-        """Listen, and hold an input's problem in the status until a good message comes."""
-        key = topic._replace(latched=True)
+    def _on_map(self) -> None:
+        self.reconfigure(self.settings)
 
-        def on_message(message: Any) -> None:
-            try:
-                callback(key, message)
-                self._problems.pop(key, None)
-            except FirewalkerError as error:
-                self._problems[key] = str(error)
-
-        self.subscribe(topic, on_message)
-
-    def _on_grid(self, topic: Topic, message: Any) -> None:
-        frame, wanted = message.header.frame_id.lstrip("/"), self.settings.global_frame
-        if frame not in ("", wanted):
-            raise FrameError(f"'{topic.name}' is in the frame '{frame}'; global_frame is {wanted}.")
-        grid, last = read_grid(message), self._grids.get(topic)
-        placed_alike = last and (last.resolution, last.origin) == (grid.resolution, grid.origin)
-        same = last and placed_alike and np.array_equal(last.occupancy, grid.occupancy)
-        if not same or topic in self._problems:
-            self._grids[topic] = grid
-            self.reconfigure(self.settings)
-
-    def _on_layer(self, topic: Topic, message: Any) -> None:
-        name, layer = topic.name.rpartition("/")[2], read_layer(message)
-        if layer.size or name in self._layers:
-            self._layers[name] = layer
-            self.reconfigure(self.settings)
+    def _on_nav_status(self, message: Any) -> None:
+        self._visited_cells.nav_status = read_status(NavStatus, message)
 
     def _on_scan(self, message: Any) -> None:
         self._pose_source.update()
-        mount = self._pose_source.mount(message.header.frame_id, self.settings.hexapod.robot.lidar)
-        pose = self._pose_source.pose_at(to_nanoseconds(message.header.stamp))
-        if self._obstacle_layer and pose:
-            self._obstacle_layer.see(read_scan(message), pose, mount)
-            self._publish(self._obstacle_layer.costmap)
+        mount = self._pose_source.frames.of_scan(message.header.frame_id)
+        self._scans.add(read_scan(message), mount)
+        self._update_obstacles()
 
-    def _forget(self) -> str:
+    def _update_obstacles(self) -> None:
+        layer = self._obstacle_layer
+        if layer is None:
+            return
+        before = layer.status
+        layer.update(self._scans.take(), self._pose_source.estimate)
+        self._publish(layer)
+        if layer.status != before:
+            self.publish_status()
+
+    def _clear(self) -> str:
         if self._obstacle_layer:
-            self._obstacle_layer.forget()
-            self._publish(self._obstacle_layer.costmap)
-        return "The lidar's marks are dropped."
+            self._obstacle_layer.clear()
+            self._publish(self._obstacle_layer)
+        return "The lidar's obstacles are dropped."
 
-    def _message(self, costmap: Costmap) -> Any:
-        head = header(self.settings.global_frame, self._pose_source.stamp)
-        return grid_message(costmap, costmap.levels, head)
+    def _header(self) -> Any:
+        return header(self.settings.global_frame, self._pose_source.stamp)
 
-    def _publish(self, costmap: Costmap) -> None:
-        if costmap is not self._published:
-            self._published = costmap
-            self._costmap.publish(self._message(costmap))
+    def _publish(self, layer: ObstacleLayer) -> None:
+        if layer.static is not self._published_static:
+            self._published_static = layer.static
+            self._publish_footprint(layer.robot_radius)
+            self._static.publish(grid_message(layer.static, layer.static.levels, self._header()))
+        if layer.costmap is not self._published:
+            self._published = layer.costmap
+            self._costmap.publish(grid_message(layer.costmap, layer.costmap.levels, self._header()))
+
+    def _publish_footprint(self, radius: float) -> None:
+        head = header(self.settings.robot_base_frame, self._pose_source.stamp)
+        footprint = PolygonStamped(header=head)
+        angles = np.linspace(0, math.tau, FOOTPRINT_CORNERS, endpoint=False)
+        corners = (radius * np.exp(1j * angles)).tolist()
+        footprint.polygon.points = [Point32(x=corner.real, y=corner.imag) for corner in corners]
+        self._footprint.publish(footprint)
 
     def _track(self) -> None:
-        pose_source, readers = self._pose_source, self._matrix.get_subscription_count()
-        pose_source.update()
-        if self._tf and pose_source.origin != self._origin:
-            self._origin = pose_source.origin
-            self._tf.send([pose_source.origin], pose_source.stamp)
-        if self._published is None:
-            return
-        changed = self._visited_cells.update(self._published, pose_source.pose_to_plan_from)
+        self._pose_source.update()
+        self._publish_origin()
+        self._update_obstacles()
+        if self._published is not None:
+            self._publish_state_matrix(self._published)
+
+    def _publish_origin(self) -> None:
+        """Where a localiser runs, that publishes map → odom."""
+        source = self._pose_source
+        if self._tf and source.origin and not source.estimate.localiser:
+            origin = source.origin.link._replace(child=source.odom_frame)
+            if origin != self._published_origin:
+                self._published_origin = origin
+                self._tf.send([origin], source.stamp)
+
+    def _publish_state_matrix(self, costmap: Costmap) -> None:
+        changed = self._visited_cells.update(costmap, self._pose_source.pose_to_plan_from)
+        readers = self._matrix.get_subscription_count()
         if readers and (changed or readers != self._matrix_readers):
-            head = header(self.settings.global_frame, pose_source.stamp)
-            self._matrix.publish(image_message(self._visited_cells.matrix(), head))
+            self._matrix.publish(image_message(self._visited_cells.matrix(), self._header()))
         self._matrix_readers = readers

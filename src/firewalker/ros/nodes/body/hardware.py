@@ -26,7 +26,7 @@ class Hardware(Body):
         wiring = settings.wiring(ours=False)
         self._rig = None
         if settings.emulate:
-            self._rig = Rig(settings.scene(settings.load_world()), wiring)
+            self._rig = Rig(settings.scene(settings.load_true_world()), wiring)
         self.simulator = self._rig.simulator if self._rig else None
         self.has_own_drivers = wiring.kind == "ros2_control"
         connect: Callable[[], Bus] = partial(open_bus, wiring, self._rig and self._rig.bus.device)

@@ -49,7 +49,9 @@ class BodyNode(Node[BodySettings]):
             simulator = self._hardware.simulator
             self._guard = self._hardware.servos.guard
         else:
-            simulator = make_simulator(settings.simulator, settings.scene(settings.load_world()))
+            simulator = make_simulator(
+                settings.simulator, settings.scene(settings.load_true_world())
+            )
             body = SimulatedRobot(simulator, settings.odom_start)
             self._guard = Guard(settings.hexapod, body.read().angles, armed=True)
         self.get_logger().info(f"The body is {body.name}.")

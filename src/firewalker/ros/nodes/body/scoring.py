@@ -34,7 +34,7 @@ class Scoring:
             header=header(settings.global_frame, 0), child_frame_id="base_link"
         )
         self._localiser = PollingSubscriber(node, topics.LOCALISER_POSE._replace(depth=10))
-        self._believes_odometry = settings.pose_source != "tf"
+        self._believes_odometry = settings.pose_source in ("auto", "odom")
         self._odom_origin = Transform.planar(*settings.initial_pose)
         node.subscribe(topics.ODOM_ORIGIN, self._on_odom_origin)
         node.subscribe(topics.PLAN, lambda message: self._score.follow(read_plan(message).route))

@@ -11,7 +11,6 @@ from std_msgs.msg import Float64MultiArray, Int8
 
 from firewalker.bodies.guard import BodyStatus
 from firewalker.decoding import (
-    has_rotation,
     read_costmap,
     read_joints,
     read_plan,
@@ -24,10 +23,10 @@ from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.locomotion import Locomotion, Velocity
 from firewalker.hexapod.velocity_only import VelocityOnly
 from firewalker.navigation.control.gait_controller import GaitController
-from firewalker.navigation.control.interlock import StopReason
 from firewalker.navigation.control.stop_conditions import Clocks
-from firewalker.navigation.status import GaitStatus, NavStatus, StopCause, WalkState
+from firewalker.navigation.status import GaitStatus, GridStatus, NavStatus, WalkState
 from firewalker.ros import topics
+from firewalker.ros.imu_input import ImuInput
 from firewalker.ros.messages.encoding import ERROR, OK, WARN
 from firewalker.ros.node import CATCH_UP_PERIOD, Node
 from firewalker.ros.nodes.gait_controller.cmd_vel_output import CmdVelOutput
@@ -40,6 +39,10 @@ SHUTDOWN_TIMEOUT = 4.0
 """Seconds allowed for coming to a stand on SIGINT or SIGTERM."""
 CLOCK_TIMEOUT = 1.0
 """Seconds on the wall clock."""
+MAX_SIMULATED_LAG = 0.25
+"""Simulated seconds by which the localiser may fall behind."""
+LOCALISER_WAIT = 0.1
+"""Seconds on the wall clock for which each control period then waits for it."""
 _LEVELS = {WalkState.STOPPED: ERROR, WalkState.WAITING: WARN, WalkState.STUCK: WARN}
 
 
@@ -73,7 +76,7 @@ class GaitControllerNode(Node[GaitControllerSettings]):
         self._stop_conditions = self._controller.stop_conditions
 
         self._pose_source = PoseSource(self, settings)
-        self._imu = PollingSubscriber(self, topics.IMU)
+        self._imu = ImuInput(self, settings.robot_base_frame)
         self._scans = PollingSubscriber(self, topics.SCAN)
         self._senses = Proprioception()
         self._published_status = GaitStatus()
@@ -184,20 +187,30 @@ class GaitControllerNode(Node[GaitControllerSettings]):
 
     def _read_pose(self, now: Clocks) -> None:
         source = self._pose_source
-        is_new = source.update()
+        estimate = source.estimate
+        is_new = source.update(self._seconds_to_wait_for_localiser())
+        if source.localiser_news:
+            self._stop_conditions.on_localiser(source.localiser_news, now)
         self._stop_conditions.pose_problem = source.stop_reason
-        if is_new and source.pose:
-            self._motion.on_pose(source.pose, now)
+        pose = estimate.pose
+        if is_new and pose:
+            self._motion.on_pose(pose, now, estimate.std_dev, estimate.correction_age)
+
+    def _seconds_to_wait_for_localiser(self) -> float:
+        """A simulation waits for us, so we keep it from outrunning the localiser."""
+        is_walking_in_simulation = self._clock_ticks and self._motion.move >= 0
+        is_behind = self._pose_source.estimate.correction_age > MAX_SIMULATED_LAG
+        return LOCALISER_WAIT if is_walking_in_simulation and is_behind else 0.0
 
     def _read_imu(self, _: Clocks) -> None:
-        for message in self._imu.take():
-            if message.orientation_covariance[0] >= 0 and has_rotation(message.orientation):
-                self._senses = self._senses._replace(attitude=self._pose_source.attitude(message))
+        for sample in self._imu.take():
+            self._senses = Proprioception(
+                attitude=sample.attitude, angular_rate=sample.angular_rate
+            )
 
     def _read_scan(self, now: Clocks) -> None:
         for message in self._scans.take():
-            lidar = self.settings.hexapod.robot.lidar
-            mount = self._pose_source.mount(message.header.frame_id, lidar)
+            mount = self._pose_source.frames.of_scan(message.header.frame_id)
             self._motion.on_scan(read_scan(message), mount, now)
 
     def _read_joints(self, _: Clocks) -> None:
@@ -215,8 +228,7 @@ class GaitControllerNode(Node[GaitControllerSettings]):
         self._motion.on_nav_status(read_status(NavStatus, message), self._now())
 
     def _on_grid_status(self, message: Any) -> None:
-        problem = StopReason(StopCause.COSTMAP, message.message) if message.level == ERROR else None
-        self._stop_conditions.on_grid_state(problem, self._now())
+        self._stop_conditions.on_grid_status(read_status(GridStatus, message), self._now())
 
     def _on_body_status(self, message: Any) -> None:
         self._controller.on_body_status(read_status(BodyStatus, message))

@@ -143,7 +143,7 @@ class ViewerNode(BackgroundNode[ViewerSettings]):
         self._snapshot.angles = dict(zip(message.name, message.position, strict=False))
 
     def _on_scan(self, message: Any) -> None:
-        mount = self._pose_source.mount(message.header.frame_id, self.settings.hexapod.robot.lidar)
+        mount = self._pose_source.frames.of_scan(message.header.frame_id)
         pose = self._pose_source.pose_at(to_nanoseconds(message.header.stamp))
         if pose:
             scan = read_scan(message)

@@ -1,0 +1,220 @@
+"""Follows the robot's pose on a map, from its odometry and its scans.
+
+told a pose ─► TRACKING ◄─────► DEAD_RECKONING
+                │    ▲            (nothing on the map is in sight)
+ the scans stop │    │ one pose fits
+        fitting ▼    │ clearly best
+               SEARCHING ── 10 s ──► LOST, in which the search goes on
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firewalker.grid.geometry import GridMap, rotation
+from firewalker.hexapod.model import Hexapod
+from firewalker.localisation.map_features import MapFeatures
+from firewalker.localisation.odometry_noise import OdometryError, OdometryNoise
+from firewalker.localisation.relocalisation import Relocalisation, Verdict
+from firewalker.localisation.scan_features import ScanFeatures, scan_features
+from firewalker.localisation.scan_fit import ScanFit, fit_scan
+from firewalker.localisation.smoother import Smoother
+from firewalker.localisation.status import LocaliserState, LocaliserStatus
+from firewalker.sensors.placed_scan import PlacedScan
+from firewalker.transform import Transform
+
+TOLD_STD_DEV = (0.01, 0.01, 0.003)
+"""Metres, metres and radians: a told pose is taken as exact, unless the scans contradict it."""
+FOUND_STD_DEV = (0.08, 0.08, 0.03)
+"""The same for a pose from the search, before the first scan has been fused."""
+UNMODELLED_STD_DEV = (0.004, 0.004, 0.002)
+"""The same for the errors that all scans share, such as that of the lidar's mount."""
+MIN_AGREEMENT = 0.4
+"""A scan whose share of evidence for the pose is less does not fit."""
+MISFITS_IN_A_ROW = 3
+"""Scans that must fail to fit before the pose is in question."""
+LOST_AFTER = 10.0
+"""Seconds of searching."""
+OUT_OF_SIGHT_AFTER = 1.0
+"""Seconds without a match after which the pose is by dead reckoning."""
+PINNED_DOWN = 0.03
+"""Metres of standard deviation within which a pose can measure the legs' slip."""
+MAX_SPEED = 3.0
+"""M/s. Odometry that moves faster has been reset."""
+
+_REASONS = {
+    LocaliserState.TRACKING: "The scans fit the map.",
+    LocaliserState.DEAD_RECKONING: "Nothing on the map is in sight; going by the legs.",
+    LocaliserState.SEARCHING: "The scans do not fit the map here; searching for the pose.",
+    LocaliserState.LOST: (
+        "The robot is lost: no one place on the map fits its scans. Tell it where it is on "
+        "initialpose, or drive it by hand to a place with more in sight."
+    ),
+}
+
+
+class Localiser:
+    """Give it the map, then each deskewed scan in `odom`; then read `pose` and `status`."""
+
+    def __init__(self, hexapod: Hexapod, grid: GridMap, odom_origin: Transform) -> None:
+        """`odom_origin` is where `odom` is told to lie on the map."""
+        self._hexapod = hexapod
+        self._known = MapFeatures(grid)
+        self._noise = OdometryNoise()
+        self._odometry = Transform()
+        self._odometry_height = 0.0
+        self._time = -math.inf
+        self.tell(odom_origin, has_walked=True)
+
+    @property
+    def pose(self) -> Transform:
+        """The robot's planar pose on the map, at the latest scan."""
+        return self._smoother.pose if self._smoother else self._odom_origin @ self._odometry
+
+    @property
+    def covariance(self) -> NDArray[np.float64]:
+        """Of (x, y, yaw) on the map, in metres and radians."""
+        if self._smoother is None or self._searching_since is not None:
+            extent = max(self._known.grid.shape) * self._known.grid.resolution
+            return np.diag(np.square([extent, extent, math.pi]))
+        to_map = np.eye(3)
+        to_map[:2, :2] = rotation(self.pose.yaw)
+        in_map = to_map @ self._smoother.covariance @ to_map.T
+        return in_map + np.diag(np.square(UNMODELLED_STD_DEV))
+
+    @property
+    def state(self) -> LocaliserState:
+        """See the diagram above."""
+        if self._smoother is None:
+            return LocaliserState.WAITING
+        if self._searching_since is not None:
+            is_lost = self._time - self._searching_since > LOST_AFTER
+            return LocaliserState.LOST if is_lost else LocaliserState.SEARCHING
+        if self._time - self._matched_at > OUT_OF_SIGHT_AFTER:
+            return LocaliserState.DEAD_RECKONING
+        return LocaliserState.TRACKING
+
+    @property
+    def status(self) -> LocaliserStatus:
+        """For `localiser_status`."""
+        state = self.state
+        if state is LocaliserState.WAITING:
+            return LocaliserStatus(state, "Waiting for the localiser's first scan.")
+        correction = self.pose @ self._odometry.inverse()
+        return LocaliserStatus(
+            state=state,
+            reason=_REASONS[state],
+            time=self._time,
+            std_dev=_largest_std_dev(self.covariance),
+            odom_x=correction.position[0],
+            odom_y=correction.position[1],
+            odom_z=self._height_correction(),
+            odom_yaw=correction.yaw,
+        )
+
+    def tell(self, odom_origin: Transform, has_walked: bool = False) -> None:
+        """Start again from a rough pose, given as the place of `odom` on the map.
+
+        If the robot `has_walked` since that was true, the odometry's own error is added.
+        """
+        self._odom_origin = odom_origin
+        self._has_walked = has_walked
+        self._smoother: Smoother | None = None
+        self._relocalisation = Relocalisation()
+        self._searching_since: float | None = None
+        self._matched_at = -math.inf
+        self._misfits = 0
+
+    def set_map(self, grid: GridMap) -> None:
+        """Take another map in the same frame."""
+        self._known = MapFeatures(grid)
+        self._relocalisation = Relocalisation()
+        if self._smoother:
+            self._smoother = Smoother(self._smoother.pose, self._smoother.covariance)
+
+    def on_scan(self, placed: PlacedScan, stated: OdometryError) -> None:
+        """Take a scan in `odom`, and the errors that the odometry states for itself."""
+        seen = scan_features(placed, self._hexapod.body_radius)
+        step = self._advance(placed)
+        self._noise.on_odometry(step, stated)
+        if self._smoother is None:
+            self._start(seen, stated)
+        else:
+            self._track(self._smoother, seen, step)
+
+    def _advance(self, placed: PlacedScan) -> Transform:
+        """The odometry's planar step since the last scan."""
+        odometry = placed.base.flattened()
+        step = self._odometry.inverse() @ odometry
+        seconds = placed.scan.end_time - self._time
+        self._odometry = odometry
+        self._odometry_height = placed.base.position[2]
+        self._time = placed.scan.end_time
+        if abs(step.xy) > MAX_SPEED * max(seconds, 0.1):
+            self._noise.on_jump()
+            return Transform()
+        return step
+
+    def _start(self, seen: ScanFeatures, stated: OdometryError) -> None:
+        told = self._odom_origin @ self._odometry
+        std_devs = np.array(TOLD_STD_DEV)
+        if self._has_walked:
+            std_devs = np.maximum(std_devs, (stated.position, stated.position, stated.yaw))
+        self._smoother = Smoother(told, np.diag(std_devs**2))
+        self._relocalise(seen, is_told=True)
+
+    def _track(self, smoother: Smoother, seen: ScanFeatures, step: Transform) -> None:
+        drift = self._noise.drift(step, smoother.covariance)
+        noise = drift + self._noise.jitter(step)
+        predicted, covariance = smoother.predict(step, noise)
+        yaw_std_dev = math.sqrt(covariance[2, 2])
+        fit = fit_scan(seen, self._known, predicted, _largest_std_dev(covariance), yaw_std_dev)
+
+        fits = self._fits(fit) and self._searching_since is None
+        if fits and (len(fit.trunks.landmarks) or fit.walls.information.any()):
+            smoother.update(step, noise, fit, self._known)
+            self._on_match(smoother, fit)
+        else:
+            smoother.update(step, drift, None, self._known)
+        self._misfits = 0 if fits else self._misfits + 1
+        if self._misfits >= MISFITS_IN_A_ROW and self._relocalisation.is_due(self._time):
+            self._relocalise(seen, is_told=False)
+
+    def _fits(self, fit: ScanFit) -> bool:
+        against = fit.unexplained + self._relocalisation.contradicted(fit)
+        return against < 1 or fit.support >= MIN_AGREEMENT * (fit.support + against)
+
+    def _on_match(self, smoother: Smoother, fit: ScanFit) -> None:
+        self._matched_at = self._time
+        self._relocalisation.on_match(fit)
+        if _largest_std_dev(smoother.covariance) < PINNED_DOWN:
+            self._noise.on_fix(self._odometry, smoother.pose)
+
+    def _relocalise(self, seen: ScanFeatures, is_told: bool) -> None:
+        verdict, found = self._relocalisation.run(seen, self._known, self.pose, self._time, is_told)
+        if found:
+            self._smoother = Smoother(found.pose, np.diag(np.square(FOUND_STD_DEV)))
+            self._smoother.update(Transform(), 1e-6 * np.eye(3), found.fit, self._known)
+            self._noise.on_jump()
+            self._on_match(self._smoother, found.fit)
+            self._searching_since = None
+            self._misfits = 0
+        elif verdict is Verdict.CONTRADICTED and self._searching_since is None:
+            self._searching_since = self._time
+
+    def _height_correction(self) -> float:
+        """Leg odometry is flat, so the height comes from the map's ground under the feet."""
+        grid = self._known.grid
+        elevation = grid.layers.get("elevation")
+        if elevation is None:
+            return 0.0
+        feet = self.pose.xy + self._hexapod.home
+        ground = float(np.nan_to_num(elevation.flat[grid.flat_cells(feet)]).mean())
+        return ground + self._hexapod.robot.stance.height - self._odometry_height
+
+
+def _largest_std_dev(covariance: NDArray[np.float64]) -> float:
+    """Metres, along the longer axis of the position's ellipse."""
+    (xx, xy), (_, yy) = covariance[:2, :2].tolist()
+    return math.sqrt((xx + yy) / 2 + math.hypot((xx - yy) / 2, xy))

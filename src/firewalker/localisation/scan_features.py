@@ -1,0 +1,87 @@
+"""What the localiser takes from a scan: trunks, and points on walls.
+
+Points are x + iy in metres, in a level frame at `base_link`.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firewalker.localisation.map_features import MAX_TRUNK_DIAMETER
+from firewalker.sensors.placed_scan import PlacedScan
+from firewalker.sensors.segments import Segments, find_segments
+
+MAX_WALL_RAYS = 180
+NORMAL_BASELINE = 0.12
+"""Metres to each side of a return, over which the direction of its surface is measured."""
+MAX_BULGE = 0.04
+"""Metres from that line beyond which a return lies on a corner, or on no flat surface."""
+MAX_RISE = 0.22
+"""Metres above the lidar beyond which a ray may have passed over a low wall."""
+
+Points = NDArray[np.complex128]
+
+
+@dataclass(frozen=True, eq=False)
+class ScanFeatures:
+    """The `trunk_` arrays have an entry for each free-standing, narrow segment."""
+
+    origin: complex
+    """Where the lidar is."""
+    rays: Points
+    """The end of every ray: at its return, or at the lidar's range."""
+    ray_spacing: float
+    """Radians between rays."""
+    max_range: float
+    trunk_faces: Points
+    """The mean of the returns, which lies on the near side."""
+    trunk_rays: NDArray[np.intp]
+    """How many rays it spans."""
+    wall_points: Points
+    """Returns, thinned out evenly."""
+    wall_normals: Points
+    """A unit vector across the surface at each; 0 where that is not flat."""
+    wall_is_low: NDArray[np.bool_]
+    """Whether the ray stayed too low to pass over a wall."""
+
+
+def scan_features(placed: PlacedScan, body_radius: float) -> ScanFeatures:
+    """Returns within `body_radius` metres are from the robot's own legs, and are left out."""
+    level = placed.moved(placed.base.flattened().inverse())
+    scan = level.scan
+    points = level.ends[:, 0] + 1j * level.ends[:, 1]
+    segments = find_segments(level, scan.hits)
+
+    faces = (segments.total(points.real) + 1j * segments.total(points.imag)) / segments.counts
+    is_narrow = segments.widths < MAX_TRUNK_DIAMETER
+    is_trunk = (segments.free_ends == 2) & is_narrow & (abs(faces) > body_radius)
+    spans = (segments.last - segments.first) % max(len(points), 1) + 1
+
+    stride = max(len(points) // MAX_WALL_RAYS, 1)
+    usable = np.flatnonzero(scan.hits & (abs(points) > body_radius))[::stride]
+    return ScanFeatures(
+        origin=complex(*level.origin[:2]),
+        rays=points,
+        ray_spacing=abs(scan.angle_increment),
+        max_range=scan.range_max,
+        trunk_faces=faces[is_trunk],
+        trunk_rays=spans[is_trunk],
+        wall_points=points[usable],
+        wall_normals=_normals(points, segments, usable, abs(scan.angle_increment)),
+        wall_is_low=level.ends[usable, 2] - level.origin[2] < MAX_RISE,
+    )
+
+
+def _normals(points: Points, segments: Segments, rays: NDArray[np.intp], step: float) -> Points:
+    """Across the line through two returns to either side, if all three lie on it."""
+    middle = points[rays]
+    reach = np.ceil(NORMAL_BASELINE / (abs(middle) * max(step, 1e-4))).astype(int)
+    before = (rays - reach) % max(len(points), 1)
+    after = (rays + reach) % max(len(points), 1)
+    labels = segments.labels
+    on_one_surface = (labels[before] == labels[rays]) & (labels[after] == labels[rays])
+    chords = points[after] - points[before]
+    normals = 1j * chords / np.maximum(abs(chords), 1e-9)
+    bulges = abs(((middle - points[before]) * normals.conj()).real)
+    return np.where(on_one_surface & (bulges < MAX_BULGE), normals, 0)

@@ -1,0 +1,64 @@
+"""How well a scan agrees with the map at one pose."""
+
+import cmath
+from typing import NamedTuple
+
+import numpy as np
+
+from firewalker.localisation.map_features import MapFeatures
+from firewalker.localisation.scan_features import ScanFeatures
+from firewalker.localisation.trunk_matching import TrunkMatches, match_trunks
+from firewalker.localisation.wall_matching import WallFit, match_walls
+from firewalker.transform import Transform
+
+RETURNS_PER_TRUNK = 12
+"""Returns from a wall that are as much evidence as one trunk."""
+EXPLAINED_WITHIN = 0.15
+"""Metres from any obstacle on the map, such as a log, within which a thing is no surprise."""
+MISSING_WEIGHT = 0.4
+"""The evidence in a trunk that does not show. It is little, as a low boulder never does."""
+
+
+class ScanFit(NamedTuple):
+    """Evidence is counted in trunks."""
+
+    trunks: TrunkMatches
+    walls: WallFit
+    support: float
+    """What the scan and the map both show."""
+    unexplained: float
+    """What only the scan shows. People and new obstacles add to it at the right pose too."""
+    contradicted: float
+    """What the map shows where the scan sees through."""
+
+    @property
+    def score(self) -> float:
+        """The higher, the likelier is the pose."""
+        return self.support - self.unexplained / 2 - self.contradicted
+
+    @property
+    def agreement(self) -> float:
+        """The share of the evidence that is for the pose; 1 if there is none."""
+        against = self.unexplained + self.contradicted
+        return self.support / (self.support + against) if against else 1.0
+
+
+def fit_scan(
+    seen: ScanFeatures, known: MapFeatures, pose: Transform, std_dev: float, yaw_std_dev: float
+) -> ScanFit:
+    """Match trunks and walls near `pose`, which is uncertain by so many metres and radians."""
+    trunks = match_trunks(seen, known, pose, std_dev, yaw_std_dev)
+    walls = match_walls(seen, known, pose, std_dev + 2 * yaw_std_dev)
+
+    # One ray alone may have met a raindrop.
+    others = trunks.unmatched[seen.trunk_rays[trunks.unmatched] > 1]
+    in_map = pose.xy + seen.trunk_faces[others] * cmath.rect(1, pose.yaw)
+    field, distances = known.distance_field
+    unexplained = float(np.sum(distances.flat[field.flat_cells(in_map)] > EXPLAINED_WITHIN))
+    if known.has_walls and not known.is_wood:  # in a wood, most other returns are the ground's
+        elsewhere = len(seen.wall_points) - walls.on_walls - walls.through_walls
+        unexplained = max(unexplained, elsewhere / RETURNS_PER_TRUNK)
+
+    support = len(trunks.landmarks) + walls.on_walls / RETURNS_PER_TRUNK
+    contradicted = MISSING_WEIGHT * len(trunks.missing) + walls.through_walls / RETURNS_PER_TRUNK
+    return ScanFit(trunks, walls, support, unexplained, contradicted)
