@@ -14,6 +14,7 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from firewalker.errors import BadInput
+from firewalker.file_types import YAML_TYPES, expecting
 
 
 class _Loader(yaml.SafeLoader):
@@ -33,6 +34,11 @@ class _Loader(yaml.SafeLoader):
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """The mapping in a YAML file."""
+    with expecting("a YAML file", path, YAML_TYPES):
+        return _read_mapping(path)
+
+
+def _read_mapping(path: Path) -> dict[str, Any]:
     try:
         content = yaml.load(path.read_bytes(), _Loader)
     except OSError as error:

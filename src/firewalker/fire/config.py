@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from firewalker.errors import BadInput, OutsideMap
+from firewalker.file_types import FileType, expecting
 from firewalker.fire.model.behaviour import FuelName, Moisture, Wind
 from firewalker.fire.model.forecast import Safety
 from firewalker.fire.model.forecast_files import ForecastFiles
@@ -128,7 +129,8 @@ class MissionConfig(Options):
     def load(cls, path: str | Path = SHIPPED) -> Self:
         """Read a file or a shipped mission; the files that it names are found beside it."""
         path = find("mission", path)
-        config = cls.parse(read_yaml(path), path)
+        with expecting("a mission's YAML file", path, (FileType.MISSION, FileType.UTF16)):
+            config = cls.parse(read_yaml(path), path)
 
         def beside(name: str) -> str:
             return str(path.parent / Path(name).expanduser())

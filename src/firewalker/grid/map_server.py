@@ -17,6 +17,8 @@ from firewalker.options import Options, parse_position, read_yaml, refuse_misspe
 
 SAVED_AS_UNKNOWN = 205
 """The grey that map savers write for unknown cells, whatever thresholds they write beside it."""
+_COMPRESSION_NOISE = 12
+"""Greys by which lossy compression commonly moves a pixel."""
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +65,7 @@ class MapFile(Options):
 def read_map_server(path: Path) -> GridMap:
     """The map that a map_server YAML file describes."""
     keys = MapFile.parse(_our_keys(read_yaml(path), path), path)
-    shades, white, opaque = _read_image(_find_image(keys.image, path), path)
+    shades, white, opaque = _read_image(_find_image(keys.image, path), path, keys)
     occupancy = _occupancy_of_shades(white, keys)[shades[::-1]]
     if opaque is not None and keys.mode != "raw":
         occupancy[~opaque[::-1]] = UNKNOWN
@@ -94,13 +96,20 @@ def _find_image(name: str, path: Path) -> Path:
     return beside
 
 
-def _read_image(file: Path, path: Path) -> tuple[NDArray[Any], int, NDArray[np.bool_] | None]:
+def _read_image(
+    file: Path, path: Path, keys: MapFile
+) -> tuple[NDArray[Any], int, NDArray[np.bool_] | None]:
     """Each pixel's shade, the shade of white and, if any can be clear, which pixels are opaque."""
     source = f"{path}: the 'image' {file.name}"
     try:
         # Our own size limit stands in for Pillow's warning.
         with warnings.catch_warnings(action="ignore"), Image.open(file) as image:
             check_size(image.height, image.width, source)
+            if _is_lossy(image, file) and _needs_exact_greys(image, keys):
+                raise BadInput(
+                    f"{source} is compressed lossily ({image.format}), which turns unknown cells "
+                    "into free ones; use the map saver's own PGM or PNG."
+                )
             if image.mode.startswith("I"):
                 return np.asarray(image).clip(0, 65535), 65535, None
             if image.mode in ("1", "L") and not image.has_transparency_data:
@@ -114,6 +123,23 @@ def _read_image(file: Path, path: Path) -> tuple[NDArray[Any], int, NDArray[np.b
         ) from error
     except (OSError, ValueError, SyntaxError) as error:
         raise BadInput(f"{source} is cut off or not an image ({error}); save it again.") from error
+
+
+def _is_lossy(image: Image.Image, file: Path) -> bool:
+    if image.format == "WEBP":
+        return b"VP8L" not in file.read_bytes()[:4096]
+    is_jpeg_in_tiff = "jpeg" in str(image.info.get("compression"))
+    return image.format in ("JPEG", "MPO", "AVIF") or is_jpeg_in_tiff
+
+
+def _needs_exact_greys(image: Image.Image, keys: MapFile) -> bool:
+    """Black and white survive compression, but the grey of unknown ground does not."""
+    if keys.mode != "trinary":
+        return keys.mode == "raw"
+    unknown = 255 - SAVED_AS_UNKNOWN if keys.negate else SAVED_AS_UNKNOWN
+    near = np.abs(np.asarray(image.convert("L"), np.int16) - unknown) <= _COMPRESSION_NOISE
+    patches = near[1:-1, 1:-1] & near[:-2, 1:-1] & near[2:, 1:-1] & near[1:-1, :-2] & near[1:-1, 2:]
+    return bool(patches.any() or near.mean() > 0.02)
 
 
 def _occupancy_of_shades(white: int, keys: MapFile) -> NDArray[np.int8]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from firewalker.errors import BadInput
+from firewalker.file_types import FileType, expecting
 from firewalker.hexapod.gaits import CONTROL_PERIOD, FOOTWORK, GAITS, GaitMode
 from firewalker.hexapod.kinematics import Floats, Legs
 from firewalker.hexapod.posture import Posture
@@ -47,7 +48,8 @@ class Hexapod:
     def load(cls, name: str | Path = "firewalker") -> "Hexapod":
         """A shipped robot by its name, or any robot by its file."""
         path = find("robot", name)
-        return cls(Robot.load(path), path)
+        with expecting("a robot's YAML file", path, (FileType.ROBOT, FileType.UTF16)):
+            return cls(Robot.load(path), path)
 
     def angles_at_rest(self, height: float | None = None) -> Floats:
         """The joints with every foot at home, standing unless a height is given."""

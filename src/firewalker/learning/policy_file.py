@@ -14,6 +14,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from firewalker.errors import BadInput
+from firewalker.file_types import identify
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import Cell
 from firewalker.grid.levels import OBSTACLE
@@ -123,7 +124,8 @@ def _why_unreadable(path: Path) -> str:
         opening = file.read(9)  # the length of the header, then its first brace
     if opening[8:] in (b"{", b""):
         return "is cut off or damaged"
-    return "is not a safetensors policy file"
+    found = identify(path)
+    return f"is {f'{found.words}, ' if found else ''}not a safetensors policy file"
 
 
 def _checksum(tensors: Mapping[str, NDArray]) -> int:

@@ -1,32 +1,33 @@
 """What a recording says of a walk: its measures over time, and what happened on the way."""
 
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any, NamedTuple
+from itertools import chain, pairwise
+from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from firewalker.bodies.guard import BodyStatus
 from firewalker.bodies.score import TRAIL_STEP
 from firewalker.errors import BadInput
-from firewalker.job import Job, Progress
-from firewalker.navigation.status import GoalState, NavStatus, WalkState
+from firewalker.recording.events import EventDetector, EventKind
 from firewalker.recording.reader import Recording
 from firewalker.transform import Transform
 
 SPEED_WINDOW = 1.0
 """Seconds over which speed is taken, which evens out the steps."""
-LEAP = 0.25
-"""Metres between two poses that are a localiser's correction, or lost messages."""
-_HALTS = (WalkState.STOPPED, WalkState.BLOCKED, WalkState.LOST, WalkState.STUCK)
+MIN_JUMP = 0.25
+"""Metres between two poses, beyond the robot's speed, that are a localiser's correction."""
+TOP_SPEED = 1.0
+"""Metres a second that a step between two poses may always have."""
 
 
 class Event(NamedTuple):
+    """Something that happened, with its time in the recording and its place on the map."""
+
     seconds: float
     place: complex
-    kind: str
-    """goal, replan, stop or e-stop"""
+    kind: EventKind
     reason: str
 
 
@@ -36,33 +37,23 @@ class Trajectory:
 
     recording: Recording
     arrivals: NDArray[np.int64]
-    """When the recorder heard each pose, in nanoseconds on the wall clock."""
+    """When the recorder received each pose, in nanoseconds on the wall clock."""
     seconds: NDArray[np.float64]
     poses: list[Transform]
     places: NDArray[np.complex128]
 
     @classmethod
-    def of(cls, recording: Recording, job: Job | None = None) -> "Trajectory":
-        origins = recording["odom_origin"]
-        by_odometry = origins.arrivals or not recording["pose"].arrivals
-        placed = list(origins) or [(0, Transform())]
-        arrivals, stamps, poses, index = [], [], [], 0
-        timeline = recording["odom" if by_odometry else "pose"]
-        for count, (arrival, (stamp, pose)) in enumerate(timeline):
-            if job and count % 5000 == 0:
-                job.report(Progress(0.5 + 0.5 * count / len(timeline.arrivals)))
-            while index + 1 < len(placed) and placed[index + 1][0] <= arrival:
-                index += 1
-            if pose is not None:
-                arrivals.append(arrival)
-                stamps.append(stamp)
-                poses.append(placed[index][1] @ pose)
-        if len(poses) < 2:
+    def of(cls, recording: Recording) -> "Trajectory":
+        """Raises `BadInput` for a recording with fewer than two poses."""
+        track = recording.track
+        if len(track.poses) < 2:
             why = "" if recording.is_whole else "ends early and "
             raise BadInput(f"{recording.file} {why}holds no odometry; record a running robot.")
-        steps = np.diff(stamps if any(stamps) else np.array(arrivals) / 1e9)
+        arrivals = np.array(track.arrivals)
+        steps = np.diff(track.stamps if any(track.stamps) else arrivals / 1e9)
         seconds = np.r_[0, np.cumsum(np.maximum(steps, 0))]  # a clock may jump back
-        return cls(recording, np.array(arrivals), seconds, poses, np.array([p.xy for p in poses]))
+        places = np.array([pose.xy for pose in track.poses])
+        return cls(recording, arrivals, seconds, track.poses, places)
 
     def index(self, arrival: int) -> int:
         """The first pose that came after a message."""
@@ -70,7 +61,8 @@ class Trajectory:
 
     def trail(self) -> list[int]:
         """The poses that lie `TRAIL_STEP` apart, which leaves the body's sway out."""
-        kept, places = [0], self.places.tolist()
+        kept = [0]
+        places = self.places.tolist()
         for index, place in enumerate(places):
             if abs(place - places[kept[-1]]) >= TRAIL_STEP:
                 kept.append(index)
@@ -105,51 +97,24 @@ class Trajectory:
         return np.degrees([pose.tilt for pose in self.poses])
 
     def events(self) -> list[Event]:
-        """Each goal, replan and stop. A stop has the reason of the node that told of it first."""
-        heard: list[tuple[int, Any]] = [
-            *self.recording["nav_status"],
-            *self.recording["gait_status"],
-            *self.recording["body_status"],
-        ]
-        events: list[Event] = []
-        nav, gait, standing = NavStatus(), WalkState.IDLE, True
-        pressed = False
-        for arrival, news in sorted(heard, key=lambda each: each[0]):
-            found, stop = [], ""
-            if isinstance(news, BodyStatus):
-                if news.is_pressed and not pressed:
-                    found.append(("e-stop", news.reason))
-                pressed = news.is_pressed
-            elif not isinstance(news, NavStatus):
-                if news.state is not gait and news.state in _HALTS and not standing:
-                    stop = news.reason
-                standing &= not (news.state is not gait and news.state is WalkState.BY_HAND)
-                gait = news.state
-            else:
-                if is_new := news.goal_id != nav.goal_id:
-                    where = f"({news.goal_x:.2f}, {news.goal_y:.2f})"
-                    found.append(("goal", f"Goal {news.goal} at {where}, for {news.planner}."))
-                elif news.replans > nav.replans:
-                    why = "A better route was found." if nav.state is news.state else nav.reason
-                    found.append(("replan", why))
-                if is_new or news.state is not nav.state:
-                    if news.state is GoalState.FOLLOWING:
-                        standing = False
-                    elif news.state.is_active:
-                        stop = "" if standing else "A new goal came." if is_new else news.reason
-                    elif news.state is not GoalState.IDLE:
-                        echo = not is_new and events and news.reason.startswith(events[-1].reason)
-                        stop = "" if standing and echo else news.reason
-                nav = news
-            if stop:
-                standing = True
-                found.append(("stop", stop))
-            index = self.index(arrival)
-            events += [Event(self.seconds[index], self.places[index], *each) for each in found]
+        """Each goal, replan and stop."""
+        timelines = (self.recording[f"{node}_status"] for node in ("nav", "gait", "body"))
+        detector = EventDetector()
+        events = []
+        for arrival, status in sorted(chain(*timelines), key=lambda each: each[0]):
+            for kind, reason in detector.update(status):
+                index = self.index(arrival)
+                events.append(Event(self.seconds[index], self.places[index], kind, reason))
         return events
 
     def _walked(self) -> NDArray[np.complex128]:
-        """The places, without the leaps that no legs made."""
+        """The places, without the jumps that the robot did not make."""
         steps = np.diff(self.places)
-        steps[np.abs(steps) > LEAP + np.diff(self.seconds)] = 0
+        intervals = np.diff(self.seconds)
+        lengths = np.abs(steps)
+        # Another robot may be much faster than ours, but a jump stands out from its neighbours.
+        speeds = np.pad(lengths / np.maximum(intervals, 1e-3), 2, "reflect")
+        usual = np.median(sliding_window_view(speeds, 5), axis=1)
+        plausible = np.maximum(1.5 * usual, TOP_SPEED)
+        steps[lengths > MIN_JUMP + plausible * intervals] = 0
         return np.r_[0, np.cumsum(steps)]

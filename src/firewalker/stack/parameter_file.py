@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from firewalker.errors import BadInput
+from firewalker.file_types import FileType, expecting
 from firewalker.options import Options, near_miss, read_yaml
 from firewalker.stack.settings import NODES, ROS_OWN
 
@@ -15,7 +16,9 @@ def read_parameters(path: Path, stack: type[Options], namespace: str) -> dict[st
     """The values for our nodes, or under a wildcard for `stack`. Other nodes' are passed over."""
     everyones: dict[str, Any] = {}
     values: dict[str, Any] = {}
-    for name, section in _sections("", read_yaml(path), path):
+    with expecting("a ROS parameter file", path, (FileType.PARAMETERS, FileType.UTF16)):
+        sections = list(_sections("", read_yaml(path), path))
+    for name, section in sections:
         space, _, node = name.rpartition("/")
         if space.strip("/") not in ("", "*", "**", namespace.strip("/")):
             continue

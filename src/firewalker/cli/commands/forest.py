@@ -31,6 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "stems", nargs="?", type=Path, help="a survey in CSV, with columns such as x_m,y_m,dbh_cm"
     )
+    parser.add_argument(
+        "--dbh-unit", choices=("mm", "cm", "m", "in"), help="of a survey that states none"
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to save it")
     parser.add_argument("--plot", action="store_true", help="also draw it, as DIR/forest.png")
     add_options(parser, ForestOptions)
@@ -41,13 +44,19 @@ def run(args: argparse.Namespace) -> Result:
     options = ForestOptions.parse(given(args, ForestOptions))
     if "slope" not in args:
         refuse_options(args, ("uphill",), "without --slope")
+    if not args.stems:
+        refuse_options(args, ("dbh_unit",), "without a survey")
     if options.trees is not None:
         refuse_options(args, ("density",), "with --trees")
     path = args.out.expanduser().absolute() / "forest.yaml"
     picture = picture_output(path.with_suffix(".png"), makes_folder=True)
     check_outputs([map_output(path), picture if args.plot else None], [args.stems])
 
-    stems = read_survey(args.stems) if args.stems else None
+    notes: list[str] = []
+    stems = None
+    if args.stems:
+        with busy("reading the survey"):
+            stems = read_survey(args.stems, args.dbh_unit, notes.append)
     offset = [0.0, 0.0] if stems is None else survey_offset(stems).tolist()
     moved = (
         f"Map (0, 0) is ({offset[0]:.3f}, {offset[1]:.3f}) in the survey." if any(offset) else ""
@@ -76,7 +85,8 @@ def run(args: argparse.Namespace) -> Result:
         f"Trees: {counts['trees']:,}; logs: {counts['logs']:,}; rocks: {counts['rocks']:,}.",
     ]
     if stems is not None and len(stems) > counts["trees"]:
-        lines.append(f"Stems outside --size, left out: {len(stems) - counts['trees']:,}.")
+        notes.append(f"Stems outside --size, left out: {len(stems) - counts['trees']:,}.")
+    lines += notes
     if walkable < 0.6 and abs(options.slope) > 15:
         lines.append("Much is too steep or rough; --hills 0 and --roughness 0 smooth it.")
     lines += [moved, _advice(path, ends)]
@@ -89,6 +99,7 @@ def run(args: argparse.Namespace) -> Result:
         "resolution": costmap.resolution,
         "walkable_share": walkable,
         "survey_offset": offset,
+        "notes": notes,
         **counts,
     }
     return Result("\n".join(filter(None, lines)), data)

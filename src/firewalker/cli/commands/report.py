@@ -14,7 +14,10 @@ from firewalker.view.report.file_kinds import ANIMATION, REPORT
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The recording, and the files to write."""
-    parser.add_argument("recording", type=Path, help="an MCAP file, as --record writes")
+    parser.add_argument("recording", type=Path, help="an MCAP file, a .db3 file or a bag's folder")
+    parser.add_argument(
+        "--odom", default="", metavar="TOPIC", help="the odometry, if there are several"
+    )
     parser.add_argument(
         "--out", type=Path, help="the HTML file, or a .gif (default: beside the recording)"
     )
@@ -25,7 +28,7 @@ def run(args: argparse.Namespace) -> Result:
     """Read the recording, and write the page, the animation or both."""
     source: Path = args.recording.expanduser()
     if not source.exists():
-        raise BadInput(f"There is no file {source}; give an MCAP file from --record.")
+        raise BadInput(f"There is no file {source}; give an MCAP file or a ROS 2 bag.")
     outputs = _outputs(args, source)
     check_outputs(outputs.values(), [source, source / "metadata.yaml"])
     require_extra("A report", "mcap", "rosbags")
@@ -34,7 +37,7 @@ def run(args: argparse.Namespace) -> Result:
     from firewalker.view.report.page import Metrics, report_html
 
     with progress_bar("reading", delay=1.0) as show:
-        trajectory = Trajectory.of(Recording(source, Job(progress=show)), Job(progress=show))
+        trajectory = Trajectory.of(Recording(source, Job(progress=show), args.odom))
         metrics = Metrics.of(trajectory)
     files = {}
     if "gif" in outputs:
@@ -49,14 +52,14 @@ def run(args: argparse.Namespace) -> Result:
 
     figures = metrics.figures()
     written = " and ".join(str(output.path) for output in outputs.values())
-    text = (
-        f"Wrote {written}: {figures['distance_m']:.2f} m in {figures['seconds']:.1f} s; "
-        f"replans {figures['replans']}, stops {len(figures['stops'])}."
-    )
+    headline = f"Wrote {written}: {figures['distance_m']:.2f} m in {figures['seconds']:.1f} s"
+    if metrics.has_status:
+        headline += f"; replans {figures['replans']}, stops {len(figures['stops'])}"
+    lines = [f"{headline}.", *figures["notes"]]
     if not figures["complete"]:
-        text += "\nThe recording was cut short, or is damaged; all before that place was read."
+        lines.append("The recording was cut short, or is damaged; all before that place was read.")
     paths = {name: str(output.path.resolve()) for name, output in outputs.items()}
-    return Result(text, figures | paths)
+    return Result("\n".join(lines), figures | paths)
 
 
 def _outputs(args: argparse.Namespace, source: Path) -> dict[str, Output]:

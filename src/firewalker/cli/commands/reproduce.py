@@ -16,6 +16,7 @@ from firewalker.experiments.comparison import Comparison, table_outputs
 from firewalker.experiments.rooms import RoomsOptions, learn_rooms, read_rooms, tutorial
 from firewalker.experiments.runs import RunOptions
 from firewalker.experiments.trials import Method
+from firewalker.file_types import expecting
 from firewalker.job import Job
 from firewalker.outputs import Output, beginning_with, check_outputs, write_outputs
 from firewalker.view.plots.picture_file import encode_picture, picture_output, save_picture
@@ -53,7 +54,10 @@ def _rooms(args: argparse.Namespace) -> Result:
     picture = args.out / "rooms.png"
     output = picture_output(picture, makes_folder=True)
     check_outputs([output], [args.rewards])
-    rooms = read_rooms(args.rewards) if args.rewards else tutorial()
+    rooms = tutorial()
+    if args.rewards:
+        with expecting("a table of rewards in CSV", args.rewards):
+            rooms = read_rooms(args.rewards)
     options = RoomsOptions.parse(given(args, RoomsOptions))
     with progress_bar("learning", delay=2) as show:
         learned = learn_rooms(rooms, options, Job(progress=show))

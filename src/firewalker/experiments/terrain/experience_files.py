@@ -74,7 +74,7 @@ def recorded_rollout(path: Path, robot: Mapping[str, Any], job: Job | None = Non
         except (TypeError, ValueError):
             raise BadInput(f"{path} has a damaged robot description; record again.") from None
         check_robot(recorded, robot, path)
-    trajectory = Trajectory.of(recording, job)
+    trajectory = Trajectory.of(recording)
     transitions = TransitionRecorder()
     floor = recording["map"].at(np.inf)
     if floor:

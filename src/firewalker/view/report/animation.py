@@ -16,6 +16,7 @@ from firewalker.hexapod.robot import Robot
 from firewalker.job import Job, Progress
 from firewalker.navigation.route import as_pairs
 from firewalker.navigation.status import GoalState, NavStatus
+from firewalker.recording.events import EventKind
 from firewalker.recording.trajectory import Trajectory
 from firewalker.view.canvas import MAX_ARROWS, PAINTED_FROM, Canvas, paint, rgb
 from firewalker.view.plots.figures import GOAL_COLOUR, PLANNED_COLOUR, ROBOT_COLOUR
@@ -95,7 +96,7 @@ def _frame_times(trajectory: Trajectory) -> list[tuple[int, float]]:
     seconds = trajectory.seconds
     moving = np.flatnonzero(trajectory.speed() > 0.02)
     set_off, end = seconds[moving[[0, -1]]] if len(moving) else (0.0, seconds[-1])
-    goals = [event.seconds for event in trajectory.events() if event.kind == "goal"]
+    goals = [event.seconds for event in trajectory.events() if event.kind is EventKind.GOAL]
     asked = max((at for at in goals if at < set_off), default=set_off)
     fast_from = min(set_off + REAL_TIME_FRAMES * FRAME_SECONDS, end)
     step = max((end - fast_from) / FAST_FORWARD_FRAMES, FRAME_SECONDS)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from firewalker.grid.costmap import Costmap
 from firewalker.navigation.route import as_pairs
 from firewalker.navigation.status import GoalState, NavStatus
+from firewalker.recording.events import EventKind
 from firewalker.recording.trajectory import Event, Trajectory
 from firewalker.view.plots.curves import new_figure
 from firewalker.view.plots.figures import GOAL_COLOUR, ROBOT_COLOUR, path_figure
@@ -21,6 +22,7 @@ from firewalker.view.report.file_kinds import TITLE_ENDING
 from firewalker.view.report.mission_timeline import mission_steps, progress_figure
 
 STOP_COLOUR = "#b3261e"
+_EVENT_LINES = ((EventKind.STOP, STOP_COLOUR, "-"), (EventKind.REPLAN, GOAL_COLOUR, "--"))
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; max-width: 56rem; margin: 2rem auto;
        padding: 0 1rem; overflow-wrap: anywhere }
@@ -57,21 +59,30 @@ class Metrics:
     @property
     def stops(self) -> list[Event]:
         """The events at which the robot came to a stand, arrivals included."""
-        return [event for event in self.events if event.kind == "stop"]
+        return [event for event in self.events if event.kind is EventKind.STOP]
+
+    @property
+    def has_status(self) -> bool:
+        """Whether our planner's status was recorded, which alone tells of goals and replans."""
+        return bool(self.trajectory.recording["nav_status"].arrivals)
 
     def figures(self) -> dict[str, Any]:
         """Plain numbers and words, for `--json`."""
         followed = np.isfinite(self.error).any()
+        recording = self.trajectory.recording
+        replans = sum(event.kind is EventKind.REPLAN for event in self.events)
         return {
-            "complete": self.trajectory.recording.is_whole,
-            "arrived": self.status.state is GoalState.ARRIVED,
+            "complete": recording.is_whole,
+            "frame": recording.track.parent,
+            "notes": recording.notes,
+            "arrived": self.status.state is GoalState.ARRIVED if self.has_status else None,
             "planner": self.status.planner,
             "seconds": float(self.trajectory.seconds[-1]),
             "distance_m": self.trajectory.distance(),
             "max_speed": float(self.speed.max()),
             "max_cross_track_m": float(np.nanmax(self.error)) if followed else None,
             "max_tilt_deg": float(self.tilt.max()),
-            "replans": sum(event.kind == "replan" for event in self.events),
+            "replans": replans if self.has_status else None,
             "stops": [{"seconds": float(s.seconds), "reason": s.reason} for s in self.stops],
         }
 
@@ -91,10 +102,17 @@ def summary(metrics: Metrics) -> str:
         "Replans": figures["replans"],
         "Stops, arrivals included": len(figures["stops"]),
     }
-    note = "This recording was cut short, or is damaged. All before that place is shown."
-    return ("" if figures["complete"] else f'<p class="note">{note}</p>') + "<dl>{}</dl>".format(
-        "".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in tiles.items())
+    if not metrics.has_status:
+        for name in ("Last goal", "Replans", "Stops, arrivals included"):
+            del tiles[name]
+    notes = list(figures["notes"])
+    if not figures["complete"]:
+        notes.append("This recording was cut short, or is damaged. All before that place is shown.")
+    paragraphs = "".join(f'<p class="note">{escape(note)}</p>' for note in notes)
+    entries = "".join(
+        f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in tiles.items()
     )
+    return f"{paragraphs}<dl>{entries}</dl>"
 
 
 def paths(metrics: Metrics) -> str:
@@ -130,7 +148,9 @@ def paths(metrics: Metrics) -> str:
         axes.annotate(str(number), place, (-15, 9), textcoords="offset points", color="white",
                       size="small", bbox=tag, zorder=7)  # fmt: skip
     picture = _image(figure, "The planned and the walked path")
-    return f"<h2>Path</h2><p>Every plan, on the last costmap. Numbers mark stops.</p>{picture}"
+    frame = escape(recording.track.parent)
+    caption = f"Every plan, on the last costmap, in the frame '{frame}'. Numbers mark stops."
+    return f"<h2>Path</h2><p>{caption}</p>{picture}"
 
 
 def fire(metrics: Metrics) -> str:
@@ -156,8 +176,8 @@ def charts(metrics: Metrics) -> str:
     panels = figure.subplots(len(series), sharex=True)
     for axes, (label, values) in zip(panels, series.items(), strict=True):
         axes.plot(seconds, values, color=ROBOT_COLOUR, lw=1.2)
-        for kind, colour, dashes in (("stop", STOP_COLOUR, "-"), ("replan", GOAL_COLOUR, "--")):
-            times = [event.seconds for event in metrics.events if event.kind == kind]
+        for kind, colour, dashes in _EVENT_LINES:
+            times = [event.seconds for event in metrics.events if event.kind is kind]
             if times:
                 along = axes.get_xaxis_transform()
                 axes.vlines(times, 0, 1, colour, dashes, label=kind, transform=along)
@@ -175,12 +195,13 @@ def log(metrics: Metrics) -> str:
     rows = []
     stops = 0
     for seconds, place, kind, reason in metrics.events:
-        stops += kind == "stop"
-        what = f"stop {stops}" if kind == "stop" else kind
+        stops += kind is EventKind.STOP
+        what = f"stop {stops}" if kind is EventKind.STOP else kind
         cells = f"{seconds:.1f} s", f"{place.real:.2f}, {place.imag:.2f}", what, escape(reason)
         rows.append(f'<tr class="{kind}">{"".join(f"<td>{cell}</td>" for cell in cells)}</tr>')
     head = "<tr><th>Time</th><th>Place (m)</th><th>Event</th><th>Reason</th></tr>"
-    table = f"<table>{head}{''.join(rows)}</table>" if rows else "<p>There were none.</p>"
+    nothing = "There were none." if metrics.has_status else "This recording does not tell of them."
+    table = f"<table>{head}{''.join(rows)}</table>" if rows else f"<p>{nothing}</p>"
     return f"<h2>Goals, replans and stops</h2>{table}"
 
 
