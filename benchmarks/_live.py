@@ -3,7 +3,8 @@
 import os
 from contextlib import contextmanager
 
-from firewalker.ros.client.connection import GoalClient, connect
+from firewalker.ros.client.connection import connect
+from firewalker.ros.client.goal import GoalClient
 from firewalker.stack.description import START_UP_TIMEOUT, Stack
 from firewalker.stack.network import free_domain, keep_to_loopback
 from firewalker.stack.settings import NODES

@@ -22,7 +22,8 @@ from firewalker.hexapod.locomotion import Velocity
 from firewalker.localisation.leg_odometry import LegOdometry
 from firewalker.resources import find
 from firewalker.ros import topics
-from firewalker.ros.client.connection import GoalClient, connect
+from firewalker.ros.client.connection import connect
+from firewalker.ros.client.goal import GoalClient
 from firewalker.ros.messages.encoding import header, scan_message, write_vector
 from firewalker.stack.description import START_UP_TIMEOUT, RobotStack
 from firewalker.stack.network import free_domain, keep_to_loopback

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
+import rasterio
 import yaml
 from fire_cases import HEXAPOD, floor
 
 from firewalker.errors import BadInput
 from firewalker.fire.config import MissionConfig
-from firewalker.fire.model.forecast_files import read_raster
 from firewalker.fire.model.grid import FireGrid
+from firewalker.fire.model.raster import read_raster
 from firewalker.fire.safety.risk import RiskAssessor
 
 HEADER = "ncols 6\nnrows 2\nxllcorner 500000\nyllcorner 4100000\ncellsize 2\nNODATA_value -9999\n"
@@ -98,6 +99,30 @@ def test_a_grid_reads_alike_however_it_was_saved(tmp_path, text):
     assert np.nan_to_num(raster.values).tolist() == [[11, 13, 15, 17, 0, 0], [10, 12, 14, 16, 0, 0]]
 
 
+@pytest.mark.parametrize("driver", ["AAIGrid", "GTiff"])
+@pytest.mark.parametrize(("height", "repeats"), [(10.0001, 1), (20.0, 2)])
+def test_a_grid_as_gdal_writes_it_is_read(tmp_path, driver, height, repeats):
+    values = np.array([[1.5, 2, -9999], [4, 5, 6]], np.float32)
+    placed = rasterio.Affine(10.0, 0, 500000, 0, -height, 4100000 + 2 * height)
+    layout = {"width": 3, "height": 2, "count": 1, "dtype": "float32", "nodata": -9999}
+    with rasterio.open(tmp_path / "a", "w", driver, transform=placed, **layout) as file:
+        file.write(values, 1)
+    assert driver == "GTiff" or "dy" in (tmp_path / "a").read_text()
+    raster = read_raster(tmp_path / "a")
+    assert (*raster.origin, raster.resolution) == pytest.approx((500000, 4100000, 0, 10), abs=1e-6)
+    expected = np.repeat([[4, 5, 6], [1.5, 2, np.nan]], repeats, axis=0)
+    np.testing.assert_array_equal(raster.values, expected)
+
+
+def test_a_geotiff_in_degrees_is_refused(tmp_path):
+    placed = rasterio.Affine(1e-4, 0, -111, 0, -1e-4, 37)
+    layout = {"width": 1, "height": 1, "count": 1, "dtype": "float32", "crs": "EPSG:4326"}
+    with rasterio.open(tmp_path / "a.tif", "w", "GTiff", transform=placed, **layout) as file:
+        file.write(np.ones((1, 1), np.float32), 1)
+    with pytest.raises(BadInput, match="metres"):
+        read_raster(tmp_path / "a.tif")
+
+
 def test_high_flames_beside_the_map_threaten_it(load, tmp_path):
     config, beyond = load(), "-9999 -9999 -9999 -9999 -9999 "
     (tmp_path / "arrival.asc").write_text(HEADER + f"{beyond}10\n" * 2)
@@ -124,6 +149,10 @@ def test_a_forecast_front_that_outruns_the_robot_is_refused(load, tmp_path, minu
         (ARRIVAL.replace("cellsize 2", "cellsize 0"), "'cellsize'"),
         (ARRIVAL.replace("nrows 2", "nrows 90000000"), "too many"),
         ("", "'ncols'"),
+        (ARRIVAL.replace("12", "x2"), "'x2' is no number"),
+        (ARRIVAL + "18\n", "holds 13 values"),
+        (ARRIVAL.replace("xllcorner 500000\n", ""), "'xllcorner'"),
+        ("II*\0", "damaged"),
     ],
 )
 def test_a_damaged_grid_is_refused(tmp_path, text, message):
@@ -144,7 +173,8 @@ def test_any_grid_comes_back_as_it_was_written(tmp_path, seed):
     body = [f"{value:.9g}" + rng.choice(list(" \t\n")) for value in values[::-1].flat]
     (tmp_path / "a.asc").write_text("\n".join([*lines, "".join(body).replace("nan", str(none))]))
     raster = read_raster(tmp_path / "a.asc")
-    assert (raster.origin, raster.resolution) == ((x, y, 0), size)
+    assert raster.resolution == size
+    assert raster.origin == pytest.approx((x, y, 0), rel=0, abs=1e-8)  # GDAL keeps the top edge
     np.testing.assert_array_equal(raster.values, values)
 
 

@@ -56,6 +56,8 @@ class BodyStatus:
     """Tells a restarted body from one that has been reset."""
     is_shut_down: bool = False
     """Whether it has stopped because its node is ending, and not for the e-stop."""
+    is_scored: bool = False
+    """Whether a simulator judges its walks, and so serves `score`."""
 
     @property
     def is_pressed(self) -> bool:

@@ -39,10 +39,12 @@ class Spot(Options):
 
     @property
     def point(self) -> complex:
+        """Its middle, as x + iy."""
         return complex(*self.at[:2])
 
-    def cells(self, plot: FireGrid) -> Indices:
-        return plot.disc(self.point, self.radius)
+    def cells(self, grid: FireGrid) -> Indices:
+        """Those that it covers."""
+        return grid.disc(self.point, self.radius)
 
 
 def _as_spots(given: Any) -> Any:
@@ -138,7 +140,8 @@ class MissionConfig(Options):
         changes: dict[str, Any] = {}
         if config.map and not config.map.startswith("random:"):
             changes["map"] = beside(config.map)
-        if files := config.forecast:
+        files = config.forecast
+        if files:
             changes["forecast"] = files.replace(
                 arrival_time=beside(files.arrival_time), flame_length=beside(files.flame_length)
             )
@@ -146,9 +149,11 @@ class MissionConfig(Options):
 
     @property
     def home(self) -> complex:
+        """The base, as x + iy."""
         return complex(*self.base[:2])
 
     def load_world(self) -> World:
+        """The ground that the file names; raises `BadInput` if it names none."""
         if not (self.map or self.forest):
             raise BadInput("The mission names no ground; give it a 'map' or a 'forest'.")
         return make_forest(self.forest) if self.forest else load_world(self.map)

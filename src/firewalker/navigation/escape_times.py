@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from firewalker.errors import NoPath
 from firewalker.grid.costmap import Costmap
-from firewalker.grid.geometry import Grid
+from firewalker.grid.geometry import Cell, Grid
 from firewalker.grid.levels import MARGIN
 from firewalker.grid.resampling import resample
 from firewalker.kernels import allocating
@@ -19,7 +19,7 @@ from firewalker.navigation.route import Route, as_points
 
 DETOUR = 1.1
 """A planner's path keeps off obstacles, so it is allowed this much longer than the quickest."""
-SNAP = 0.5
+SNAP_DISTANCE = 0.5
 """Metres within which a robot in an obstacle's margin is taken to be on the nearest free cell."""
 _NEVER = np.iinfo(np.int32).min
 
@@ -40,14 +40,15 @@ class Deadlines:
     """When they were worked out."""
     epoch: float = 0.0
     """The time on the robot's clock from which all these seconds count."""
-    _latest: list["EscapeTimes"] = field(default_factory=list, init=False, repr=False)
+    _cache: list["EscapeTimes"] = field(default_factory=list, init=False, repr=False)
 
     def escape_times(self, costmap: Costmap) -> "EscapeTimes":
         """Kept for as long as the costmap is the same."""
-        for kept in self._latest:
+        for kept in self._cache:
             if kept.costmap is costmap:
                 return kept
-        self._latest[:] = [made := EscapeTimes(self, costmap)]
+        made = EscapeTimes(self, costmap)
+        self._cache[:] = [made]
         return made
 
 
@@ -55,28 +56,31 @@ class EscapeTimes:
     """A route is safe if it is at no cell later than `leave_by`: then a way out always remains."""
 
     def __init__(self, deadlines: Deadlines, costmap: Costmap) -> None:
-        self.costmap, self.speed, self.refuge = costmap, deadlines.speed, deadlines.refuge
-        self._step = costmap.resolution / deadlines.speed
+        self.costmap = costmap
+        self.speed = deadlines.speed
+        self.refuge = deadlines.refuge
+        self._step_seconds = costmap.resolution / deadlines.speed
         self._issued = deadlines.issued
         self._free = ~costmap.blocked
         # Deadlines that have passed count alike, so that the way out of them is the shortest.
         times = resample(deadlines.times, deadlines.grid, costmap) - np.float32(deadlines.issued)
-        allowed = np.floor(np.maximum(times / np.float32(self._step), -1)).astype(np.int32)
+        allowed = np.floor(np.maximum(times / np.float32(self._step_seconds), -1)).astype(np.int32)
         home = self._cell(deadlines.refuge)
-        last = min(
-            math.floor((deadlines.home_by - self._issued) / self._step), int(allowed.flat[home])
-        )
+        home_by = math.floor((deadlines.home_by - self._issued) / self._step_seconds)
+        last = min(home_by, int(allowed.flat[home]))
         self._latest = _latest_departures(allowed, self._free, home, max(last, -1))
 
     def leave_by(self, points: NDArray[np.complex128]) -> NDArray[np.float64]:
         """The last time to set off home from each point; −inf where no way leads there."""
         steps = self._latest.flat[self.costmap.flat_cells(points)]
-        return np.where(steps == _NEVER, -np.inf, self._issued + steps * self._step)
+        return np.where(steps == _NEVER, -np.inf, self._issued + steps * self._step_seconds)
 
     def slack(self, point: complex, now: float) -> float:
         """Seconds for which a robot may still stay."""
         steps = self._latest.flat[self._cell(point)]
-        return -math.inf if steps == _NEVER else float(self._issued + steps * self._step - now)
+        return (
+            -math.inf if steps == _NEVER else float(self._issued + steps * self._step_seconds - now)
+        )
 
     def route_slack(self, route: Route, now: float, first: float = 0.0) -> float:
         """Seconds in hand at the worst point of a route, walked from `first` metres on."""
@@ -89,9 +93,9 @@ class EscapeTimes:
 
     def walk_times(self, start: complex, now: float) -> NDArray[np.float32]:
         """Seconds to each cell by safe routes alone, and inf where there is none."""
-        late = (now - self._issued) / self._step
-        steps = _earliest_arrivals(self._latest, self._cell(start), late, DETOUR)
-        return steps * np.float32(DETOUR * self._step)
+        elapsed = (now - self._issued) / self._step_seconds
+        steps = _earliest_arrivals(self._latest, self._cell(start), elapsed, DETOUR)
+        return steps * np.float32(DETOUR * self._step_seconds)
 
     def masked(self, start: complex, now: float) -> Costmap:
         """The costmap, with every cell blocked that cannot be reached safely."""
@@ -100,34 +104,49 @@ class EscapeTimes:
 
     def way_out(self, start: complex, heading: float) -> Route:
         """The way home with the most time in hand or, if none is safe, the least behind."""
-        latest, cols = self._latest, self.costmap.shape[1]
-        corners, (row, col), last = [], divmod(self._cell(start), cols), (0, 0)
-        if latest[row, col] == _NEVER:
+        cell = divmod(self._cell(start), self.costmap.shape[1])
+        if self._latest[cell] == _NEVER:
             raise NoPath("No path connects the robot to the base; clear the way, or fetch it.")
-        for _ in range(latest.size):
-            best, move = latest[row, col], None
-            for up, right in (last, (0, 1), (1, 0), (0, -1), (-1, 0)):  # straight on wins a tie
-                inside = 0 <= row + up < len(latest) and 0 <= col + right < cols
-                if inside and latest[row + up, col + right] > best:
-                    best, move = latest[row + up, col + right], (up, right)
-            if move != last:
-                corners.append((row, col))
+        corners = []
+        last_move = (0, 0)
+        while True:
+            move = self._move_toward_home(cell, last_move)
+            if move != last_move:
+                corners.append(cell)
             if move is None:
                 break
-            row, col, last = row + move[0], col + move[1], move
+            cell = (cell[0] + move[0], cell[1] + move[1])
+            last_move = move
         return Route([start, *as_points(self.costmap.centres(corners)), self.refuge], heading)
 
+    def _move_toward_home(self, cell: Cell, last_move: Cell) -> Cell | None:
+        """To the neighbour that may be left latest; None if none is later than the cell itself."""
+        rows, cols = self._latest.shape
+        best_time = self._latest[cell]
+        best_move = None
+        for move in (last_move, (0, 1), (1, 0), (0, -1), (-1, 0)):  # straight on wins a tie
+            row = cell[0] + move[0]
+            col = cell[1] + move[1]
+            if 0 <= row < rows and 0 <= col < cols and self._latest[row, col] > best_time:
+                best_time = self._latest[row, col]
+                best_move = move
+        return best_move
+
     def _cell(self, point: complex) -> int:
-        cell, (rows, cols) = self.costmap.flat_cells(point), self.costmap.shape
+        """The flat cell under a point or, if that is blocked, the nearest free one."""
+        cell = int(self.costmap.flat_cells(point))
         if self._free.flat[cell]:
             return cell
-        reach, (row, col) = math.ceil(SNAP / self.costmap.resolution), divmod(cell, cols)
-        low = max(row - reach, 0), max(col - reach, 0)
-        near = np.argwhere(self._free[low[0] : row + reach + 1, low[1] : col + reach + 1]) + low
+        reach = math.ceil(SNAP_DISTANCE / self.costmap.resolution)
+        row, col = divmod(cell, self.costmap.shape[1])
+        bottom = max(row - reach, 0)
+        left = max(col - reach, 0)
+        window = self._free[bottom : row + reach + 1, left : col + reach + 1]
+        near = np.argwhere(window) + np.array([bottom, left])
         if not len(near):
             return cell
         nearest = np.abs(as_points(self.costmap.centres(near)) - point).argmin()
-        return int(np.ravel_multi_index(near[nearest], (rows, cols)))
+        return int(np.ravel_multi_index(near[nearest], self.costmap.shape))
 
 
 @allocating
@@ -149,11 +168,14 @@ def _latest_departures(allowed: NDArray, free: NDArray, home: int, last: int) ->
     Cells are settled from the latest time down, each time with a linked list of its own.
     """
     rows, cols = allowed.shape
-    limit, is_free = allowed.ravel(), free.ravel()
+    limit = allowed.ravel()
+    is_free = free.ravel()
     latest = np.full(limit.size, _NEVER, np.int32)
     first = np.full(last + 3 + limit.size, -1, np.int32)
     following = np.empty(limit.size, np.int32)
-    latest[home], first[0], following[home] = last, home, -1
+    latest[home] = last
+    first[0] = home
+    following[home] = -1
     before = deepest = 0
     while before <= deepest:
         cell = first[before]
@@ -162,7 +184,8 @@ def _latest_departures(allowed: NDArray, free: NDArray, home: int, last: int) ->
                 if is_free[other] and latest[other] == _NEVER:
                     latest[other] = min(limit[other], last - before - 1)
                     place = last - latest[other]
-                    following[other], first[place] = first[place], other
+                    following[other] = first[place]
+                    first[place] = other
                     deepest = max(deepest, place)
             cell = following[cell]
         before += 1
@@ -170,19 +193,23 @@ def _latest_departures(allowed: NDArray, free: NDArray, home: int, last: int) ->
 
 
 @allocating
-def _earliest_arrivals(latest: NDArray, start: int, late: float, detour: float) -> NDArray:
+def _earliest_arrivals(latest: NDArray, start: int, elapsed: float, detour: float) -> NDArray:
     """Steps from `start`, breadth first, through cells that are reached in time."""
     rows, cols = latest.shape
     limit = latest.ravel()
     steps = np.full(limit.size, np.inf, np.float32)
     queue = np.empty(limit.size, np.int64)
-    steps[start], queue[0], done, queued = 0, start, 0, 1
+    steps[start] = 0
+    queue[0] = start
+    done = 0
+    queued = 1
     while done < queued:
         cell = queue[done]
         done += 1
         taken = steps[cell] + 1
         for other in _neighbours(cell, rows, cols):
-            if steps[other] == np.inf and late + detour * taken <= limit[other]:
-                steps[other], queue[queued] = taken, other
+            if steps[other] == np.inf and elapsed + detour * taken <= limit[other]:
+                steps[other] = taken
+                queue[queued] = other
                 queued += 1
     return steps.reshape(rows, cols)

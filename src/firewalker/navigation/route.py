@@ -39,6 +39,7 @@ class Route:
         return min(bisect_right(self._marks, along), len(self._legs)) - 1
 
     def point_at(self, along: float) -> complex:
+        """The point `along` metres from the start; beyond the end, the goal."""
         if along >= self.length:
             return self.goal
         leg = self.leg_at(along)
@@ -47,14 +48,18 @@ class Route:
 
     def locate(self, point: complex, first: float = 0.0, last: float = np.inf) -> float:
         """Metres along to the nearest place from `first` on, in the legs that begin by `last`."""
-        best, least = 0.0, math.inf
+        best = 0.0
+        least = math.inf
         for leg in range(max(self.leg_at(first), 0), self.leg_at(last) + 1):
-            (start, direction), mark = self._legs[leg], self._marks[leg]
+            start, direction = self._legs[leg]
+            mark = self._marks[leg]
             offset = (point - start) / direction
             along = min(max(mark + offset.real, mark, first), self._marks[leg + 1])
             # Where the route doubles back, the later pass wins.
-            if (miss := abs(offset - (along - mark)) - 1e-3 * along) < least:
-                best, least = along, miss
+            miss = abs(offset - (along - mark)) - 1e-3 * along
+            if miss < least:
+                best = along
+                least = miss
         return best
 
     def distances(self, points: ArrayLike) -> NDArray[np.float64]:
@@ -107,8 +112,8 @@ def as_points(pairs: NDArray[np.float64]) -> NDArray[np.complex128]:
 
 def levels_at(costmap: Costmap, points: ArrayLike) -> NDArray[np.uint8]:
     """The level under each point. Unknown reads as 255, and outside the map as an obstacle."""
-    cells = np.floor(costmap.in_cells(as_pairs(points))).astype(int)
-    inside = ((cells >= 0) & (cells < costmap.shape)).all(axis=-1)
+    cells = costmap.cells_under(np.asarray(points, complex))
+    inside = costmap.holds(cells)
     levels = np.full(inside.shape, OBSTACLE, np.uint8)
     levels[inside] = costmap.levels.view(np.uint8)[*cells[inside].T]
     return levels

@@ -30,11 +30,11 @@ from firewalker.transform import Transform
 if TYPE_CHECKING:
     from firewalker.planners.base import Planner
 
-ON_THE_LINE = 0.005
+ON_LINE_TOLERANCE = 0.005
 """Metres beside a leg within which a point needs no side step to reach it."""
-GOAL_SLACK = 0.02
+GOAL_CLEARANCE_TOLERANCE = 0.02
 """Metres by which a goal may lie inside the robot's radius; the footprint allows for more."""
-WORTH_A_CORNER = 1.01
+MAX_SHORTCUT_EFFORT_RATIO = 1.01
 """A corner stays where the straight line takes more than this times the effort."""
 
 
@@ -78,6 +78,7 @@ class Router:
         """The planner in use, and what it was made with."""
 
     def planner(self, options: RouterOptions) -> "Planner":
+        """The planner for these options: the last one, if they are the same."""
         if self.made is None or self.made[0] != options:
             settings = options.model_dump(include=set(PlannerOptions.model_fields))
             if options.motion == "smooth":
@@ -94,7 +95,8 @@ class Router:
         job: Job,
     ) -> Route:
         """A route that is clear on the costmap; raises a `FirewalkerError` otherwise."""
-        costmap, planner = context.costmap, self.planner(options)
+        costmap = context.costmap
+        planner = self.planner(options)
         from_file = options.policy_file and planner.policy_per_map
         effort = partial(planner.effort, costmap) if planner.uses_terrain else None
         if context.robot is not None:
@@ -121,7 +123,8 @@ class Router:
             points = _joined(context, start.xy, points) if side_step else [start.xy, *points]
             return Route(_joined(context, goal.point, points[::-1])[::-1], heading)
 
-        route, known = through(path.cells, side_step=True), replace(context, costmap=planned_on)
+        route = through(path.cells, side_step=True)
+        known = replace(context, costmap=planned_on)
         if costmap.levels[first] == MARGIN and known.blocks(route):
             # The robot is further from the obstacle than its cell's centre is, so it cuts across.
             others = (through(path.cells[skip:], False) for skip in range(1, len(path.cells))[:4])
@@ -144,7 +147,7 @@ def warm_up() -> None:
 
 
 def _fits(context: PlanningContext, point: complex) -> bool:
-    needed = max(context.robot_radius - GOAL_SLACK, 0.0)
+    needed = max(context.robot_radius - GOAL_CLEARANCE_TOLERANCE, 0.0)
     return context.costmap.clearance(point.real, point.imag, needed) >= needed
 
 
@@ -152,7 +155,7 @@ def _joined(context: PlanningContext, end: complex, points: list[complex]) -> li
     """`points` from `end`, which lies in their first cell, by a side step onto the first leg."""
     direction = (points[1] - points[0]) / abs(points[1] - points[0])
     abreast = points[0] + direction * ((end - points[0]) / direction).real
-    if abs(end - abreast) < ON_THE_LINE:
+    if abs(end - abreast) < ON_LINE_TOLERANCE:
         return [end, *points[1:]]
     keeps_clear = _fits(context, abreast) and not Route([end, abreast], 0).is_blocked(
         context.costmap
@@ -166,7 +169,8 @@ def _shortcut(
     """The corners that remain when each is cut that can be, without nearing an obstacle or, by
     the `effort` of a line of cells, crossing harder ground.
     """
-    cells, levels = path.cells, costmap.levels.view(np.uint8)
+    cells = path.cells
+    levels = costmap.levels.view(np.uint8)
     turns = np.flatnonzero(np.r_[True, np.diff(cells, n=2, axis=0).any(axis=1), True])
     turns = turns[turns < len(cells)]
     on_path = levels[*cells.T]
@@ -175,17 +179,17 @@ def _shortcut(
         steps = 4 * int(np.abs(cells[onward] - cells[kept[-1]]).max()) + 1
         line = np.linspace(cells[kept[-1]], cells[onward], steps)
         # Between four cell centres, the clearance is at least the least of theirs.
-        low, high = np.floor(line + 1e-9).astype(int).T, np.ceil(line - 1e-9).astype(int).T
-        context = max(
-            levels[rows[0], cols[1]].max() for rows in (low, high) for cols in (low, high)
-        )
+        low = np.floor(line + 1e-9).astype(int).T
+        high = np.ceil(line - 1e-9).astype(int).T
+        beside = max(levels[rows[0], cols[1]].max() for rows in (low, high) for cols in (low, high))
         under = levels[*np.rint(line).astype(int).T]
-        replaced = on_path[kept[-1] : onward + 1]
+        stretch = slice(kept[-1], onward + 1)
+        replaced = on_path[stretch]
         if (
-            context >= MARGIN
+            beside >= MARGIN
             or under.mean() > replaced.mean() + 2
             or under.max() > replaced.max()
-            or (effort and effort(line) > WORTH_A_CORNER * effort(cells[kept[-1] : onward + 1]))
+            or (effort and effort(line) > MAX_SHORTCUT_EFFORT_RATIO * effort(cells[stretch]))
         ):
             kept.append(turn)
     return cells[np.unique([*kept, len(cells) - 1])]

@@ -13,14 +13,15 @@ class EStopLatch:
     """Latches which process was stopped, until that same process says that it has been reset."""
 
     def __init__(self, node: BaseNode) -> None:
-        self._kept, self._stopped = node.advertise(topics.E_STOP_KEPT), ""
-        node.subscribe(topics.BODY_STATUS, self._hear)
+        self._kept = node.advertise(topics.E_STOP_KEPT)
+        self._stopped_process = ""
+        node.subscribe(topics.BODY_STATUS, self._on_body_status)
 
-    def _hear(self, message: Any) -> None:
+    def _on_body_status(self, message: Any) -> None:
         status = read_status(BodyStatus, message)
-        if status.is_pressed != (status.process == self._stopped):
-            self._stopped = status.process if status.is_pressed else ""
-            self._kept.publish(topics.E_STOP_KEPT.type(data=self._stopped))
+        if status.is_pressed != (status.process == self._stopped_process):
+            self._stopped_process = status.process if status.is_pressed else ""
+            self._kept.publish(topics.E_STOP_KEPT.type(data=self._stopped_process))
 
 
 def inherit_stop(node: BaseNode, press: Callable[[], object]) -> None:

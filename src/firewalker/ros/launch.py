@@ -16,7 +16,8 @@ from firewalker.stack.settings import NODES
 from firewalker.stack.supervisor import ros_arguments
 from launch import LaunchDescription
 
-BODY_FROM, RVIZ = "body_from", "rviz"
+BODY_FROM = "body_from"
+RVIZ = "rviz"
 # Our matrices are small, and idle BLAS threads spin on the cores that the other nodes need.
 _ENVIRONMENT = {"MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", OPEN: "open"}
 
@@ -39,7 +40,7 @@ def describe(names: tuple[str, ...], kind: type[Stack] = Stack) -> LaunchDescrip
     texts[RVIZ] = "true starts RViz, with the view in config/firewalker.rviz."
     if "viewer" not in names:
         del texts["view"]
-    if "body" in names and kind is Stack:
+    if "body" in names and kind.is_simulated:
         texts[BODY_FROM] = (
             "A checkout, whose ./run then runs `body` with the Gazebo that it brings."
         )
@@ -64,7 +65,7 @@ def _actions(names: tuple[str, ...], kind: type[Stack], given: dict[str, str]) -
     rviz = _Extras.parse({RVIZ: given.pop(RVIZ, False)}).rviz
     stack = kind.gather(given)
     has_a_job = stack.yaml_filename or stack.slam or stack.mission
-    if "body" in names and kind is Stack and not has_a_job:
+    if "body" in names and kind.is_simulated and not has_a_job:
         stack = Stack.gather(given, demo_defaults())
     specs = stack.nodes(names)
     # The nodes would refuse too, but by then our goal could have reached the other stack.

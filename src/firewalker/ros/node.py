@@ -19,6 +19,7 @@ from firewalker.options import Options
 from firewalker.ros import topics
 from firewalker.ros.messages.encoding import ERROR, OK, WARN, header, status_message
 from firewalker.ros.polling import subscribe
+from firewalker.ros.rclpy_internals import parameter_overrides
 from firewalker.ros.topics import Topic
 from firewalker.stack import node_lock
 from firewalker.stack.settings import FIXED_AT_START, NODES, ROS_OWN
@@ -26,6 +27,9 @@ from firewalker.stack.settings import FIXED_AT_START, NODES, ROS_OWN
 S = TypeVar("S", bound=Options)
 
 HEARTBEAT_PERIOD = 0.2
+"""Seconds."""
+DIAGNOSTICS_PERIOD = 1.0
+"""Seconds."""
 CATCH_UP_PERIOD = 0.015
 """Seconds between turns of the executor in a node that has a loop of its own."""
 INPUT_ERROR_DURATION = 3.0
@@ -46,19 +50,18 @@ class BaseNode(rclpy.node.Node):
     def __init__(self, name: str, **options: Any) -> None:
         super().__init__(name, **options)
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self._input_error, self._input_error_at = "", -INPUT_ERROR_DURATION
-
-    @property
-    def entry(self) -> node_lock.Entry:
-        return node_lock.Entry(self.context.get_domain_id(), self.get_namespace(), self.get_name())
+        self._input_error = ""
+        self._input_error_at = -INPUT_ERROR_DURATION
 
     def advertise(self, topic: Topic) -> Any:
+        """A publisher with the topic's QoS."""
         events = PublisherEventCallbacks(use_default_callbacks=False)
         return self.create_publisher(
             topic.type, topic.name, topic.qos(False), event_callbacks=events
         )
 
     def subscribe(self, topic: Topic, callback: Callable[[Any], object]) -> Any:
+        """A subscription with the topic's QoS, whose `callback` is called `safely`."""
         return subscribe(self, topic, lambda message: self.safely(callback, message))
 
     def add_timer(self, seconds: float, callback: Callable[[], object]) -> None:
@@ -70,7 +73,8 @@ class BaseNode(rclpy.node.Node):
 
         def serve(_: Any, response: Any) -> Any:
             try:
-                response.message, response.success = action(), True
+                response.message = action()
+                response.success = True
             except FirewalkerError as refusal:
                 response.message = str(refusal)
             return response
@@ -78,25 +82,24 @@ class BaseNode(rclpy.node.Node):
         self.create_service(Trigger, name, serve)
 
     def safely(self, callback: Callable[..., object], *arguments: Any) -> None:
-        """Bad input becomes a complaint; any other exception would end the spin."""
+        """Bad input is reported; any other exception would end the spin."""
         try:
             callback(*arguments)
         except FirewalkerError as error:
             self.report_error(str(error))
 
     def report_error(self, reason: str) -> None:
+        """Log bad input once, and show it in the diagnostics for a while."""
         if reason != self.input_error:
             self.get_logger().error(reason)
-        self._input_error, self._input_error_at = reason, time.monotonic()
+        self._input_error = reason
+        self._input_error_at = time.monotonic()
 
     @property
     def input_error(self) -> str:
         """What has lately been wrong with the input."""
-        return (
-            self._input_error
-            if time.monotonic() - self._input_error_at < INPUT_ERROR_DURATION
-            else ""
-        )
+        is_recent = time.monotonic() - self._input_error_at < INPUT_ERROR_DURATION
+        return self._input_error if is_recent else ""
 
 
 class Node(BaseNode, Generic[S]):
@@ -108,15 +111,15 @@ class Node(BaseNode, Generic[S]):
 
     def __init__(self) -> None:
         super().__init__(self.name)
-        node_lock.acquire(self.entry)
+        node_lock.acquire(self.get_namespace(), self.get_name())
         self.closing = False
         """Set by SIGINT and SIGTERM."""
         self.settings: S = self._declare_settings()
         self.add_on_set_parameters_callback(self._on_parameters)
         self._diagnostics = self.advertise(topics.DIAGNOSTICS)
         self._heartbeat = self.status_topic and self.advertise(self.status_topic)
-        self._told: tuple[Any, ...] = ()
-        self._told_at = self._caught_up_at = 0.0
+        self._last_summary: tuple[Any, ...] = ()
+        self._diagnostics_at = self._caught_up_at = 0.0
         self.add_timer(HEARTBEAT_PERIOD, self.publish_status)
 
     def status(self) -> tuple[bytes, Any]:
@@ -153,12 +156,15 @@ class Node(BaseNode, Generic[S]):
         if self._heartbeat:
             self._heartbeat.publish(message)
         if self.input_error and level != ERROR:
-            message.level, message.message = ERROR, self.input_error
-        news = message.level, status.state, message.message
-        if news != self._told or time.monotonic() - self._told_at > 1:
-            if news != self._told and not self.input_error:
-                self._log(message.level, message.message)
-            self._told, self._told_at = news, time.monotonic()
+            message.level = ERROR
+            message.message = self.input_error
+        summary = (message.level, status.state, message.message)
+        has_changed = summary != self._last_summary
+        if has_changed and not self.input_error:
+            self._log(message.level, message.message)
+        if has_changed or time.monotonic() - self._diagnostics_at > DIAGNOSTICS_PERIOD:
+            self._last_summary = summary
+            self._diagnostics_at = time.monotonic()
             head = header("", self.get_clock().now().nanoseconds)
             self._diagnostics.publish(DiagnosticArray(header=head, status=[message]))
 
@@ -170,10 +176,10 @@ class Node(BaseNode, Generic[S]):
 
     def _declare_settings(self) -> S:
         kind: Any = NODES[self.name]
-        given = {name: parameter.value for name, parameter in self._parameter_overrides.items()}
+        given = parameter_overrides(self)
         # A wildcard section may hold the other nodes' parameters, but none that nobody has.
-        anyones = {name for other in NODES.values() for name in other.model_fields}
-        foreign = (anyones - set(kind.model_fields)) | set(ROS_OWN)
+        known = {name for other in NODES.values() for name in other.model_fields}
+        foreign = (known - set(kind.model_fields)) | set(ROS_OWN)
         ours = {name: value for name, value in given.items() if name.split(".")[0] not in foreign}
         settings = self.fit(kind.parse(ours, f"The node {self.name}"))
         for name, value in settings.model_dump(mode="json").items():
@@ -198,12 +204,15 @@ class Node(BaseNode, Generic[S]):
 
 
 def waiting(what: str) -> tuple[bytes, Status]:
+    """The status of a node that lacks an input."""
     return WARN, Status("waiting", f"Waiting for {what}.")
 
 
 def ready(reason: str) -> tuple[bytes, Status]:
+    """The status of a node that works."""
     return OK, Status("ready", reason)
 
 
 def failed(error: object) -> tuple[bytes, Status]:
+    """The status of a node that cannot work."""
     return ERROR, Status("failed", str(error))

@@ -55,7 +55,8 @@ def free_domain() -> int:
     """A ROS domain that nothing on this machine uses, claimed for as long as we live."""
     for domain in random.sample(range(20, 101), 81):
         # DDS gives each domain 250 ports. Its first node takes the 10th, and none takes the last.
-        first, claim = 7400 + 250 * domain, socket.socket(type=socket.SOCK_DGRAM)
+        first = 7400 + 250 * domain
+        claim = socket.socket(type=socket.SOCK_DGRAM)
         with suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as probe:
             probe.bind(("127.0.0.1", first + 10))
             claim.bind(("127.0.0.1", first + 249))

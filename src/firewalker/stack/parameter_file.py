@@ -14,7 +14,7 @@ _KEY = "ros__parameters"
 
 def read_parameters(path: Path, stack: type[Options], namespace: str) -> dict[str, Any]:
     """The values for our nodes, or under a wildcard for `stack`. Other nodes' are passed over."""
-    everyones: dict[str, Any] = {}
+    wildcard: dict[str, Any] = {}
     values: dict[str, Any] = {}
     with expecting("a ROS parameter file", path, (FileType.PARAMETERS, FileType.UTF16)):
         sections = list(_sections("", read_yaml(path), path))
@@ -30,16 +30,16 @@ def read_parameters(path: Path, stack: type[Options], namespace: str) -> dict[st
                     raise BadInput(f"{path}: the nodes share '{key}'; give it one value.")
         elif node in ("*", "**"):
             stack.parse(found, path)
-            everyones |= found
+            wildcard |= found
         else:
             meant = near_miss(node, NODES, likeness=0.6)
             if meant and found and found.keys() <= NODES[meant].model_fields.keys():
                 raise BadInput(f"{path}: there is no node '{node}'; did you mean '{meant}'?")
         if "use_sim_time" in section and node in ("*", "**", "gait_controller"):
-            everyones["use_sim_time"] = section["use_sim_time"]  # no other node follows the clock
-    if not (everyones or values):
+            wildcard["use_sim_time"] = section["use_sim_time"]  # no other node follows the clock
+    if not (wildcard or values):
         raise BadInput(f"{path} sets nothing for the nodes {', '.join(NODES)}; check their names.")
-    return everyones | values
+    return wildcard | values
 
 
 def _sections(name: str, section: Any, path: Path) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -181,7 +181,9 @@ class Gazebo(Simulator):
 
     def _on_image(self, message: Any) -> None:
         pixels = np.frombuffer(message.data, np.uint16).reshape(message.height, message.width)
-        self.thermal = _seconds(message.header.stamp), pixels
+        assert self.scene.thermal
+        counts = np.rint(pixels * (0.01 / self.scene.thermal.kelvin_per_count))  # from 0.01 K
+        self.thermal = _seconds(message.header.stamp), counts.astype(np.uint16)
 
     def _on_scan(self, message: Any) -> None:
         self._scans.append(

@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> Result:
     picture = picture_output(args.picture) if args.picture else None
     check_outputs([picture])
     with connect(args) as client, show_progress() as show:
-        from firewalker.ros.client.connection import GoalClient
+        from firewalker.ros.client.goal import GoalClient
 
         goal_client = GoalClient(client, show)
         if args.start_up:

@@ -49,6 +49,7 @@ class MissionStack(Stack):
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The mission's own arguments, and the stack's options."""
     parser.add_argument("file", nargs="?", help="a mission's YAML file; the shipped one otherwise")
     ways = parser.add_mutually_exclusive_group()
     ways.add_argument("--no-ros", action="store_true", help="run in this one process, in MuJoCo")
@@ -59,53 +60,61 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
+    """Run the mission to its end, and report on it."""
     interrupt_on_signals()
     if args.running:
         return _join_running_stack(args)
+    has_ros = not args.no_ros and find_spec("rclpy") is not None
+    stack = _gather_stack(args, has_ros)
+    config = stack.load_mission()
+    refuse_ineffective_options(args, stack, has_ros)
+    picture = check_stack_outputs(stack)
+    observers = Observers(stack)
+    with compile_notice():
+        world = config.load_world()
+        tank = tank_litres(stack.hexapod)
+        grid = FireGrid.from_map(world.grid)
+        risk = RiskAssessor(config, grid, stack.hexapod, gait_mode_of(stack.gait, stack.footwork))
+        costmap = _costmap(config, world, stack)
+        mission = Mission(risk, tank)
+        virtual_fire = FireSimulator(config, grid, tank)
+        if has_ros:
+            # A first update settles a no-go at once, and leaves the kernels compiled for the nodes.
+            point = PointRobot(config, grid, costmap, stack.hexapod)
+            mission_result = run_mission(mission, virtual_fire, point, until=0)
+            if not mission.status.state.is_over:
+                mission_result = _run_with_ros(stack, observers)
+        else:
+            with Simulation(stack, world) as simulation, _progress(stack.speed) as show:
+                robot = LeggedRobot(simulation, virtual_fire)
+                mission_result = run_mission(mission, virtual_fire, robot, show)
+                mission_result.figures |= robot.figures()
+    result = _summarise(mission_result)
+    if picture and mission_result.picture:
+        from firewalker.view.plots.mission import mission_figure
+
+        title = (result.text or "No go").partition("\n")[0].rstrip(".")
+        figure = mission_figure(grid, mission_result.picture, mission_result.trail, title, config)
+        result = with_picture(result, figure, picture)
+    return observers.add_to(result)
+
+
+def _gather_stack(args: argparse.Namespace, has_ros: bool) -> MissionStack:
     stack = MissionStack.gather(given(args, MissionStack) | {"mission": args.file or SHIPPED})
-    config, has_ros = stack.load_mission(), not args.no_ros and find_spec("rclpy") is not None
     if not has_ros and stack.simulator == "gazebo":
         raise BadInput("A mission in Gazebo needs ROS; leave out --no-ros, or use mujoco.")
     stack = stack.replace(simulator=choose_simulator(stack.simulator if has_ros else "mujoco"))
     if not (stack.has_window or stack.view or "speed" in stack.model_fields_set):
         stack = stack.replace(speed=TOP_SPEED if has_ros else 0)
-    refuse_ineffective_options(args, stack, has_ros)
-    picture = check_stack_outputs(stack)
-    observers = Observers(stack)
-    with compile_notice():
-        world, tank = config.load_world(), tank_litres(stack.hexapod)
-        plot = FireGrid.from_map(world.grid)
-        risk = RiskAssessor(config, plot, stack.hexapod, gait_mode_of(stack.gait, stack.footwork))
-        costmap = _costmap(config, world, stack)
-        mission, virtual_fire = Mission(risk, tank), FireSimulator(config, plot, tank)
-        if has_ros:
-            # A first update settles a no-go at once, and leaves the kernels compiled for the nodes.
-            mission_result = run_mission(
-                mission, virtual_fire, PointRobot(config, plot, costmap, stack.hexapod), until=0
-            )
-            if not mission.status.state.is_over:
-                mission_result = _run_with_ros(stack, observers)
-        else:
-            with Simulation(stack, world) as simulation, _narration(stack.speed) as narrate:
-                robot = LeggedRobot(simulation, virtual_fire)
-                mission_result = run_mission(mission, virtual_fire, robot, narrate)
-                mission_result.figures |= robot.figures()
-    result = _conclude(mission_result)
-    if picture and mission_result.picture:
-        from firewalker.view.plots.mission import mission_figure
-
-        title = (result.text or "No go").partition("\n")[0].rstrip(".")
-        figure = mission_figure(plot, mission_result.picture, mission_result.trail, title, config)
-        result = with_picture(result, figure, picture)
-    return observers.add_to(result)
+    return stack
 
 
 def _run_with_ros(stack: Stack, observers: Observers) -> MissionResult:
     from firewalker.ros.client.mission import MissionClient
     from firewalker.ros.client.wait_for_viewer import wait_for_viewer
 
-    with start_stack(stack, observers) as client, _narration() as narrate:
-        mission_client = MissionClient(client, narrate)
+    with start_stack(stack, observers) as client, _progress() as show:
+        mission_client = MissionClient(client, show)
         with busy("starting"):
             mission_client.await_readiness(START_UP_TIMEOUT)
         wait_for_viewer(
@@ -123,12 +132,12 @@ def _join_running_stack(args: argparse.Namespace) -> Result:
     from firewalker.ros.client.connection import RESPONSE_TIMEOUT, connect
     from firewalker.ros.client.mission import MissionClient
 
-    with connect(getattr(args, "namespace", "")) as client, _narration() as narrate:
-        mission_client = MissionClient(client, narrate)
+    with connect(getattr(args, "namespace", "")) as client, _progress() as show:
+        mission_client = MissionClient(client, show)
         with busy("looking for the mission"):
             mission_client.await_readiness(RESPONSE_TIMEOUT)
         try:
-            return _conclude(mission_client.run())
+            return _summarise(mission_client.run())
         except KeyboardInterrupt:
             client.e_stop()
             raise
@@ -145,32 +154,36 @@ def _costmap(config: MissionConfig, world: World, stack: Stack) -> Costmap:
 
 
 @contextmanager
-def _narration(speed: float = 0.0) -> Iterator[Callable[[MissionStatus], None]]:
+def _progress(speed: float = 0.0) -> Iterator[Callable[[MissionStatus], None]]:
     """A callback that tells each new step of the mission, and keeps it to `speed`."""
-    told, began = [""], time.monotonic()
+    last_headlines = [""]
+    began = time.monotonic()
     with tqdm(bar_format="{desc}", disable=None, leave=False) as line:
 
-        def narrate(status: MissionStatus) -> None:
+        def show(status: MissionStatus) -> None:
             line.set_description_str(
                 f"{status.seconds:5.0f} s  {status.litres:.2f} l  {status.state}"
             )
-            shown = 0 if status.state is Phase.NO_GO else 1 if status.state.is_over else 2
-            for news in status.headlines[:shown]:
-                if news not in told:
-                    line.write(f"{status.seconds:5.0f} s  {news}", file=sys.stderr)
-            told[:] = "", *status.headlines
+            # The summary gives the last step and, of a no-go, the verdict.
+            headlines = status.headlines[:1] if status.state.is_over else status.headlines
+            for headline in headlines:
+                if headline not in last_headlines and status.state is not Phase.NO_GO:
+                    line.write(f"{status.seconds:5.0f} s  {headline}", file=sys.stderr)
+            last_headlines[:] = "", *status.headlines
             if speed:
                 time.sleep(max(began + status.seconds / speed - time.monotonic(), 0))
 
-        yield narrate
+        yield show
 
 
-def _conclude(mission_result: MissionResult) -> Result:
+def _summarise(mission_result: MissionResult) -> Result:
     """A real fire has no score, and a real robot no simulator's."""
-    figures, error = mission_result.figures, ""
+    figures = mission_result.figures
+    error = ""
     if figures["phase"] == Phase.NO_GO:
         return Result("", figures, figures["verdict"], 1)
-    headline, left = "The mission has ended.", figures.get("remaining", 0)
+    headline = "The mission has ended."
+    left = figures.get("remaining", 0)
     if "extinguished" in figures:
         where = f" in {figures['simulator']}" if "simulator" in figures else ""
         headline = (
@@ -179,8 +192,12 @@ def _conclude(mission_result: MissionResult) -> Result:
     lines = [
         f"  {label:<11} {form.format(figures[key])}"
         for key, label, form in _LINES
-        if key in figures
+        if figures.get(key) is not None
     ]
+    if figures.get("judged_by") == "believed_pose":
+        lines.append(
+            "  There is no ground truth, so this goes by the pose that the robot believes."
+        )
     if figures.get("burnovers"):
         error = "The fire came within four flame heights of the robot; widen 'safety'."
     elif not figures["returned"] or figures["phase"] == Phase.ABORTED:
@@ -198,5 +215,6 @@ _LINES = (
     ("burnt_m2", "burnt", "{:.1f} m²"),
     ("retreats", "retreats", "{}"),
     ("burnovers", "burnovers", "{}"),
-    ("reason", "last word", "{}"),
+    ("pose_max_error_m", "pose error", "{:.2f} m at most"),
+    ("reason", "outcome", "{}"),
 )

@@ -110,7 +110,7 @@ def _walk_without_ros(stack: Stack) -> Outcome:
 
 
 def _walk_with_ros(stack: Stack, goal: tuple[float, ...], observers: Observers) -> Outcome:
-    from firewalker.ros.client.connection import GoalClient
+    from firewalker.ros.client.goal import GoalClient
     from firewalker.ros.client.wait_for_viewer import wait_for_viewer
 
     is_attended = stack.view and sys.stdin.isatty()

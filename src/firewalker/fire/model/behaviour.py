@@ -79,23 +79,26 @@ def ellipse(
 
     They broadcast. A fire that is `speedup` times as fast is that much more intense, too.
     """
-    wind, slope, dead = np.asarray(wind), np.asarray(slope), moisture.dead
+    wind = np.asarray(wind)
+    slope = np.asarray(slope)
+    dead = moisture.dead
     percent = dead, dead + 1, dead + 2, 0, moisture.herbaceous, moisture.woody
     model = fuel_models.fuel_model_table[FUEL_MODELS[fuel]]
     still = surface_fire.calc_surface_fire_behavior_no_wind_no_slope(
         fuel_models.moisturize(model, [each / 100 for each in percent])
     )
-    push = still["get_phi_W"](np.abs(wind) * _MINUTE) * np.exp(1j * np.angle(wind))
-    push = push + still["get_phi_S"](np.abs(slope)) * np.exp(1j * np.angle(slope))
-    strength = np.minimum(np.abs(push), still["get_phi_W"](still["max_effective_wind_speed"]))
-    slenderness = np.vectorize(surface_fire.surface_length_to_width_ratio)(
-        still["get_wind_speed"](strength), "behave"
+    # Rothermel's wind and slope factors, added as vectors.
+    phi = still["get_phi_W"](np.abs(wind) * _MINUTE) * np.exp(1j * np.angle(wind))
+    phi = phi + still["get_phi_S"](np.abs(slope)) * np.exp(1j * np.angle(slope))
+    phi_total = np.minimum(np.abs(phi), still["get_phi_W"](still["max_effective_wind_speed"]))
+    length_to_width = np.vectorize(surface_fire.surface_length_to_width_ratio)(
+        still["get_wind_speed"](phi_total), "behave"
     )
-    gain = speedup * (1 + strength)
+    gain = speedup * (1 + phi_total)
     return Ellipse(
         still["base_spread_rate"] * gain / _MINUTE,
-        np.angle(push),
-        np.sqrt(np.maximum(1 - slenderness**-2.0, 0)),
+        np.angle(phi),
+        np.sqrt(np.maximum(1 - length_to_width**-2.0, 0)),
         surface_fire.calc_flame_length(still["base_fireline_intensity"] * gain),
     )
 

@@ -17,11 +17,12 @@ from firewalker.grid.resampling import resample
 from firewalker.kernels import allocating
 from firewalker.options import Options
 
-FLAME_HEIGHTS = 4.0
+STANDOFF_FLAME_HEIGHTS = 4.0
 """The distance to keep from a fire (Butler and Cohen 1998)."""
-LEAST_STANDOFF = 0.5
+MIN_STANDOFF = 0.5
 """Metres from the robot's centre, however low the flames."""
-_SQUARE, _CROSS = (cv2.getStructuringElement(shape, (3, 3)) for shape in (0, 1))
+_SQUARE = cv2.getStructuringElement(cv2.MORPH_RECT, (3, 3))
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
 class Safety(Options):
@@ -41,7 +42,7 @@ class Safety(Options):
 
 def standoff(flame_height: NDArray | float) -> NDArray:
     """Metres to keep from flames of this height."""
-    return np.maximum(FLAME_HEIGHTS * flame_height, LEAST_STANDOFF)
+    return np.maximum(STANDOFF_FLAME_HEIGHTS * flame_height, MIN_STANDOFF)
 
 
 def nearest_approach(flame_height: float) -> float:
@@ -49,14 +50,14 @@ def nearest_approach(flame_height: float) -> float:
     return float(standoff(flame_height)) + 2 * CELL
 
 
-def _earliest(values: NDArray, grid: Grid, plot: FireGrid) -> NDArray[np.float32]:
+def _earliest(values: NDArray, source: Grid, grid: FireGrid) -> NDArray[np.float32]:
     least = cv2.erode(values.astype(np.float32), _SQUARE, borderType=cv2.BORDER_REPLICATE)
-    return resample(least, grid, plot)
+    return resample(least, source, grid)
 
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """Two values for each cell of a plot."""
+    """Two values for each cell of a `FireGrid`."""
 
     arrival_time: NDArray[np.float32]
     """Seconds on the mission's clock; inf where no fire is foreseen."""
@@ -68,26 +69,26 @@ class Forecast:
     @classmethod
     def from_ignition(
         cls,
-        plot: FireGrid,
+        grid: FireGrid,
         spread: Spread,
         cells: Indices,
         now: float = 0.0,
         until: float = math.inf,
     ) -> Self:
         """The built-in model's forecast for `cells` that are alight `now`."""
-        arrival = np.full(plot.shape, np.inf, np.float32)
+        arrival = np.full(grid.shape, np.inf, np.float32)
         arrival.flat[cells] = now
         spread.advance(arrival, cells, np.zeros_like(arrival), now, until)
         return cls(arrival, spread.flame_height)
 
     @classmethod
     def resampled(
-        cls, arrival: NDArray, flames: NDArray, grid: Grid, plot: FireGrid, rim: int = 0
+        cls, arrival: NDArray, flames: NDArray, source: Grid, grid: FireGrid, rim: int = 0
     ) -> Self:
         """From values on another grid. Each holds for its cell's centre, and the fire is in the
         cell well before that, so a cell takes the worst of those around it."""
-        plot = plot.padded(rim)
-        return cls(_earliest(arrival, grid, plot), -_earliest(-flames, grid, plot), rim)
+        grid = grid.padded(rim)
+        return cls(_earliest(arrival, source, grid), -_earliest(-flames, source, grid), rim)
 
     def front_speed(self, until: float) -> float:
         """Metres a second, on average over the ground that burns by then; 0 for no front."""
@@ -119,12 +120,16 @@ class Forecast:
             return result
         # The robot may be anywhere in its cell.
         radii = np.minimum(standoff(self.flame_height) / CELL + math.sqrt(0.5), sum(burns.shape))
-        least, most = float(radii[burns].min()), float(radii[burns].max())
-        pad, extra = int(most), math.ceil(most - least)
+        least = float(radii[burns].min())
+        most = float(radii[burns].max())
+        pad = int(most)
+        extra = math.ceil(most - least)
         window = np.s_[
             max(bottom - pad, 0) : bottom + height + pad, max(left - pad, 0) : left + width + pad
         ]
-        arrival, radii, near = self.arrival_time[window], radii[window], result[window].copy()
+        arrival = self.arrival_time[window]
+        radii = radii[window]
+        near = result[window].copy()
         # Each pass takes the earliest time of a cell's neighbours. The last n passes together
         # reach over an octagon that holds the circle of n cells, so a higher flame joins sooner.
         for n in range(extra, 0, -1):
@@ -138,18 +143,22 @@ class Forecast:
 @allocating
 def _least_within(values: NDArray, radius: float) -> NDArray:
     """The least value within `radius` cells of each, as the least over the circle's chords."""
-    (rows, cols), reach = values.shape, int(radius)
+    rows, cols = values.shape
+    reach = int(radius)
     result = np.full_like(values, np.inf)
     chords = np.full((reach + 1, cols + 2 * reach), np.inf, values.dtype)
     for row in range(rows):
         chords[0, reach : reach + cols] = values[row]
         for half in range(1, reach + 1):
-            shorter, longer, ends = chords[half - 1, 1:], chords[half], chords[0, 2 * half :]
+            shorter = chords[half - 1, 1:]
+            longer = chords[half]
+            ends = chords[0, 2 * half :]
             for col in range(len(ends)):
                 longer[col] = min(chords[0, col], shorter[col], ends[col])
         for other in range(max(row - reach, 0), min(row + reach + 1, rows)):
             half = int(math.sqrt(radius**2 - (other - row) ** 2))
-            chord, least = chords[half, reach - half :], result[other]
+            chord = chords[half, reach - half :]
+            least = result[other]
             for col in range(cols):
                 least[col] = min(least[col], chord[col])
     return result

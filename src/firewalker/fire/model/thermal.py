@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from firewalker.fire.model.grid import CELL, FireGrid, Indices
+from firewalker.fire.model.grid import CELL, NO_CELLS, FireGrid, Indices
 from firewalker.kernels import allocating
 from firewalker.sensors.thermal import Camera, Image
 from firewalker.transform import Transform
@@ -24,9 +24,9 @@ class Sighting(NamedTuple):
 
     hot: Indices
     cold: Indices
-    uncertain: Indices = np.empty(0, np.intp)
+    uncertain: Indices = NO_CELLS
     """Those beside a hot pixel, and the hot ones whose bed does not glow from top to bottom."""
-    fringe: Indices = np.empty(0, np.intp)
+    fringe: Indices = NO_CELLS
     """Those of the uncertain whose own ground does not glow."""
 
 
@@ -41,7 +41,7 @@ def detect(image: Image, camera: Camera, grid: FireGrid, base: Transform) -> Sig
     facing = base.yaw - grid.origin[2]
     horizon = _horizons(grid.elevation, grid.solid, eye, facing, half_view, camera.max_range)
     return Sighting(
-        *_look_up(
+        *_classify_cells(
             hot, warm, camera.focal_length, grid.elevation, grid.solid, eye, axes, horizon, facing,
             half_view,
         )
@@ -55,24 +55,30 @@ def _horizons(
     """For a fan of bearings and each cell's width of range, the steepest sight line so far."""
     steps = int(far / CELL)
     horizon = np.full((int(2 * math.tan(half) * steps) + 2, steps), np.inf, np.float32)
-    eye_col, eye_row, eye_z = eye[0] / CELL, eye[1] / CELL, eye[2]
-    nearness = 2 / CELL / np.arange(1, 2 * steps + 1)
+    eye_col = eye[0] / CELL
+    eye_row = eye[1] / CELL
+    eye_z = eye[2]
+    inverse_range = 2 / CELL / np.arange(1, 2 * steps + 1)
     for ray in range(len(horizon)):
         bearing = facing + math.atan(ray / steps - math.tan(half))
-        dx, dy, steepest = math.cos(bearing), math.sin(bearing), -np.inf
+        dx = math.cos(bearing)
+        dy = math.sin(bearing)
+        steepest = -np.inf
         for step in range(2 * steps):
             reach = (step + 1) / 2
-            y, x = eye_row + dy * reach, eye_col + dx * reach
-            row, col = np.uintp(y), np.uintp(x)
+            y = eye_row + dy * reach
+            x = eye_col + dx * reach
+            row = np.uintp(y)
+            col = np.uintp(x)
             if not (0 <= y < solid.shape[0] and 0 <= x < solid.shape[1]) or solid[row, col]:
                 break
             horizon[ray, step // 2] = steepest
-            steepest = max(steepest, (elevation[row, col] - eye_z) * nearness[step])
+            steepest = max(steepest, (elevation[row, col] - eye_z) * inverse_range[step])
     return horizon
 
 
 @allocating
-def _look_up(
+def _classify_cells(
     hot: NDArray,
     warm: NDArray,
     focal: float,
@@ -84,21 +90,30 @@ def _look_up(
     facing: float,
     half: float,
 ) -> tuple[NDArray, NDArray, NDArray, NDArray]:
-    (rows, cols), (height, width), steps = solid.shape, hot.shape, horizon.shape[1]
+    """The fields of a `Sighting`: each visible cell is projected into the image and sorted."""
+    rows, cols = solid.shape
+    height, width = hot.shape
+    steps = horizon.shape[1]
     burning, cold, uncertain, fringe = np.empty((4, (2 * steps + 1) ** 2), np.intp)
     n_burning = n_cold = n_uncertain = n_fringe = 0
-    cos, sin, mid_row, mid_col = math.cos(facing), math.sin(facing), eye[1] / CELL, eye[0] / CELL
+    cos = math.cos(facing)
+    sin = math.sin(facing)
+    eye_row = eye[1] / CELL
+    eye_col = eye[0] / CELL
     widest = math.tan(half)
     arc = steps * np.exp(1j * (facing + half * np.linspace(-1, 1, 17)))
-    low = int(mid_row + min(arc.imag.min(), 0)) - 1, int(mid_col + min(arc.real.min(), 0)) - 1
-    high = int(mid_row + max(arc.imag.max(), 0)) + 2, int(mid_col + max(arc.real.max(), 0)) + 2
+    low = int(eye_row + min(arc.imag.min(), 0)) - 1, int(eye_col + min(arc.real.min(), 0)) - 1
+    high = int(eye_row + max(arc.imag.max(), 0)) + 2, int(eye_col + max(arc.real.max(), 0)) + 2
     for row in range(max(low[0], 0), min(high[0], rows)):
         for col in range(max(low[1], 0), min(high[1], cols)):
-            x, y = (col + 0.5 - mid_col) * CELL, (row + 0.5 - mid_row) * CELL
-            ahead, aside = x * cos + y * sin, y * cos - x * sin
+            x = (col + 0.5 - eye_col) * CELL
+            y = (row + 0.5 - eye_row) * CELL
+            ahead = x * cos + y * sin
+            aside = y * cos - x * sin
             if abs(aside) >= widest * ahead or solid[row, col]:
                 continue
-            reach, z = math.sqrt(x * x + y * y), elevation[row, col] + BED / 2 - eye[2]
+            reach = math.sqrt(x * x + y * y)
+            z = elevation[row, col] + BED / 2 - eye[2]
             step = max(int(reach / CELL) - 1, 0)
             if step >= steps - 1:
                 continue
@@ -112,15 +127,18 @@ def _look_up(
             v = height / 2 - focal * (x * axes[2, 0] + y * axes[2, 1] + z * axes[2, 2]) / depth
             if not (1 <= u < width - 1 and 1 <= v < height - 1):
                 continue
-            cell, pixel = row * cols + col, int(u)
+            cell = row * cols + col
+            pixel = int(u)
             if not warm[int(v), pixel]:
                 cold[n_cold] = cell
                 n_cold += 1
                 continue
+            # Each list is written to, and lengthened only where the cell belongs in it.
             burning[n_burning] = cell
             n_burning += hot[int(v), pixel]
-            tall = focal * BED / 2 / depth
-            top, foot = int(max(v - tall, 0)), int(min(v + tall, height - 1))
+            half_bed = focal * BED / 2 / depth
+            top = int(max(v - half_bed, 0))
+            foot = int(min(v + half_bed, height - 1))
             if warm[foot, pixel] == _NO_READING or warm[int(v), pixel] == _NO_READING:
                 continue
             uncertain[n_uncertain] = fringe[n_fringe] = cell

@@ -18,7 +18,9 @@ ESSENTIAL = ("grid_state", "planner", "gait_controller")
 def diagnose(client: Client) -> tuple[dict[str, str], list[str]]:
     """Each node's state in words, and the problems, in the order in which data flows."""
     present = node_lock.present(client.get_namespace())
-    statuses = _listen(client, present) if present or not node_lock.is_complete() else {}
+    statuses = (
+        _collect_diagnostics(client, present) if present or not node_lock.is_complete() else {}
+    )
     if not (statuses or present):
         return {}, [f"A stack runs with {place}." for place in sorted(_other_stacks(client))]
 
@@ -32,30 +34,29 @@ def diagnose(client: Client) -> tuple[dict[str, str], list[str]]:
             problems.append(f"{name}: {statuses[name].message}")
     if "gait_controller" in statuses:
         values = {each.key: each.value for each in statuses["gait_controller"].values}
-        if (not_ready_reason := values.get("not_ready_reason")) and not any(
-            not_ready_reason in each for each in problems
-        ):
+        not_ready_reason = values.get("not_ready_reason")
+        if not_ready_reason and not any(not_ready_reason in each for each in problems):
             problems.append(f"gait_controller: {not_ready_reason}")
     return {name: status.message for name, status in statuses.items()}, problems
 
 
-def _listen(client: Client, present: set[str]) -> dict[str, Any]:
+def _collect_diagnostics(client: Client, present: set[str]) -> dict[str, Any]:
     """Each node's latest diagnostics, which come once a second."""
-    heard: dict[str, Any] = {}
-    client.subscribe(topics.DIAGNOSTICS, lambda m: heard.update({s.name: s for s in m.status}))
+    latest: dict[str, Any] = {}
+    client.subscribe(topics.DIAGNOSTICS, lambda m: latest.update({s.name: s for s in m.status}))
     prefix = client.get_namespace().rstrip("/")
     client.wait(lambda: False, DISCOVERY_TIMEOUT)
-    client.wait(lambda: all(f"{prefix}/{name}" in heard for name in present), DISCOVERY_TIMEOUT)
-    return {name: heard[key] for name in NODES if (key := f"{prefix}/{name}") in heard}
+    client.wait(lambda: all(f"{prefix}/{name}" in latest for name in present), DISCOVERY_TIMEOUT)
+    full_names = {name: f"{prefix}/{name}" for name in NODES}
+    return {name: latest[full] for name, full in full_names.items() if full in latest}
 
 
 def _other_stacks(client: Client) -> set[str]:
-    ours, found = client.entry, client.get_node_names_and_namespaces()
+    ours = node_lock.place(client.get_namespace())
+    found = client.get_node_names_and_namespaces()
     places = {entry[:2] for entry in node_lock.running_nodes()}
-    places |= {(ours.domain, namespace) for name, namespace in found if name in NODES}
-    return {
-        f"ROS_DOMAIN_ID={domain} and --namespace {space}" for domain, space in places - {ours[:2]}
-    }
+    places |= {(ours[0], namespace) for name, namespace in found if name in NODES}
+    return {f"ROS_DOMAIN_ID={domain} and --namespace {space}" for domain, space in places - {ours}}
 
 
 def _mismatches(client: Client) -> Iterator[str]:

@@ -16,13 +16,13 @@ def wait_for_viewer(client: Client, stack: Stack, browser: bool, ended: Containe
     """
     states: dict[str, str] = {}
 
-    def hear(message: Any) -> None:
+    def on_diagnostics(message: Any) -> None:
         for status in message.status:
             values = {value.key: value.value for value in status.values}
             states[status.name.rpartition("/")[2]] = values.get("state", "")
 
     wanted = {name for name, asked in stack.optional_nodes.items() if asked}
-    subscription = client.subscribe(topics.DIAGNOSTICS, hear)
+    subscription = client.subscribe(topics.DIAGNOSTICS, on_diagnostics)
     if not client.wait(
         lambda: all(name in states or name in ended for name in wanted), START_UP_TIMEOUT
     ):

@@ -1,4 +1,4 @@
-"""Our values as ROS messages; `navigation.decoding` reads them.
+"""Our values as ROS messages; `firewalker.decoding` reads them.
 
 Every number passes through `float()` on its way in: a float field silently corrupts an int.
 """
@@ -20,18 +20,23 @@ from firewalker.navigation.status import Plan
 from firewalker.sensors.scan import Scan
 from firewalker.transform import Transform, Vector
 
-OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+OK = DiagnosticStatus.OK
+WARN = DiagnosticStatus.WARN
+ERROR = DiagnosticStatus.ERROR
 
 
 def to_time(nanoseconds: int) -> Time:
+    """A stamp."""
     return Time(sec=nanoseconds // 10**9, nanosec=nanoseconds % 10**9)
 
 
 def header(frame: str, nanoseconds: int) -> Header:
+    """A frame and a stamp."""
     return Header(frame_id=frame, stamp=to_time(nanoseconds))
 
 
 def write_vector(target: Any, vector: Vector) -> None:
+    """Fill a Point or a Vector3."""
     target.x, target.y, target.z = map(float, vector)
 
 
@@ -42,15 +47,18 @@ def write_pose(position: Any, rotation: Any, pose: Transform) -> None:
 
 
 def pose_message(pose: Transform, head: Header) -> PoseStamped:
+    """A pose in the header's frame."""
     message = PoseStamped(header=head)
     write_pose(message.pose.position, message.pose.orientation, pose)
     return message
 
 
 def grid_message(grid: Grid, values: NDArray[np.int8], head: Header) -> OccupancyGrid:
+    """`values` on the cells of `grid`."""
     message = OccupancyGrid(header=head)
     info = message.info
-    (info.height, info.width), info.resolution = grid.shape, float(grid.resolution)
+    info.height, info.width = grid.shape
+    info.resolution = float(grid.resolution)
     write_pose(info.origin.position, info.origin.orientation, Transform.planar(*grid.origin))
     message.data = array.array("b", values.tobytes())
     return message
@@ -68,7 +76,8 @@ def image_message(values: NDArray, head: Header, encoding: str = "") -> Image:
 
 def plan_message(plan: Plan, frame: str) -> Path:
     """Every pose carries the heading to end with, since the robot need not face where it walks."""
-    head, route = header(frame, plan.stamp), plan.route
+    head = header(frame, plan.stamp)
+    route = plan.route
     if route is None:
         return Path(header=head)
     facing = pose_message(Transform.planar(0, 0, route.heading), head).pose.orientation
@@ -78,6 +87,7 @@ def plan_message(plan: Plan, frame: str) -> Path:
 
 
 def scan_message(scan: Scan, head: Header) -> LaserScan:
+    """A scan in the lidar's own frame."""
     message = LaserScan(header=head, ranges=array.array("f", scan.ranges.tobytes()))
     for name in ("angle_min", "angle_increment", "range_min", "range_max", "time_increment"):
         setattr(message, name, float(getattr(scan, name)))

@@ -1,7 +1,6 @@
 """Writes the stack's topics to an MCAP file, as the bytes that they came in."""
 
 import time
-from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import yaml
@@ -46,19 +45,6 @@ POSE = Topic("pose", topics.GOAL.type)
 _FOR_EVER = {"sec": 9223372036, "nsec": 854775807}
 
 
-class RawSubscriber(PollingSubscriber):
-    """Spares the decoding."""
-
-    def take_raw(self) -> Iterator[tuple[bytes, dict[str, Any]]]:
-        """Each message's CDR bytes, with the times of its sending and arrival."""
-        handle = self._subscription.handle
-        kind = self._subscription.msg_type
-        for _ in range(self._depth):
-            if not (taken := handle.take_message(kind, True)):
-                return
-            yield taken
-
-
 class RecorderNode(BackgroundNode[RecorderSettings]):
     """A full disk ends this node with an error, and no other node notices."""
 
@@ -74,9 +60,9 @@ class RecorderNode(BackgroundNode[RecorderSettings]):
         self._status = ready(f"Recording to {self._file}.")
         self._pose_source = PoseSource(self, settings)
         self._frequent = {
-            t: RawSubscriber(self, t._replace(depth=QUEUE_DEPTH)) for t in EVERY_MESSAGE
+            t: PollingSubscriber(self, t._replace(depth=QUEUE_DEPTH)) for t in EVERY_MESSAGE
         }
-        self._large = {topic: RawSubscriber(self, topic) for topic in LATEST_ONLY}
+        self._large = {topic: PollingSubscriber(self, topic) for topic in LATEST_ONLY}
         self._channels: dict[Topic, int] = {}
         self._schemas: dict[Any, int] = {}
 
@@ -120,7 +106,7 @@ class RecorderNode(BackgroundNode[RecorderSettings]):
         self._copy(self._frequent | self._large)
         writer.finish()
 
-    def _copy(self, subscribers: dict[Topic, RawSubscriber]) -> None:
+    def _copy(self, subscribers: dict[Topic, PollingSubscriber]) -> None:
         """In order of arrival, which a reader of an unfinished file relies on."""
         batch = [
             (times["received_timestamp"] or times["source_timestamp"], topic, data, times)

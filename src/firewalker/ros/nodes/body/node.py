@@ -81,7 +81,7 @@ class BodyNode(Node[BodySettings]):
     def status(self) -> tuple[bytes, Any]:
         """The guard's status, with a servo's fault as its reason where there is one."""
         body = self._loop.body
-        status = replace(self._guard.status, body=body.name)
+        status = replace(self._guard.status, body=body.name, is_scored=self._scoring is not None)
         if body.fault:
             return ERROR, replace(status, reason=body.fault)
         if status.is_pressed:

@@ -22,20 +22,23 @@ from firewalker.ros.node import BaseNode
 from firewalker.transform import Transform
 from firewalker.view.snapshot import q_stride, sample_q
 
-DUTY = 0.03
+MAX_CPU_SHARE = 0.03
 """The share of a core that keeping the table of one goal fresh may take."""
-NUMBERED_UP_TO = 400
-"""Cells."""
+MAX_NUMBERED_CELLS = 400
+"""On a larger map, the values are not written out."""
 
 
 class QPublisher:
     """Works on a thread of its own, and only while someone subscribes."""
 
     def __init__(self, node: BaseNode, navigator: Navigator, frame: str) -> None:
-        self._navigator, self._frame = navigator, frame
+        self._navigator = navigator
+        self._frame = frame
         self._log = node.get_logger()
-        self._values, self._markers = map(node.advertise, (topics.Q_VALUES, topics.Q_MARKERS))
-        self._worker, self._closed = ThreadPoolExecutor(1), Event()
+        self._values = node.advertise(topics.Q_VALUES)
+        self._markers = node.advertise(topics.Q_MARKERS)
+        self._worker = ThreadPoolExecutor(1)
+        self._closed = Event()
         self._work: Future[None] | None = None
         self._subject: tuple[object, ...] = ()
         self._progress: tuple[object, ...] = ()
@@ -43,25 +46,28 @@ class QPublisher:
         node.add_timer(0.2, self._update)
 
     def close(self) -> None:
+        """Cancel the work in hand, and wait for the thread."""
         self._closed.set()
         self._worker.shutdown(cancel_futures=True)
 
     def _update(self) -> None:
-        navigator, status = self._navigator, self._navigator.status
-        heard = [bool(each.get_subscription_count()) for each in (self._values, self._markers)]
+        navigator = self._navigator
+        status = navigator.status
+        wanted = [bool(each.get_subscription_count()) for each in (self._values, self._markers)]
         busy = self._work and not self._work.done()
-        if not (any(heard) and navigator.context and status.goal) or busy:
+        if not (any(wanted) and navigator.context and status.goal) or busy:
             return
         if status.state is GoalState.PLANNING and not status.episodes:
             return  # the plan comes first
         costmap = navigator.context.costmap
-        subject = status.goal_id, status.planner, heard
+        subject = status.goal_id, status.planner, wanted
         progress = costmap, status.plan, status.episodes
         stale = progress != self._progress and time.monotonic() > self._due
         if subject != self._subject or stale:
-            self._subject, self._progress = subject, progress
+            self._subject = subject
+            self._progress = progress
             head = header(self._frame, navigator.stamp)
-            self._work = self._worker.submit(self._publish, costmap, status, head, heard[1])
+            self._work = self._worker.submit(self._publish, costmap, status, head, wanted[1])
 
     def _publish(self, costmap: Costmap, status: NavStatus, head: Header, drawn: bool) -> None:
         began = time.thread_time()
@@ -74,7 +80,7 @@ class QPublisher:
         self._values.publish(image_message(q, head))
         if drawn:
             self._markers.publish(q_markers(q, costmap, head))
-        self._due = time.monotonic() + min((time.thread_time() - began) / DUTY, 30.0)
+        self._due = time.monotonic() + min((time.thread_time() - began) / MAX_CPU_SHARE, 30.0)
 
     def _table(self, costmap: Costmap, status: NavStatus) -> NDArray[np.floating]:
         """Q[row, col, move] of the planner in use: never another's, under its name."""
@@ -92,7 +98,8 @@ def q_markers(q: NDArray[np.float32], costmap: Costmap, head: Header) -> MarkerA
     markers = [Marker(header=head, action=Marker.DELETEALL)]
     if not q.size or not len((chosen := best_moves(q, q_stride(costmap.shape))).cells):
         return MarkerArray(markers=markers)
-    metres, origin = costmap.resolution, Transform.planar(*costmap.origin)
+    metres = costmap.resolution
+    origin = Transform.planar(*costmap.origin)
     side = chosen.spacing * metres
 
     def add(name: str, kind: int, scale: Any, pose: Transform = origin, **content: Any) -> None:
@@ -108,10 +115,11 @@ def q_markers(q: NDArray[np.float32], costmap: Costmap, head: Header) -> MarkerA
     colours = [
         ColorRGBA(r=r, g=g, b=b, a=1.0) for r, g, b in (value_colours(chosen.values) / 255).tolist()
     ]
-    tiles, strokes = points(chosen.cells + 0.5, 0.002), arrows(chosen)
+    tiles = points(chosen.cells + 0.5, 0.002)
+    strokes = arrows(chosen)
     add("values", Marker.CUBE_LIST, (0.96 * side, 0.96 * side, 0.002), points=tiles, colors=colours)
     add("moves", Marker.LINE_LIST, (side / 30, 0, 0), points=points(strokes, 0.01))
-    if costmap.levels.size <= NUMBERED_UP_TO:
+    if costmap.levels.size <= MAX_NUMBERED_CELLS:
         places = costmap.centres(chosen.cells - (0.33, 0)).tolist()
         for (x, y), value in zip(places, chosen.values, strict=True):
             pose = Transform((x, y, side / 8))
