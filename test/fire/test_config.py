@@ -124,7 +124,8 @@ def test_a_geotiff_in_degrees_is_refused(tmp_path):
 
 
 def test_high_flames_beside_the_map_threaten_it(load, tmp_path):
-    config, beyond = load(), "-9999 -9999 -9999 -9999 -9999 "
+    config = load()
+    beyond = "-9999 -9999 -9999 -9999 -9999 "
     (tmp_path / "arrival.asc").write_text(HEADER + f"{beyond}10\n" * 2)
     for feet, threatens in ((1, False), (10, True)):
         (tmp_path / "flames.asc").write_text(HEADER + f"{beyond}{feet}\n" * 2)
@@ -134,7 +135,8 @@ def test_high_flames_beside_the_map_threaten_it(load, tmp_path):
 
 @pytest.mark.parametrize(("minutes", "refused"), [(0.03, True), (3, False)])
 def test_a_forecast_front_that_outruns_the_robot_is_refused(load, tmp_path, minutes, refused):
-    config, row = load(), " ".join(str(20 + minutes * col) for col in range(6))
+    config = load()
+    row = " ".join(str(20 + minutes * col) for col in range(6))
     (tmp_path / "arrival.asc").write_text(HEADER + f"{row}\n" * 2)
     objection = RiskAssessor(config, FireGrid.from_map(floor(4)), HEXAPOD).no_go_reason()
     assert ("cannot outwalk" in objection) == refused
@@ -166,7 +168,9 @@ def test_any_grid_comes_back_as_it_was_written(tmp_path, seed):
     rng = np.random.default_rng(seed)
     values = rng.uniform(0, 1e4, rng.integers(1, 9, 2)).astype(np.float32)
     values[rng.random(values.shape) < 0.2] = np.nan
-    (x, y), size, none = rng.uniform(-5e6, 5e6, 2), rng.uniform(0.1, 30), rng.choice([-9999, -1])
+    x, y = rng.uniform(-5e6, 5e6, 2)
+    size = rng.uniform(0.1, 30)
+    none = rng.choice([-9999, -1])
     header = {"ncols": values.shape[1], "nrows": len(values), "cellsize": size}
     header |= {"xllcorner": x, "yllcorner": y, "NODATA_value": none}
     lines = rng.permutation([f"{key} {value}" for key, value in header.items()])
@@ -195,8 +199,11 @@ def test_any_mission_comes_back_as_it_was_written(tmp_path, seed):
 @pytest.mark.parametrize("name", ["mission.yaml", "arrival.asc"])
 def test_a_mistyped_file_is_read_or_refused_by_name(load, tmp_path, name):
     load()
-    rng, path, plot = np.random.default_rng(0), tmp_path / name, FireGrid.from_map(floor(4))
-    text, refused = path.read_text(), 0
+    rng = np.random.default_rng(0)
+    path = tmp_path / name
+    plot = FireGrid.from_map(floor(4))
+    text = path.read_text()
+    refused = 0
     slips = ["", "\n", "nan", ".inf", "1e99", *"-:,[ x9\0"]
     for at in rng.integers(len(text), size=150):
         path.write_text(text[:at] + rng.choice(slips) + text[at + rng.integers(3) :])

@@ -12,7 +12,8 @@ from firewalker.fire.model.grid import FireGrid
 from firewalker.fire.model.spread import Spread
 from firewalker.grid.geometry import GridMap
 
-CHAINS_AN_HOUR, MPH = 20.1168 / 3600, 0.44704
+CHAINS_AN_HOUR = 20.1168 / 3600
+MPH = 0.44704
 # Behave's published test run: GS4 at 6, 7, 8, 60 and 90% moisture, with 5 mph at 20 feet over a
 # canopy 30 feet high, of 50% cover and crown ratio. The reduction is from Andrews (2012).
 SHELTERED = 5 * MPH * 0.555 / (math.sqrt(0.5 * 0.5 / 3 * 30) * math.log(30.8 / 3.9))
@@ -125,7 +126,8 @@ def test_another_models_forecast_is_hurried_and_blown_sideways():
 def test_a_plot_keeps_a_sapling_at_any_resolution(resolution):
     grid = GridMap(np.zeros((100, 120), np.int8), resolution, (4.0, -1.0, 0.7))
     grid.occupancy[61, 17] = 100
-    plot, sapling = FireGrid.from_map(grid), complex(*grid.to_world(61, 17))
+    plot = FireGrid.from_map(grid)
+    sapling = complex(*grid.to_world(61, 17))
     assert plot.solid.flat[plot.flat_cells(sapling)]
     assert abs(plot.points(np.flatnonzero(plot.solid)) - sapling).max() < max(resolution, 0.15)
 

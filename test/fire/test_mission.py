@@ -83,7 +83,8 @@ def test_only_cells_with_fuel_beside_them_are_worth_water():
 def test_it_goes_round_a_log_on_a_turned_map():
     grid = floor(16, (3.0, -4.0, 0.5))
     grid.occupancy[70:73, 50:110] = 100
-    base, fire = grid.to_world(30, 80), grid.to_world(79, 80)
+    base = grid.to_world(30, 80)
+    fire = grid.to_world(79, 80)
     assert_all_out(run(config(base=base, fires=[fire]), grid=grid)[0], 1)
 
 
@@ -107,7 +108,8 @@ def test_no_go_gives_its_reason_and_the_robot_stays(changes, reason):
 
 
 def test_a_slow_robot_refuses_what_a_quick_one_takes_on():
-    told, plot = config(wind={"speed": 1.3, "toward": 0}), FireGrid.from_map(floor())
+    told = config(wind={"speed": 1.3, "toward": 0})
+    plot = FireGrid.from_map(floor())
     assert not RiskAssessor(told, plot, HEXAPOD).no_go_reason()
     slow = told.replace(safety={"pace": 0.05})
     assert "cannot outwalk" in RiskAssessor(slow, plot, Hexapod.load("jethexa")).no_go_reason()
@@ -135,7 +137,8 @@ def test_a_rising_wind_ends_the_mission():
 
 def test_it_retreats_when_a_new_forecast_takes_its_margin():
     mission, virtual_fire, robot = mission_parts(config(fires=[(13, 13)]))
-    plot, phases = virtual_fire.grid, []
+    plot = virtual_fire.grid
+    phases = []
 
     def news(status):
         phases.append(status.state)

@@ -30,11 +30,13 @@ def test_escape_times_match_plain_relaxation(seed):
     rng = np.random.default_rng(seed)
     blocked = rng.random((14, 17)) < 0.2
     blocked[:2, :2] = False
-    costmap, times = Costmap(blocked * np.int8(100)), rng.integers(5, 120, blocked.shape)
+    costmap = Costmap(blocked * np.int8(100))
+    times = rng.integers(5, 120, blocked.shape)
     times[:2, :2] = 150
     escape_times = deadlines_on(costmap, times).escape_times(costmap)
 
-    latest, steps = np.full(blocked.shape, -np.inf), np.full(blocked.shape, np.inf)
+    latest = np.full(blocked.shape, -np.inf)
+    steps = np.full(blocked.shape, np.inf)
     for _ in range(blocked.size):
         latest = np.where(
             blocked, -np.inf, np.minimum(times, neighbours(latest, -np.inf).max(0) - 1)
@@ -70,7 +72,8 @@ def two_gates():
         times[[1, 18], 10] = near, far
         router = DeadlineRouter(clock)
         router.deadlines = deadlines_on(costmap, times)
-        pose, options = Transform.planar(start.real, start.imag), RouterOptions(planner=planner)
+        pose = Transform.planar(start.real, start.imag)
+        options = RouterOptions(planner=planner)
         return router.route(options, PlanningContext(costmap), pose, Goal(goal), Job())
 
     return route
@@ -88,7 +91,8 @@ def test_a_goal_without_a_way_back_is_refused(two_gates):
 
 
 def test_the_planner_never_sees_an_unsafe_cell(two_gates, monkeypatch):
-    seen, find_path = [], AStar.find_path
+    seen = []
+    find_path = AStar.find_path
     monkeypatch.setattr(AStar, "find_path", lambda s, c, *a: seen.append(c) or find_path(s, c, *a))
     two_gates(near=8, far=500)
     assert seen[0].blocked[1, 10] and not seen[0].blocked[18, 10]

@@ -36,7 +36,9 @@ def photograph(base, spot, radius):
 @pytest.mark.parametrize("origin", [(0, 0, 0), (12, -4, 1.2)])
 @pytest.mark.parametrize(("yaw", "pitch"), [(0.5, 0.0), (1.1, 0.15), (0.2, -0.1)])
 def test_a_hot_disc_lands_where_it_lies(origin, yaw, pitch):
-    plot, base, spot = FireGrid.from_map(floor(16, origin)), standing(5, 5, yaw, pitch), 6.5 + 6.2j
+    plot = FireGrid.from_map(floor(16, origin))
+    base = standing(5, 5, yaw, pitch)
+    spot = 6.5 + 6.2j
     sighting = detect(photograph(base, spot, 0.3), CAMERA, plot, base)
     assert set(plot.disc(spot, 0.27)) <= set(sighting.hot) <= set(plot.disc(spot, 0.38))
     assert abs(plot.points(sighting.cold) - spot).min() > 0.3
@@ -56,14 +58,16 @@ def test_nothing_is_cleared_behind_a_trunk_or_a_ridge():
 
 
 def test_the_smallest_fire_shows_at_the_cameras_range():
-    plot, base = FireGrid.from_map(floor()), standing(2, 8, 0)
+    plot = FireGrid.from_map(floor())
+    base = standing(2, 8, 0)
     virtual_fire = FireSimulator(config(fires=[{"at": (9.7, 8), "radius": 0.1}]), plot, 0.6)
     hot = detect(virtual_fire.image(base), CAMERA, plot, base).hot
     assert abs(plot.points(hot) - (9.7 + 8j)).min() < 0.3
 
 
 def test_the_sure_cells_are_the_burning_ones_and_not_those_in_line_with_them():
-    plot, base = FireGrid.from_map(floor()), standing(6, 8, 0)
+    plot = FireGrid.from_map(floor())
+    base = standing(6, 8, 0)
     virtual_fire = FireSimulator(config(), plot, 0.6)
     belief = Belief(plot, virtual_fire.spread, 0.0)
     belief.on_sighting(detect(virtual_fire.image(base), CAMERA, plot, base))
@@ -73,7 +77,8 @@ def test_the_sure_cells_are_the_burning_ones_and_not_those_in_line_with_them():
 
 
 def test_a_blank_image_clears_nothing_and_a_wrong_size_is_refused():
-    plot, base = FireGrid.from_map(floor()), standing(2, 8, 0)
+    plot = FireGrid.from_map(floor())
+    base = standing(2, 8, 0)
     assert not any(map(len, detect(np.zeros((256, 320), np.uint16), CAMERA, plot, base)))
     with pytest.raises(BadInput, match="160×120"):
         detect(np.zeros((120, 160), np.uint16), CAMERA, plot, base)
@@ -98,7 +103,8 @@ def test_the_belief_holds_the_true_fire_to_a_cell_however_it_is_watched(rate, ve
 def test_a_cleared_cell_is_news_if_it_burns_and_a_suspect_is_not():
     plot = FireGrid.from_map(floor(4))
     belief = Belief(plot, Spread(plot, "FM8", Moisture(), Wind(speed=0, toward=0)), 0.0)
-    spot, nothing = plot.disc(2 + 2j, 0.3), np.empty(0, np.intp)
+    spot = plot.disc(2 + 2j, 0.3)
+    nothing = np.empty(0, np.intp)
     belief.report(spot)
     assert not len(belief.on_sighting(Sighting(spot, nothing)))
     belief.on_sighting(Sighting(nothing, spot))

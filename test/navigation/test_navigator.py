@@ -26,7 +26,8 @@ def context(*walls):
 
 def under_way(*walls, **hooks):
     navigator = Navigator(RouterOptions(), SynchronousExecutor(), **hooks)
-    navigator.context, navigator.pose = context(*walls), Transform.planar(1.05, 4.05)
+    navigator.context = context(*walls)
+    navigator.pose = Transform.planar(1.05, 4.05)
     navigator.set_goal(Goal(7.05 + 4.05j), 0)
     navigator.update(0)
     assert navigator.status.state is GoalState.FOLLOWING
@@ -171,7 +172,8 @@ def test_a_controller_that_died_before_the_goal_fails_it():
 
 
 def test_a_robot_that_loses_its_way_in_one_place_again_and_again_gives_up():
-    navigator, states = under_way(), []
+    navigator = under_way()
+    states = []
     for turn in range(MAX_DEVIATIONS_IN_ONE_PLACE):
         # Each slide is to the other side of the goal, so each plan has seen headway.
         navigator.pose = Transform.planar(7.05, 4.05 + 0.5 * (-1) ** turn)

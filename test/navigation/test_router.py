@@ -29,10 +29,12 @@ def route_on(grid, start, goal, **options):
 
 @given(st.integers(0, 10_000), st.sampled_from([0.05, 0.25, 1.0]))
 def test_routes_join_the_points_asked_for_and_keep_the_footprint_clear(seed, resolution):
-    rng, size = np.random.default_rng(seed), round(6 / resolution)
+    rng = np.random.default_rng(seed)
+    size = round(6 / resolution)
     occupancy = np.zeros((size, size), np.int8)
     occupancy[*rng.integers(0, size, (2, 7))] = 100
-    grid, ends = fw.GridMap(occupancy, resolution), rng.uniform(0, 6, 2) + 1j * rng.uniform(0, 6, 2)
+    grid = fw.GridMap(occupancy, resolution)
+    ends = rng.uniform(0, 6, 2) + 1j * rng.uniform(0, 6, 2)
     costmap = fw.Costmap.from_map(grid)
     assume(clearances(grid, ends).min() > RADIUS)
     assume(costmap.connects(*(grid.to_cell(end.real, end.imag) for end in ends)))

@@ -22,9 +22,12 @@ SIMULATION |= {"sensors": "ideal"}
 
 
 def link(parent, child, x=0.0, y=0.0, yaw=0.0):
-    message, placed = TransformStamped(child_frame_id=child), pose(x, y, yaw).pose
-    message.header.frame_id, message.transform.rotation = parent, placed.orientation
-    message.transform.translation.x, message.transform.translation.y = float(x), float(y)
+    message = TransformStamped(child_frame_id=child)
+    placed = pose(x, y, yaw).pose
+    message.header.frame_id = parent
+    message.transform.rotation = placed.orientation
+    message.transform.translation.x = float(x)
+    message.transform.translation.y = float(y)
     return TFMessage(transforms=[message])
 
 
@@ -116,12 +119,14 @@ class TestActions:
 
         def on_map(frame, point):
             while frame != "map":
-                move, turn = tree[frame].transform.translation, tree[frame].transform.rotation
+                move = tree[frame].transform.translation
+                turn = tree[frame].transform.rotation
                 point = Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]).apply(point)
                 point, frame = np.add(point, [move.x, move.y, move.z]), tree[frame].header.frame_id
             return point
 
-        true, leg = probe.last("odom").pose.pose.position, Hexapod.load().robot.leg
+        true = probe.last("odom").pose.pose.position
+        leg = Hexapod.load().robot.leg
         assert on_map("base_link", [0, 0, 0]) == pytest.approx([true.x, true.y, true.z], abs=0.005)
         foot = on_map("right_rear_tibia", [0, 0, -leg.tibia.length])
         assert foot[2] == pytest.approx(leg.foot_radius, abs=0.003)

@@ -32,6 +32,7 @@ class Topic(NamedTuple):
     depth: int = 1
 
     def qos(self, reading: bool) -> QoSProfile:
+        """For a subscription if `reading`, and otherwise for a publisher."""
         lossy = self.sensor and reading
         return QoSProfile(
             depth=self.depth,

@@ -172,7 +172,7 @@ class LeggedRobot:
         runner.costmap = simulation.obstacle_layer.costmap
         runner.plan = simulation.navigator.plan
         runner.gait_status = simulation.controller.motion.status
-        runner.body_status = BodyStatus(*simulation.guard.state)
+        runner.body_status = simulation.guard.status
         runner.on_nav_status(simulation.navigator.status)
 
     def execute(self, outputs: MissionOutputs) -> float:
@@ -187,8 +187,7 @@ class LeggedRobot:
         pumped_ticks = 0
         for _ in range(TICKS_PER_HEARTBEAT):
             simulation.step()
-            body_state, _ = simulation.guard.state
-            pumped_ticks += self._pump.step(body_state)
+            pumped_ticks += self._pump.step(simulation.guard.state)
             if simulation.controller.motion.move >= 0:
                 self._walking_seconds += CONTROL_PERIOD
         return pumped_ticks / TICKS_PER_SECOND

@@ -96,7 +96,8 @@ def q_markers(q: NDArray[np.float32], costmap: Costmap, head: Header) -> MarkerA
     from firewalker.view.canvas import arrows, best_moves, value_colours
 
     markers = [Marker(header=head, action=Marker.DELETEALL)]
-    if not q.size or not len((chosen := best_moves(q, q_stride(costmap.shape))).cells):
+    chosen = best_moves(q, q_stride(costmap.shape)) if q.size else None
+    if chosen is None or not len(chosen.cells):
         return MarkerArray(markers=markers)
     metres = costmap.resolution
     origin = Transform.planar(*costmap.origin)
