@@ -35,6 +35,8 @@ BY_SEED = ("calm", "breezy") * 3 + ("calm", "front", "front", "fierce")
 
 @dataclass(frozen=True)
 class Scenario:
+    """A plot, what the mission is told of it, and its true fire."""
+
     kind: str
     config: MissionConfig
     world: World
@@ -44,6 +46,7 @@ class Scenario:
     """The cells of a line of fire that the wind drives across the plot."""
 
     def virtual_fire(self):
+        """A new one, at its start."""
         return FireSimulator(self.config, self.plot, HEXAPOD.robot.tank.litres, self.front)
 
     @cached_property
@@ -130,6 +133,7 @@ class Oracle(RiskAssessor):
         self.belief.cold_at[:] = 0.0
 
     def on_sighting(self, sighting, position, now):
+        """Take the truth, in place of the image."""
         belief = self.belief
         virtual_fire = self._virtual_fire
         if belief.spread is not virtual_fire.spread:
@@ -155,6 +159,7 @@ class KeepOut(RiskAssessor):
         self.belief.report(case.front)
 
     def on_sighting(self, sighting, position, now):
+        """Take the image, and plan again if the zone has grown."""
         grown = sighting.hot[~self.belief.hot.flat[sighting.hot]]
         super().on_sighting(sighting, position, now)
         if len(grown):

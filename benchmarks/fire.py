@@ -39,6 +39,7 @@ MISSIONS = {"mission": ours, "oracle": Oracle, "baseline": KeepOut}
 
 
 def run(case, make_risk_assessor, robot):
+    """One mission's figures."""
     virtual_fire = case.virtual_fire()
     return run_mission(
         Mission(make_risk_assessor(case, virtual_fire), tank_litres(HEXAPOD)), virtual_fire, robot
@@ -46,32 +47,30 @@ def run(case, make_risk_assessor, robot):
 
 
 def as_a_point(case, make_risk_assessor):
+    """The same, with a point for the robot."""
     return run(case, make_risk_assessor, PointRobot(case.config, case.plot, case.costmap, HEXAPOD))
 
 
 def as_points(seed, water):
+    """The figures of each of `MISSIONS` on one scenario."""
     case = scenario(seed, water)
     row = {name: as_a_point(case, make) for name, make in MISSIONS.items()}
     return row | {"seed": seed, "kind": case.kind}
 
 
-def on_legs(seed, water):
+def on_legs(seed, water, sensors):
+    """The mission's figures on the whole stack in MuJoCo."""
     case = scenario(seed, water)
-    with Simulation(
-        Stack(
-            simulator="mujoco",
-            start=case.config.base,
-            headless=True,
-            motion=MOTION,
-            sensors="ideal",
-        ),
-        case.world,
-    ) as sim:
-        robot = LeggedRobot(sim)
+    stack = Stack(
+        simulator="mujoco", start=case.config.base, headless=True, motion=MOTION, sensors=sensors
+    )
+    with Simulation(stack, case.world) as simulation:
+        robot = LeggedRobot(simulation)
         return run(case, ours, robot) | robot.figures()
 
 
 def total(runs, key):
+    """One figure, summed."""
     return sum(run[key] for run in runs)
 
 
@@ -81,10 +80,12 @@ def burnovers(runs):
 
 
 def share(part, whole):
+    """A fraction, or None of nothing."""
     return part / whole if whole else None
 
 
 def summarise(rows):
+    """One column of the table."""
     runs = {name: [row[name] for row in rows] for name in MISSIONS}
     out = {name: total(each, "extinguished") for name, each in runs.items()}
     return {
@@ -123,10 +124,14 @@ def forecast_and_route_ms():
 
 
 def main():
+    """Run the scenarios, and print the tables."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=seed_range, default=range(1000, 1200), metavar="A-B")
     parser.add_argument("--physics", type=int, default=10, help="how many also run in MuJoCo")
     parser.add_argument("--water", type=float, help="litres on a m² that put a fire out")
+    parser.add_argument(
+        "--sensors", choices=("realistic", "ideal"), default="realistic", help="of those on legs"
+    )
     parser.add_argument("--jobs", type=int, help="processes; by default one for each core")
     parser.add_argument("--json", action="store_true")
     args = parser.parse_args()
@@ -134,13 +139,14 @@ def main():
 
     with ProcessPoolExecutor(args.jobs, initializer=cv2.setNumThreads, initargs=(1,)) as pool:
 
-        def each(run, seeds):
-            results = pool.map(partial(run, water=args.water), seeds)
+        def each(run, seeds, **options):
+            results = pool.map(partial(run, water=args.water, **options), seeds)
             return list(tqdm(results, run.__name__, len(seeds), unit=" scenarios", mininterval=5))
 
         rows = each(as_points, args.seeds)
         legged = [row for row in rows if row["mission"]["phase"] != "no_go"][: args.physics]
-        for row, legs in zip(legged, each(on_legs, [row["seed"] for row in legged]), strict=True):
+        walked = each(on_legs, [row["seed"] for row in legged], sensors=args.sensors)
+        for row, legs in zip(legged, walked, strict=True):
             row["legs"] = legs
 
     kinds = {kind: summarise([row for row in rows if row["kind"] == kind]) for kind in KINDS}
@@ -153,6 +159,7 @@ def main():
     keys = "burnovers", "extinguished", "remaining", "returned", "collisions", "falls", "seconds"
     physics = {"scenarios": len(legs)} | {key: total(legs, key) for key in keys}
     physics["speed_m_s"] = share(total(legs, "distance_m"), total(legs, "walking_seconds"))
+    physics["pose_max_error_m"] = max((run["pose_max_error_m"] for run in legs), default=None)
     for key in ("extinguished", "seconds"):
         physics[f"{key}_as_a_point"] = total([row["mission"] for row in legged], key)
     if args.json:

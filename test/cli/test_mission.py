@@ -22,7 +22,6 @@ def mission(tmp_path, capfd, monkeypatch):
     def mission(text, *words):
         (tmp_path / "m.yaml").write_text(text)
         words = [tmp_path / "m.yaml", "--simulator", "mujoco", "--headless", "--json", *words]
-        words += ["--sensors", "ideal"]
         status = main(["mission", *map(str, words)])
         return status, json.loads(capfd.readouterr().out.splitlines()[-1])
 
@@ -34,6 +33,9 @@ def test_a_robot_on_legs_puts_a_fire_out(mission, tmp_path):
     keys = "extinguished", "remaining", "burnovers", "returned", "collisions", "falls"
     assert (status, [result[key] for key in keys]) == (0, [1, 0, 0, True, 0, 0])
     assert result["distance_m"] > 2 and Image.open(tmp_path / "m.png").width > 500
+    assert result["sensors"] == "realistic"
+    assert 0 < result["pose_rms_m"] <= result["pose_max_error_m"] < 0.25
+    assert result["odometry_error_m"] > 0
 
 
 def test_a_grass_fire_is_refused(mission):
@@ -46,6 +48,8 @@ def test_a_grass_fire_is_refused(mission):
     ("text", "words", "message"),
     [
         (SMALL.replace("[1.5, 1.5, 0.8]", "[15, 1]"), [], "'base'"),
+        (SMALL, ["--pose-source", "odom"], "needs a localiser"),
+        (SMALL, ["--no-lidar"], "needs a localiser"),
         (SMALL, ["--robot", "phantomx"], "'tank'"),
         (SMALL.split("\n", 2)[2], [], "'map'"),
     ],

@@ -256,6 +256,18 @@ def test_a_blind_robot_stops_spraying_and_comes_home():
     assert abs(robot.true_pose.xy - (2 + 2j)) < 0.2
 
 
+def test_the_images_of_a_lost_robot_clear_no_ground_and_it_says_why_it_comes_home():
+    mission, virtual_fire, robot = mission_parts(config())
+    run = InProcessMission(mission, virtual_fire, robot)
+    run.execute(run.update())
+    seen = mission.risk.belief.cold_at.copy()
+    robot.gait_status = GaitStatus(stop_cause=StopCause.LOST)
+    for _ in range(12):
+        run.execute(run.update())
+    assert (mission.risk.belief.cold_at == seen).all()
+    assert mission.status.state is Phase.RETREATING and "was lost" in mission.status.reason
+
+
 def test_a_new_start_remembers_the_fire_and_the_water():
     run, virtual_fire, robot = until_spraying()
     working = robot.body_status

@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from nav_msgs.msg import OccupancyGrid
-from ros_probe import ALL_NODES, LATCHED, cells, private_domain, running
+from ros_probe import ALL_NODES, LATCHED, Probe, cells, odometry, private_domain, running
 from sensor_msgs.msg import Image
 from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 
 from firewalker.cli.main import main
+from firewalker.stack.description import NodeSpec
+from firewalker.stack.supervisor import Supervisor
 
 MISSION = """
 base: [0, 0]
@@ -110,6 +112,10 @@ def test_a_second_start_puts_the_fire_out_and_the_report_shows_it(probe, folder,
     assert "<h2>Fire mission</h2><img" in page
 
 
+def test_the_virtual_fire_goes_by_the_ground_truth(probe):
+    assert json.loads(probe.call("fire_score", Trigger).message)["judged_by"] == "ground_truth"
+
+
 def test_a_forecast_on_the_topic_can_make_it_no_go(probe):
     values = np.full((400, 400, 2), (np.inf, 0.2), np.float32)
     values[190:210, 190:210, 0] = 30
@@ -129,3 +135,19 @@ def test_the_pump_stops_when_its_orders_do(probe):
     probe.nodes.running["fire_mission"].send_signal(signal.SIGKILL)
     probe.until(lambda: probe.publish("pump", Bool(data=True)) or pumping(probe))
     probe.until(lambda: not pumping(probe))
+
+
+def test_without_a_localiser_or_the_truth_each_node_says_so(folder):
+    """The nodes alone, as on a real robot that has only its odometry."""
+    mission = {"mission": str(folder / "m.yaml")}
+    specs = [NodeSpec(name, mission) for name in ("map_publisher", "fire_mission", "virtual_fire")]
+    with private_domain(), Supervisor(specs, log_level="warn"), Probe() as alone:
+        alone.until(lambda: "needs a localiser" in alone.diagnostics.get("fire_mission", ""), 120)
+        answer = alone.call("start_mission", Trigger)
+        assert not answer.success and "needs a localiser" in answer.message
+
+        def says_so():
+            alone.publish("odom", odometry(0, 0))
+            return "pose that the robot believes" in alone.diagnostics.get("virtual_fire", "")
+
+        alone.until(says_so, 120)

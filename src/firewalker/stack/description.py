@@ -12,6 +12,7 @@ from firewalker.options import Position
 from firewalker.resources import share
 from firewalker.stack.parameter_file import read_parameters
 from firewalker.stack.settings import (
+    NEEDS_A_LOCALISER,
     NODES,
     BodySettings,
     GaitControllerSettings,
@@ -110,6 +111,9 @@ class Stack(
     def _check_pose_options(self) -> None:
         if self.pose_source == "lidar" and not self.lidar:
             raise BadInput("pose_source 'lidar' needs the lidar; leave out one of the two options.")
+        is_exact = self.is_simulated and self.sensors == "ideal"
+        if self.mission and self.chosen_pose_source == "odom" and not is_exact:
+            raise BadInput(NEEDS_A_LOCALISER)
         if self.world and not (self.map or self.yaml_filename or self.mission or self.slam):
             raise BadInput("With 'world' the robot needs a map too; give it 'map', or use 'slam'.")
 

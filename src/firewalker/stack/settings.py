@@ -242,6 +242,7 @@ class FireSettings(MissionSetting, PoseSettings):
 class FireMissionSettings(FireSettings):
     """The node `fire_mission`, which times its walks by the gait."""
 
+    sensors: SensorsName = BodySettings.model_fields["sensors"]  # type: ignore[assignment]
     gait: GaitName = ControllerOptions.model_fields["gait"]  # type: ignore[assignment]
     footwork: FootworkName | Literal["auto"] = ControllerOptions.model_fields["footwork"]  # type: ignore[assignment]
 
@@ -268,6 +269,10 @@ NODES: dict[str, type[Options]] = {
 
 ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
 """The parameters that every ROS node has."""
+NEEDS_A_LOCALISER = (
+    "A mission needs a localiser, since odometry alone drifts by metres and would misplace the "
+    "fire; give the robot a lidar and leave pose_source at auto, or use your own with tf."
+)
 FIXED_AT_START = {
     "robot",
     "global_frame",

@@ -85,7 +85,9 @@ def run(args: argparse.Namespace) -> Result:
             if not mission.status.state.is_over:
                 mission_result = _run_with_ros(stack, observers)
         else:
-            with Simulation(stack, world) as simulation, _progress(stack.speed) as show:
+            true_world = stack.load_true_world() if stack.world else world
+            simulation = Simulation(stack, true_world, grid=world.grid)
+            with simulation, _progress(stack.speed) as show:
                 robot = LeggedRobot(simulation, virtual_fire)
                 mission_result = run_mission(mission, virtual_fire, robot, show)
                 mission_result.figures |= robot.figures()

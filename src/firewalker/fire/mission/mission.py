@@ -128,7 +128,8 @@ class Mission:
         if has_failed and navigation.error == BadInput.__name__:
             self._steps = self._recall(navigation.reason, is_final=True)
         elif self._is_blind:
-            self._steps = self._recall("The thermal camera has fallen silent.", is_final=True)
+            reason = perception.inputs.camera_problem or "The thermal camera has fallen silent."
+            self._steps = self._recall(reason, is_final=True)
         elif change_of_wind:
             self._steps = self._recall(change_of_wind)
         elif perception.slack < 0 and self._phase is not Phase.RETREATING:
@@ -168,7 +169,7 @@ class Mission:
 
     def _no_go_reason(self) -> str:
         if self._is_blind:
-            return "The thermal camera shows nothing."
+            return self._perception.inputs.camera_problem or "The thermal camera shows nothing."
         reason = self.risk.no_go_reason()
         if reason:
             return reason

@@ -17,7 +17,7 @@ from firewalker.fire.model.forecast import Forecast
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import Grid
 from firewalker.navigation.escape_times import Deadlines
-from firewalker.navigation.status import GaitStatus, Goal, NavStatus, Plan
+from firewalker.navigation.status import GaitStatus, Goal, NavStatus, Plan, StopCause
 from firewalker.navigation.task import TaskStatus
 from firewalker.sensors.thermal import Camera, Image
 from firewalker.transform import Transform
@@ -28,6 +28,7 @@ MAX_IMAGE_AGE = 6.0
 """Seconds by which an image's stamp may lie before the latest pose's."""
 MAX_IMAGE_LEAD = 1.0
 """Seconds by which it may lie after it."""
+LOST_POSE = "The robot was lost, so its thermal images could not be placed."
 
 
 class MissionOutputs(NamedTuple):
@@ -111,11 +112,13 @@ class MissionRunner:
     def on_image(self, image: Image, pose: Transform, taken: float) -> None:
         """Take a thermal image, with the believed pose at the time when it was `taken`.
 
-        An image that cannot be used raises `BadInput`, and counts as silence.
+        An image that cannot be used raises `BadInput`, and counts as silence. One that comes while
+        the robot is lost is passed over, since it would clear the wrong ground.
         """
+        is_lost = self.gait_status.stop_cause is StopCause.LOST
         try:
             self._check_stamp(taken)
-            if self.mission is None:
+            if self.mission is None or is_lost:
                 self._camera.check(image)
             else:
                 seconds = min(taken, self.now) - self.mission.risk.epoch
@@ -123,7 +126,7 @@ class MissionRunner:
         except BadInput as error:
             self._camera_problem = str(error)
             raise
-        self._camera_problem = ""
+        self._camera_problem = LOST_POSE if is_lost else ""
         self._image_at = self._wall_clock()
 
     def on_forecast(self, values: NDArray, grid: Grid, issued: float) -> None:
@@ -178,6 +181,7 @@ class MissionRunner:
             route=self.plan.route if self.plan.stamp == self._navigation.plan else None,
             fault=fault,
             camera_is_live=self.camera_is_live,
+            camera_problem=self._camera_problem,
         )
         return self._outputs(mission.update(inputs), self.pose)
 

@@ -72,6 +72,8 @@ class MissionInputs(NamedTuple):
     """Why the body is stopped, if it is."""
     camera_is_live: bool = False
     """Images are known to be coming, however far a simulation has run ahead of them."""
+    camera_problem: str = ""
+    """Why the latest image could not be used, if it could not."""
 
 
 class Command(NamedTuple):

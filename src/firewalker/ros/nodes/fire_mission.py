@@ -23,7 +23,7 @@ from firewalker.ros.messages.fire import read_forecast, read_thermal
 from firewalker.ros.messages.task import deadlines_message, task_goal_message
 from firewalker.ros.nodes.fire_node import FireNode
 from firewalker.ros.polling import PollingSubscriber
-from firewalker.stack.settings import FireMissionSettings
+from firewalker.stack.settings import NEEDS_A_LOCALISER, FireMissionSettings
 
 POLL_PERIOD = 0.1
 """Seconds on the wall clock between updates, when no image comes sooner."""
@@ -64,7 +64,7 @@ class FireMissionNode(FireNode[FireMissionSettings]):
     def status(self) -> tuple[bytes, Any]:
         """The mission's, or what keeps one from starting."""
         status = self._runner.status
-        reason = self._not_connected_reason()
+        reason = self._not_ready_reason()
         if reason and self._runner.mission is None:
             return WARN, MissionStatus(reason=reason)
         if status.is_ready:
@@ -97,15 +97,20 @@ class FireMissionNode(FireNode[FireMissionSettings]):
             if runner.status.state in (Phase.DONE, Phase.NO_GO):
                 self._deadlines.publish(deadlines_message(None))
 
-    def _not_connected_reason(self) -> str:
+    def _not_ready_reason(self) -> str:
+        """What the node itself lacks, beyond what the runner waits for."""
         if self.map is None:
             return "Waiting for the map."
+        may_have_no_localiser = self.settings.pose_source in ("auto", "odom")
+        is_on_odometry = may_have_no_localiser and self.pose_source.estimate.localiser is None
+        if is_on_odometry and self.settings.sensors != "ideal":
+            return NEEDS_A_LOCALISER
         if not self._goals.get_subscription_count():
             return "Waiting for the planner."
         return ""
 
     def _start(self) -> str:
-        reason = self._not_connected_reason()
+        reason = self._not_ready_reason()
         if reason:
             raise FirewalkerError(reason)
         self._runner.start(self._make_mission)

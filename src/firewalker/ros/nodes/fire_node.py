@@ -15,14 +15,20 @@ from firewalker.stack.settings import FireSettings
 
 F = TypeVar("F", bound=FireSettings)
 
-POSES_KEPT = 200
-"""Enough to place an image that is seconds old."""
+POSES_KEPT = 600
+"""`PoseSource` keeps twice as many, which place the oldest usable image at 200 Hz odometry."""
 
 
 class FireNode(Node[F]):
     """Keeps `map` up to date, and calls `on_map` whenever it changes."""
 
-    fixed: ClassVar[set[str]] = {*FireSettings.model_fields, "draw_images", "gait", "footwork"}
+    fixed: ClassVar[set[str]] = {
+        *FireSettings.model_fields,
+        "draw_images",
+        "sensors",
+        "gait",
+        "footwork",
+    }
     picture_topic: ClassVar[topics.Topic]
 
     def __init__(self) -> None:
