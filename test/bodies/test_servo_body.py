@@ -48,7 +48,10 @@ def test_it_starts_limp_ramps_from_the_measured_pose_and_limits_commands(kind):
 
         assert fastest(walk.hexapod.angles_at_rest(), 90) < 1.3
         assert 3 < fastest(np.full(18, 50.0), 25) < walk.hexapod.robot.servo.speed + 0.3
-        assert walk.readings.angles == pytest.approx(np.tile(legs.upper, (6, 1)))
+        sent = goals(walk).reshape(6, 3)
+        wires = np.reshape([(w.offset, w.direction) for w in walk.rig.bus.wiring.wires], (6, 3, 2))
+        assert sent == pytest.approx(wires[..., 0] + wires[..., 1] * legs.upper, abs=0.003)
+        assert walk.guard.angles == pytest.approx(np.tile(legs.upper, (6, 1)))
 
 
 @pytest.mark.parametrize(
@@ -237,3 +240,67 @@ def test_a_robot_built_otherwise_than_its_file_says_does_not_get_there(mistake):
         missed = abs(walk.readings.pose.xy - walk.rig.truth.pose.xy) > 0.015
         astray = np.abs(walk.readings.angles - walk.rig.truth.angles).max() > 0.2
         assert (missed or astray) == bool(mistake)
+
+
+def sit_until_the_torque_goes_off(walk):
+    walk.stand_up().body.disarm()
+    angles = walk.guard.step()
+    while not walk.guard.seated:
+        walk.body.move(angles)
+        walk.rig.step()
+        angles = walk.guard.step()
+    walk.rig.bus.tick()
+
+
+@pytest.mark.parametrize("kind", ROBOTS)
+def test_a_packet_lost_while_disarming_is_sent_again(kind):
+    with emulated(kind) as walk:
+        sit_until_the_torque_goes_off(walk)
+        walk.rig.bus.lost_writes = 3
+        walk.tick()
+        assert (walk.rig.bus.lost_writes, walk.torques, walk.body.fault) == (0, 0, "")
+
+
+@pytest.mark.parametrize("kind", ROBOTS)
+def test_a_torque_that_stays_on_is_a_fault(kind):
+    with emulated(kind) as walk:
+        sit_until_the_torque_goes_off(walk)
+        walk.rig.bus.lost_writes = 10**6
+        walk.tick()
+        assert walk.torques == len(walk.body.still_powered) == 18
+        assert "torque may still be on at left_front_coxa" in walk.body.fault
+        assert walk.guard.status.reason == walk.body.fault
+
+        walk.rig.bus.lost_writes = 0
+        walk.stand_up().body.disarm()
+        assert_sits_and_then_lets_go(walk)
+        assert (walk.body.fault, walk.body.still_powered) == ("", [])
+
+
+@pytest.mark.parametrize(("kind", "model"), [("dynamixel1", 29), ("dynamixel2", 350)])
+def test_a_servo_of_another_family_is_not_armed(kind, model):
+    """An MX-28 has four times the AX's steps, and an XL-320 has other registers than an XM430."""
+    with emulated(kind) as walk:
+        walk.rig.bus.tables[14][:2] = model.to_bytes(2, "little")
+        with pytest.raises(FirewalkerError, match=rf"{JOINT} \(ID 14\) is of model {model}"):
+            walk.body.arm()
+        walk.tick()
+        assert walk.torques == 0
+
+
+def test_x_servos_give_their_angles_and_loads_in_every_period():
+    with emulated("dynamixel2") as walk:
+        walk.stand_up()
+        for _ in range(40):
+            truth = walk.rig.truth
+            loads = walk.rig.devices.servos.loads(truth.angles)
+            walk.tick(FORWARD)
+            assert walk.readings.angles == pytest.approx(truth.angles, abs=0.001)
+            assert np.median(np.abs(walk.readings.loads - loads)) < 0.02
+        assert np.abs(walk.readings.angles - walk.guard.angles).max() > 0.02
+        assert all(table[9] == 10 for table in walk.rig.bus.tables.values())
+
+        walk.rig.motors[JOINT].corrupt = 2
+        walk.until(lambda: walk.readings.loads is None, FORWARD, ticks=3)
+        walk.until(lambda: walk.readings.loads is not None, FORWARD, ticks=45)
+        assert not walk.body.fault

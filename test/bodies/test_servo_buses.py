@@ -2,6 +2,8 @@
 
 import math
 import os
+import subprocess
+import sys
 import time
 from contextlib import closing
 from unittest import mock
@@ -11,9 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from servo_rig import ROBOTS, SERIAL, make_rig
 
-from firewalker.bodies.servos.bus import open_bus
+from firewalker.bodies.emulators.pca9685 import Boards
+from firewalker.bodies.servos.bus import PERIOD_BITS, open_bus
 from firewalker.bodies.servos.lx import packet
 from firewalker.errors import BadInput
+from firewalker.hexapod.model import Hexapod
 
 REACH = {"dynamixel1": 150, "dynamixel2": 180, "lx": 120, "pca9685": 90}
 
@@ -65,7 +69,7 @@ def test_readings_come_in_our_units_and_a_bad_reply_is_no_reading(kind, pair):
     bus, emulator = pair
     motor = emulator.motors[5]
     motor.angle, motor.celsius, motor.volts = -33.0, 51, 9.7
-    reply = bus.ask(5)
+    reply = bus.read_with_retries(5)
     assert math.degrees(reply.angle) == pytest.approx(-33, abs=0.2)
     assert reply[1:] == (51, 9.7, False, "")
 
@@ -75,7 +79,7 @@ def test_readings_come_in_our_units_and_a_bad_reply_is_no_reading(kind, pair):
     assert bus.read(5) is None
     emulator.motors[6].lost = True
     assert bus.read(6) is None  # the late reply comes now, and is not taken for this servo's
-    assert bus.ask(5) == reply
+    assert bus.read_with_retries(5) == reply
 
 
 @pytest.mark.parametrize("kind", SERIAL)
@@ -86,7 +90,7 @@ def test_a_damaged_reply_is_never_a_wrong_reading_and_spoils_no_later_one(kind, 
     @given(st.floats(-110, 110), st.integers(20, 60), st.binary(max_size=6), st.data())
     def check(angle, celsius, noise, choices):
         motor.angle, motor.celsius = angle, celsius
-        sound = bus.ask(5)
+        sound = bus.read_with_retries(5)
         assert (math.degrees(sound.angle), sound.celsius) == pytest.approx(
             (angle, celsius), abs=0.2
         )
@@ -100,7 +104,7 @@ def test_a_damaged_reply_is_never_a_wrong_reading_and_spoils_no_later_one(kind, 
 
         with mock.patch.object(emulator, "answer", damaged):
             assert bus.read(5) in (None, sound)
-        assert bus.ask(5) == sound
+        assert bus.read_with_retries(5) == sound
 
     check()
 
@@ -112,8 +116,18 @@ def test_the_emulator_charges_for_every_bit(kind):
         began = time.monotonic()
         bus.write(dict.fromkeys(rig.bus.motors, 0.0))
         rig.bus.tick()
-        assert bus.ask(1)
-        assert time.monotonic() - began > bus.period_bits / 38400
+        assert bus.read_with_retries(1)
+        assert time.monotonic() - began > PERIOD_BITS[kind] / 38400
+
+
+@pytest.mark.parametrize("kind", SERIAL)
+def test_a_late_reply_to_another_question_is_no_proof_that_the_torque_is_off(kind, pair):
+    bus, emulator = pair
+    bus.engage({5: 0.0})
+    emulator.tick()
+    emulator.motors[5].late = 1
+    assert bus.read(5) is None
+    assert not bus.is_released(5)
 
 
 def test_lx_passes_over_its_own_echo_and_reads_a_negative_position(far_end, monkeypatch):
@@ -121,7 +135,7 @@ def test_lx_passes_over_its_own_echo_and_reads_a_negative_position(far_end, monk
     with rig, closing(open_bus(wiring, far_end[1])) as bus:
         monkeypatch.setattr(bus._port, "reset_input_buffer", lambda: None)
         os.write(far_end[0], packet(2, 28) + bytes.fromhex("55 55 02 05 1c f6 ff e7"))
-        assert math.degrees(bus.glance(2).angle) == pytest.approx(-122.4)
+        assert math.degrees(bus.quick_read(2).angle) == pytest.approx(-122.4)
 
 
 def test_a_port_that_is_absent_busy_or_at_another_rate():
@@ -133,3 +147,33 @@ def test_a_port_that_is_absent_busy_or_at_another_rate():
             assert bus.read(1) is None
             with pytest.raises(BadInput, match="another program"):
                 open_bus(wiring, rig.bus.device)
+
+
+HOLD_THE_BOARDS = """
+import sys
+from firewalker.bodies.emulators.pca9685 import Boards
+from firewalker.bodies.servos import pca9685
+from firewalker.hexapod.model import Hexapod
+wiring = Hexapod.load("pikit").robot.bus
+wiring = wiring.replace(pwm={"boards": list(map(int, sys.argv[1:]))})
+pca9685._own_i2c = lambda: Boards(wiring)
+bus = pca9685.Pca9685(wiring)
+print(flush=True)
+sys.stdin.read()
+"""
+
+
+def test_two_programs_cannot_drive_one_pwm_board(monkeypatch):
+    wiring = Hexapod.load("pikit").robot.bus.replace(pwm={"boards": [0x7C, 0x7D]})
+    boards = Boards(wiring)
+    monkeypatch.setattr("firewalker.bodies.servos.pca9685._own_i2c", lambda: boards)
+    untouched = bytes(boards.registers[0x7C])
+    command = [sys.executable, "-c", HOLD_THE_BOARDS, str(0x7D), str(0x7E)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+        assert other.stdout.readline()
+        with pytest.raises(BadInput, match="0x7d; another program"):
+            open_bus(wiring)
+        assert boards.registers[0x7C] == untouched
+        other.kill()
+    open_bus(wiring).close()
+    open_bus(wiring).close()

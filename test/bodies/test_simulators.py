@@ -54,11 +54,17 @@ def test_feet_move_it_the_lidar_sees_and_a_touch_counts(name):
     body.close()
 
 
-def test_without_friction_the_feet_get_nowhere():
-    icy = replace(FLOOR, layers={"cover": np.zeros(FLOOR.shape, np.float32)})
-    body = make_simulator("mujoco", Scene(World(icy, (), None, (1e-3,)), HEXAPOD, (1, 1, 0), False))
+@both
+@pytest.mark.parametrize(("y", "slippery"), [(1, True), (3, False)])
+def test_without_friction_the_feet_get_nowhere(name, y, slippery):
+    cover = np.zeros(FLOOR.shape, np.float32)
+    cover[40:] = 1
+    half_icy = World(replace(FLOOR, layers={"cover": cover}), (), None, (1e-3, 1.0))
+    body = make_simulator(name, Scene(half_icy, HEXAPOD, (1, y, 0), False))
     drive(body, Velocity(0.25), 2, Score(body))
-    assert abs(body.read().pose.xy - (1 + 1j)) < 0.1
+    walked = abs(body.read().pose.xy - complex(1, y))
+    assert walked < 0.1 if slippery else walked > 0.35
+    body.close()
 
 
 def test_a_fall_counts():

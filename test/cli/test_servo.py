@@ -140,3 +140,30 @@ def test_a_wrong_bus_section_is_refused_by_field(tmp_path, old, new, words):
     path.write_text(find("robot", "firewalker").read_text().replace(old, new))
     with pytest.raises(BadInput, match=words):
         Robot.load(path)
+
+
+def test_a_servo_of_another_family_is_named_and_not_moved(servo):
+    with make_rig("dynamixel2")[2] as rig:
+        rig.bus.tables[1][:2] = (350).to_bytes(2, "little")
+        before = bytes(rig.bus.tables[1][:120])
+        for words in (["scan"], ["test", "left_front_coxa"]):
+            status, result = servo(*words, "--port", rig.bus.device)
+            assert (status, "is of model 350" in result["error"]) == (1, True)
+        assert rig.bus.tables[1][:120] == before
+
+
+def test_a_torque_that_stays_on_fails_the_test(servo):
+    with make_rig("dynamixel2")[2] as rig:
+        rig.motors["left_front_coxa"].torque = True
+        rig.bus.lost_writes = 10**6
+        status, result = servo("test", "left_front_coxa", "--port", rig.bus.device)
+        assert (status, "torque may still be on" in result["error"]) == (1, True)
+
+
+@pytest.mark.parametrize("kind", ["dynamixel2"])
+def test_the_factorys_baud_rate_is_refused_before_anything_moves(servo, mine, capfd):
+    mine.write_text(mine.read_text().replace("baud: 1000000", "baud: 57600"))
+    status, result = servo("test", "left_front_coxa", "--robot", mine, "--emulate")
+    assert (status, "Walking needs 132500 baud" in result["error"]) == (2, True)
+    assert main(["robot", str(mine)]) == 2
+    assert "Walking needs 132500 baud" in capfd.readouterr().err

@@ -1,4 +1,4 @@
-"""What the simulated bodies have in common."""
+"""What the two simulators have in common."""
 
 import math
 from abc import abstractmethod
@@ -29,7 +29,8 @@ SensorsName = Literal["realistic", "ideal"]
 PHYSICS_STEPS = 3
 """In each control period."""
 PHYSICS_PERIOD = CONTROL_PERIOD / PHYSICS_STEPS
-POST_RADIUS, POST_HEIGHT = 0.15, 0.8
+POST_RADIUS = 0.15
+POST_HEIGHT = 0.8
 """The size in metres of the movable obstacles, which are on no map."""
 
 
@@ -58,6 +59,7 @@ class Scene:
 
     @property
     def lidar(self) -> Lidar | None:
+        """The one to simulate, if any."""
         return self.hexapod.robot.lidar if self.with_lidar else None
 
     def spawn_pose(self) -> Transform:

@@ -53,7 +53,8 @@ class SwingProfile(NamedTuple):
     def curve(self, phase: Floats) -> tuple[Floats, Floats]:
         """The share of its step that the foot has covered, and its height as a share of the
         robot's lift."""
-        (start, stop), (risen, sinking) = self.advance, self.aloft
+        start, stop = self.advance
+        risen, sinking = self.aloft
         ahead = np.clip((phase - start) / (stop - start), 0, 1)
         up = np.clip(np.minimum(phase / risen, (1 - phase) / (1 - sinking)), 0, 1)
         return ahead * ahead * (3 - 2 * ahead), self.lift * np.sin(np.pi / 2 * up) ** 1.25

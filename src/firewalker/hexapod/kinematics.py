@@ -31,7 +31,9 @@ class Legs:
 
     def forward(self, angles: Floats) -> tuple[Points, Floats]:
         """The centres of the feet."""
-        coxa, femur, tibia = angles[..., 0], angles[..., 1], angles[..., 2]
+        coxa = angles[..., 0]
+        femur = angles[..., 1]
+        tibia = angles[..., 2]
         side_view = np.exp(1j * femur) * (self.femur - 1j * self.tibia * np.exp(1j * tibia))
         xy = self.hips + self.outward * np.exp(1j * coxa) * (self.coxa + side_view.real)
         return xy, side_view.imag
@@ -41,7 +43,9 @@ class Legs:
 
         In plain floats, which for six legs is twice as fast as NumPy.
         """
-        femur, tibia, (least, most) = self.femur, self.tibia, self._bend_limits
+        femur = self.femur
+        tibia = self.tibia
+        least, most = self._bend_limits
         angles: list[float] = []
         for foot, up, (hip, outward) in zip(xy, z, self._mounts, strict=True):
             out, swing = cmath.polar((foot - hip) / outward)

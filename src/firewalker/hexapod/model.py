@@ -1,4 +1,4 @@
-"""What follows from a robot's description: its footprint, its pace and whether it can walk."""
+"""What follows from a robot's description: its footprint, its speed and whether it can walk."""
 
 import math
 from functools import cached_property
@@ -41,7 +41,8 @@ class Hexapod:
         self.stand_height = robot.stance.height - robot.leg.foot_radius
         """Like every `Posture` height, from the centres of the feet."""
         self._extremes = self.home + self.foot_range * _COMPASS[:, None]
-        if problem := self._problem():
+        problem = self._problem()
+        if problem:
             raise BadInput(f"{source or robot.name}: {problem}.")
 
     @classmethod
@@ -84,20 +85,21 @@ class Hexapod:
 
     @cached_property
     def _swing_ticks(self) -> dict[GaitMode, int]:
-        """All at once, so that a change of pace costs no control period."""
+        """All at once, so that a change of gait costs no control period."""
         return {
-            pace: self._fewest_ticks(pace) for pace in starmap(GaitMode, product(GAITS, FOOTWORK))
+            mode: self._fewest_ticks(mode) for mode in starmap(GaitMode, product(GAITS, FOOTWORK))
         }
 
-    def swing_ticks(self, pace: GaitMode) -> int:
+    def swing_ticks(self, mode: GaitMode) -> int:
         """The control periods that a foot spends in the air: as few as the servos allow."""
-        return self._swing_ticks[pace]
+        return self._swing_ticks[mode]
 
-    def _fewest_ticks(self, pace: GaitMode) -> int:
-        stance, phase = self.robot.stance, np.linspace(0, 1, 31)[:, None, None]
-        footwork = FOOTWORK[pace.footwork]
+    def _fewest_ticks(self, mode: GaitMode) -> int:
+        stance = self.robot.stance
+        phase = np.linspace(0, 1, 31)[:, None, None]
+        footwork = FOOTWORK[mode.footwork]
         covered, lift = footwork.curve(phase)
-        drift = 1 / (GAITS[pace.gait].swings_per_cycle - 1)  # the body's advance, in strides
+        drift = 1 / (GAITS[mode.gait].swings_per_cycle - 1)  # the body's advance, in strides
         ahead = footwork.stride * stance.stride * ((1 + drift) * covered - drift * phase - 0.5)
         xy = self.home + ahead * _COMPASS[:, None]
         angles = self.legs.inverse_of_many(xy, stance.lift * lift - self.stand_height)
@@ -105,10 +107,10 @@ class Hexapod:
         seconds = max(footwork.shortest, radians_per_swing / (SPEED_SHARE * self.robot.servo.speed))
         return 2 * math.ceil(seconds / CONTROL_PERIOD / 2 - 1e-9)  # ripple steps at half swings
 
-    def top_speed(self, pace: GaitMode) -> float:
+    def top_speed(self, mode: GaitMode) -> float:
         """Metres a second, in any direction."""
-        stance_ticks = self.swing_ticks(pace) * (GAITS[pace.gait].swings_per_cycle - 1)
-        stride = self.robot.stance.stride * FOOTWORK[pace.footwork].stride
+        stance_ticks = self.swing_ticks(mode) * (GAITS[mode.gait].swings_per_cycle - 1)
+        stride = self.robot.stance.stride * FOOTWORK[mode.footwork].stride
         return stride / (stance_ticks * CONTROL_PERIOD)
 
     @property
@@ -129,7 +131,8 @@ class Hexapod:
         return self.legs.reaches(*posture.to_body(self._extremes, np.zeros(6)))
 
     def _problem(self) -> str:
-        stance, standing = self.robot.stance, np.full(6, -self.stand_height)
+        stance = self.robot.stance
+        standing = np.full(6, -self.stand_height)
         gaps = np.abs(self.home - self.home[:, None]) + np.eye(6)
         if stance.height <= self.robot.chassis.size[2] / 2:
             return "the chassis drags on the ground; raise 'stance.height'"

@@ -146,6 +146,7 @@ class Lidar(LidarNoise):
 
     @property
     def rpy(self) -> Vector:
+        """Its roll, pitch and yaw in `base_link`, in radians."""
         return math.pi * self.upside_down, 0.0, self.yaw
 
     @property
@@ -209,9 +210,11 @@ class Wiring(Options):
 
     @model_validator(mode="after")
     def _one_servo_for_each_joint(self) -> Self:
-        if unknown := [name for name in self.joints if name not in JOINTS]:
+        unknown = [name for name in self.joints if name not in JOINTS]
+        if unknown:
             raise ValueError(f"'{unknown[0]}' is not a joint; they are named like {JOINTS[0]}")
-        if missing := [name for name in JOINTS if name not in self.joints]:
+        missing = [name for name in JOINTS if name not in self.joints]
+        if missing:
             raise ValueError(f"'joints' lacks {', '.join(missing)}")
         owners: dict[int, str] = {}
         for name, wire in self.joints.items():
@@ -220,6 +223,11 @@ class Wiring(Options):
             if self.kind == "pca9685" and wire.id >= 16 * len(self.pwm.boards):
                 raise ValueError(f"{name} is on a board that 'pwm.boards' does not list")
         return self
+
+    @property
+    def measures_joints(self) -> bool:
+        """Whether there is time to read all 18 servos in each control period, besides the goals."""
+        return self.kind == "dynamixel2" and self.baud >= 1_000_000
 
     @property
     def wires(self) -> list[Wire]:
@@ -247,11 +255,12 @@ class Robot(Options):
 
     @property
     def measures_joints(self) -> bool:
-        """Whether all 18 servos can be read in each control period."""
-        return self.bus is None or self.bus.kind in ("dynamixel2", "ros2_control")
+        """Whether its angles and loads are measured in each control period."""
+        return self.bus is None or self.bus.measures_joints
 
     @property
     def links(self) -> tuple[Link, Link, Link]:
+        """From the hip outward."""
         return self.leg.coxa, self.leg.femur, self.leg.tibia
 
     @property

@@ -71,7 +71,8 @@ def segments(robot: Robot, solid_legs: bool = True) -> list[Segment]:
         found += _leg(robot, leg, solid_legs)
     if robot.tank:
         found.append(_tank(robot, robot.tank.litres))
-    if lidar := robot.lidar:
+    lidar = robot.lidar
+    if lidar:
         puck = [Part("cylinder", (0.024, 0.026), "black")]
         found.append(Segment(lidar.frame, puck, 0, "base_link", lidar.position, lidar.rpy))
         mast = lidar.position[2] - 0.013
@@ -83,7 +84,8 @@ def segments(robot: Robot, solid_legs: bool = True) -> list[Segment]:
 
 
 def _leg(robot: Robot, leg: str, solid: bool) -> list[Segment]:
-    mount, foot = getattr(robot.mounts, leg), robot.leg.foot_radius
+    mount = getattr(robot.mounts, leg)
+    foot = robot.leg.foot_radius
     coxa, femur, tibia = (link.length for link in robot.links)
     hinge = Part("cylinder", (1.2 * foot, 2.8 * foot), "black", rpy=(math.pi / 2, 0, 0))
     shin = tibia - 3 * foot  # a thinner rod goes on from there to the foot
@@ -121,7 +123,8 @@ def _leg(robot: Robot, leg: str, solid: bool) -> list[Segment]:
 def _tank(robot: Robot, litres: float) -> Segment:
     length = 0.62 * robot.chassis.size[0]
     radius = math.sqrt(litres / 1000 / length / math.pi)
-    barrel, front = 0.3 * robot.chassis.size[0], length / 2
+    barrel = 0.3 * robot.chassis.size[0]
+    front = length / 2
     parts = [
         Part("cylinder", (radius, length), "red", rpy=ALONG_X),
         *(Part("sphere", (radius,), "red", (x, 0, 0)) for x in (-front, front)),
@@ -150,7 +153,8 @@ def urdf_tree(robot: Robot, solid_legs: bool = True) -> Element:
         add(joint, "child", link=segment.name)
         add(joint, "origin", xyz=segment.xyz, rpy=segment.rpy)
         if segment.axis:
-            (lower, upper), servo = segment.limits, robot.servo
+            lower, upper = segment.limits
+            servo = robot.servo
             add(joint, "axis", xyz=segment.axis)
             add(joint, "limit", lower=lower, upper=upper, effort=servo.torque, velocity=servo.speed)
             add(joint, "dynamics", damping=servo_gains(robot)[1])
@@ -168,7 +172,8 @@ def _add_link(root: Element, segment: Segment) -> None:
         # The mass fills the first part, taken as a box.
         main = segment.parts[0]
         x, y, z = main.size if main.shape == "box" else (main.size[1], *[1.73 * main.size[0]] * 2)
-        inertial, twelfth = add(link, "inertial"), segment.mass / 12
+        inertial = add(link, "inertial")
+        twelfth = segment.mass / 12
         add(inertial, "origin", xyz=main.xyz)
         add(inertial, "mass", value=segment.mass)
         ixx, iyy, izz = (twelfth * (a * a + b * b) for a, b in ((y, z), (x, z), (x, y)))

@@ -9,8 +9,10 @@ from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.posture import Posture, resting_posture
 from firewalker.sensors.imu import GRAVITY
 
-LIFTED, LIFTED_UNDER_LOAD = 0.002, 0.008
-"""Metres above the ground at which a foot's weight has fallen to 1/e, without and with loads.
+LIFTED = 0.002
+"""Metres above the ground at which a foot's weight in the fit has fallen to 1/e."""
+LIFTED_UNDER_LOAD = 0.008
+"""The same where loads are measured too.
 
 Loads alone would not do: a leg that swings down fast takes as much torque as one that stands.
 """
@@ -52,7 +54,9 @@ class FootTracker:
         before = self._feet
         self._feet = self._locate(angles, loads)
         lifted = LIFTED if loads is None else LIFTED_UNDER_LOAD
-        places, last_places, weights = [], [], []
+        places = []
+        last_places = []
+        weights = []
         for foot, last in zip(self._feet, before or self._feet, strict=True):
             # A round foot rolls as its shin swings, which carries the robot a few percent further.
             rolled = self._foot_radius * (foot.shin_angle - last.shin_angle) * foot.outward
@@ -74,7 +78,9 @@ class FootTracker:
         """This is `Legs.forward` in plain floats, since the loads need its intermediate values."""
         legs = self._legs
         torques = [(0.0, 0.0, 0.0)] * 6 if loads is None else loads.tolist()
-        xy, z, details = [], [], []
+        xy = []
+        z = []
+        details = []
         for (hip, mount), (coxa, femur, tibia), (_, femur_torque, knee_torque) in zip(
             self._mounts, angles.tolist(), torques, strict=True
         ):

@@ -28,7 +28,8 @@ class Chain(Emulator):
         self._folder = TemporaryDirectory(prefix="firewalker-")
         self.device = f"{self._folder.name}/servos"
         self._lock = threading.Lock()
-        self._heard, self._free_at = b"", 0.0
+        self._received = b""
+        self._free_at = 0.0
         self._overdue = b""
         self.plug()
 
@@ -37,10 +38,15 @@ class Chain(Emulator):
         """The length of the packet that starts so."""
 
     @abstractmethod
-    def obey(self, packet: bytes) -> None:
+    def handle(self, packet: bytes) -> None:
         """Act on a packet, and `answer` it."""
 
+    def return_delay(self, servo: int) -> float:
+        """Seconds before the servo's reply."""
+        return RETURN_DELAY
+
     def answer(self, servo: int, packet: bytes) -> None:
+        """Send a servo's reply, with any fault that has been set for it."""
         motor = self.motors[servo]
         if motor.corrupt:
             motor.corrupt -= 1
@@ -49,14 +55,16 @@ class Chain(Emulator):
             motor.late -= 1
             self._overdue += packet
             return
-        self._free_at += RETURN_DELAY
+        self._free_at += self.return_delay(servo)
         self._occupy(len(packet))
         os.write(self._ours, packet)
 
     def is_there(self, servo: int) -> bool:
+        """Whether a servo with this ID is on the wire."""
         return servo in self.motors and not self.motors[servo].lost
 
     def tick(self) -> None:
+        """Nothing happens here but by a packet."""
         self.catch_up()
 
     def catch_up(self) -> None:
@@ -65,6 +73,7 @@ class Chain(Emulator):
             pass  # a pseudo-terminal may hand over what was written in several pieces
 
     def plug(self) -> None:
+        """Open a pseudo-terminal, and serve it from a thread."""
         self._ours, self._theirs = os.openpty()
         tty.setraw(self._theirs)
         Path(self.device).symlink_to(os.ttyname(self._theirs))
@@ -73,6 +82,7 @@ class Chain(Emulator):
         self._thread.start()
 
     def unplug(self) -> None:
+        """The driver's next call then fails, as with a real adapter."""
         if self._plugged:
             self._plugged = False
             self._thread.join()
@@ -82,6 +92,7 @@ class Chain(Emulator):
                 os.close(self._ours)
 
     def close(self) -> None:
+        """Unplug, and remove the device's path."""
         super().close()
         self._folder.cleanup()
 
@@ -96,23 +107,25 @@ class Chain(Emulator):
             if not (self._plugged and select.select([self._ours], [], [], 0)[0]):
                 return False
             self._free_at = max(self._free_at, time.monotonic())
-            self._heard += os.read(self._ours, 4096)
+            self._received += os.read(self._ours, 4096)
             if termios.tcgetattr(self._theirs)[5] != getattr(termios, f"B{self.wiring.baud}", None):
-                self._heard = b""  # noise, at another baud rate
-            while (start := self._heard.find(self.header)) >= 0:
-                rest = self._heard[start:]
-                if len(rest) < len(self.header) + 3 or len(rest) < (size := self.size(rest)):
+                self._received = b""  # noise, at another baud rate
+            while (start := self._received.find(self.header)) >= 0:
+                rest = self._received[start:]
+                if len(rest) < len(self.header) + 3 or len(rest) < self.size(rest):
                     break
-                self._heard = rest[size:]
+                size = self.size(rest)
+                self._received = rest[size:]
                 self._occupy(start + size)
                 if self._overdue:  # at the worst moment, when another reply may be awaited
                     os.write(self._ours, self._overdue)
                     self._overdue = b""
-                self.obey(rest[:size])
+                self.handle(rest[:size])
             return True
 
     def _occupy(self, size: int) -> None:
         """A byte is ten bits, with its start and its stop."""
         self._free_at += 10 * size / self.wiring.baud
-        if (left := self._free_at - time.monotonic()) > 0:
+        left = self._free_at - time.monotonic()
+        if left > 0:
             time.sleep(left)

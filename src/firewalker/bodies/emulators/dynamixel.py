@@ -2,12 +2,17 @@
 
 import struct
 from abc import abstractmethod
+from itertools import takewhile
 from typing import ClassVar
 
 from firewalker.bodies.emulators.chain import Chain
 from firewalker.hexapod.robot import Wiring
 
-READ, WRITE, SYNC_WRITE, EVERYONE = 0x02, 0x03, 0x83, 0xFE
+READ = 0x02
+WRITE = 0x03
+SYNC_READ = 0x82
+SYNC_WRITE = 0x83
+BROADCAST = 0xFE
 OVERHEATED = 0x04
 
 
@@ -22,59 +27,83 @@ class _Tables(Chain):
         super().__init__(wiring)
 
     @abstractmethod
-    def factory_table(self) -> bytearray: ...
+    def factory_table(self) -> bytearray:
+        """The registers of a new servo."""
 
     @abstractmethod
     def sense(self, servo: int) -> None:
         """Bring the table up to date."""
 
     @abstractmethod
-    def store(self, servo: int, address: int, data: bytes) -> None: ...
+    def store(self, servo: int, address: int, data: bytes) -> None:
+        """Write to the table, and act on it."""
 
     @abstractmethod
-    def status(self, servo: int, data: bytes) -> bytes: ...
+    def status(self, servo: int, data: bytes) -> bytes:
+        """The status packet that carries `data`."""
 
     def execute(self, servo: int, instruction: int, given: bytes) -> None:
+        """Carry out an instruction whose checksum is right."""
         width = self.width
-        address, size = (int.from_bytes(given[at : at + width], "little") for at in (0, width))
-        if instruction == SYNC_WRITE and servo == EVERYONE:
+        address = int.from_bytes(given[:width], "little")
+        size = int.from_bytes(given[width : 2 * width], "little")
+        if instruction == SYNC_WRITE and servo == BROADCAST:
+            if self.loses_write():
+                return
             for at in range(2 * width, len(given), size + 1):
                 if self.is_there(given[at]):
                     self.store(given[at], address, given[at + 1 : at + 1 + size])
+        elif instruction == SYNC_READ and servo == BROADCAST:
+            # Each servo waits for the reply of the one before it.
+            for each in takewhile(self.is_there, given[2 * width :]):
+                self._reply(each, address, size)
         elif self.is_there(servo):
             if instruction == WRITE:
                 self.store(servo, address, given[width:])
-            self.sense(servo)
-            data = self.tables[servo][address : address + size] if instruction == READ else b""
-            self.answer(servo, self.status(servo, bytes(data)))
+            self._reply(servo, address, size if instruction == READ else 0)
+
+    def _reply(self, servo: int, address: int, size: int) -> None:
+        self.sense(servo)
+        self.answer(servo, self.status(servo, bytes(self.tables[servo][address : address + size])))
 
 
 class AxChain(_Tables):
-    header, width = b"\xff\xff", 1
+    """AX-12As."""
+
+    header = b"\xff\xff"
+    width = 1
 
     def factory_table(self) -> bytearray:
+        """The model number, the angle and temperature limits, and full torque."""
         table = bytearray(50)
         for address, value in {0: 12, 8: 1023, 11: 70, 14: 1023, 34: 1023}.items():
             struct.pack_into("<H", table, address, value)
         return table
 
     def size(self, start: bytes) -> int:
+        """The length byte counts what follows it."""
         return 4 + start[3]
 
-    def obey(self, packet: bytes) -> None:
+    def handle(self, packet: bytes) -> None:
+        """A packet with a wrong checksum is ignored."""
         if sum(packet[2:]) % 256 == 255:
             self.execute(packet[2], packet[4], packet[5:-1])
 
     def sense(self, servo: int) -> None:
-        motor, table = self.motors[servo], self.tables[servo]
+        """A servo beyond its temperature limit shuts down."""
+        motor = self.motors[servo]
+        table = self.tables[servo]
         if motor.celsius > table[11]:
-            table[34:36], motor.torque = bytes(2), False
+            table[34:36] = bytes(2)
+            motor.torque = False
         table[24] = motor.torque
         position = min(max(round((motor.angle + 150) / 300 * 1023), 0), 1023)
         struct.pack_into("<H4xBB", table, 36, position, round(10 * motor.volts), motor.celsius)
 
     def store(self, servo: int, address: int, data: bytes) -> None:
-        motor, table = self.motors[servo], self.tables[servo]
+        """The goal and the torque reach the motor."""
+        motor = self.motors[servo]
+        table = self.tables[servo]
         value = int.from_bytes(data, "little")
         if address == 30 and value <= 1023:
             motor.goal = value / 1023 * 300 - 150
@@ -83,50 +112,74 @@ class AxChain(_Tables):
         table[address : address + len(data)] = data
 
     def status(self, servo: int, data: bytes) -> bytes:
+        """Its error byte tells of overheating."""
         error = OVERHEATED * (self.motors[servo].celsius > self.tables[servo][11])
         body = bytes([servo, len(data) + 2, error]) + data
         return self.header + body + bytes([255 - sum(body) % 256])
 
 
 class XChain(_Tables):
-    header, width = b"\xff\xff\xfd\x00", 2
+    """XM430-W210s."""
+
+    header = b"\xff\xff\xfd\x00"
+    width = 2
 
     def __init__(self, wiring: Wiring) -> None:
         self._silent_ticks = 0
         super().__init__(wiring)
 
     def factory_table(self) -> bytearray:
+        """The model number, the return delay, position control and the temperature limit."""
         table = bytearray(147)
-        table[:2], table[11], table[31] = struct.pack("<H", 1030), 3, 80
+        for address, value in {0: 1030, 9: 250, 11: 3, 31: 80}.items():
+            struct.pack_into("<H", table, address, value)
         return table
 
     def size(self, start: bytes) -> int:
+        """The two length bytes count what follows them."""
         return 7 + start[5] + 256 * start[6]
 
+    def return_delay(self, servo: int) -> float:
+        """Its register counts in 2 µs."""
+        return 2e-6 * self.tables[servo][9]
+
     def tick(self) -> None:
+        """A watchdog that has had no packet for its count stops its servo."""
         super().tick()
         self._silent_ticks += 1
         for servo, table in self.tables.items():
             if self.motors[servo].torque and 0 < table[98] < min(self._silent_ticks, 128):
-                table[98], self.motors[servo].goal = 255, self.motors[servo].angle
+                table[98] = 255
+                self.motors[servo].goal = self.motors[servo].angle
 
-    def obey(self, packet: bytes) -> None:
+    def handle(self, packet: bytes) -> None:
+        """Any packet with the right CRC feeds the watchdogs."""
         if _crc(packet[:-2]) == packet[-2:]:
             self._silent_ticks = 0
             given = packet[8:-2].replace(b"\xff\xff\xfd\xfd", b"\xff\xff\xfd")
             self.execute(packet[4], packet[7], given)
 
     def sense(self, servo: int) -> None:
-        motor, table = self.motors[servo], self.tables[servo]
+        """A servo beyond its temperature limit shuts down."""
+        motor = self.motors[servo]
+        table = self.tables[servo]
         if motor.celsius > table[31]:
-            table[70], motor.torque = OVERHEATED, False
+            table[70] = OVERHEATED
+            motor.torque = False
         table[64] = motor.torque
+        struct.pack_into(
+            "<h2xi", table, 124, round(885 * motor.duty), round(motor.speed / 6 / 0.229)
+        )
         struct.pack_into("<i", table, 132, round((motor.angle + 180) / 360 * 4096))
         struct.pack_into("<HB", table, 144, round(10 * motor.volts), motor.celsius)
 
     def store(self, servo: int, address: int, data: bytes) -> None:
-        motor, table = self.motors[servo], self.tables[servo]
+        """The goal and the torque reach the motor."""
+        motor = self.motors[servo]
+        table = self.tables[servo]
         value = int.from_bytes(data, "little")
+        if address < 64 and motor.torque:  # the EEPROM is locked
+            return
         if address == 116:
             if table[98] == 255 or value > 4095 or len(data) != 4:
                 return
@@ -138,6 +191,7 @@ class XChain(_Tables):
         table[address : address + len(data)] = data
 
     def status(self, servo: int, data: bytes) -> bytes:
+        """Its alert bit tells of any hardware error."""
         alert = 0x80 * bool(self.tables[servo][70])
         body = bytes([0x55, alert]) + data.replace(b"\xff\xff\xfd", b"\xff\xff\xfd\xfd")
         packet = self.header + struct.pack("<BH", servo, len(body) + 2) + body

@@ -11,22 +11,31 @@ class LxChain(Chain):
     header = b"\x55\x55"
 
     def size(self, start: bytes) -> int:
+        """The length byte counts itself, and not the header or the ID."""
         return 3 + start[3]
 
-    def obey(self, packet: bytes) -> None:
-        servo, command, given = packet[2], packet[4], packet[5:-1]
+    def handle(self, packet: bytes) -> None:
+        """Commands 1 and 31 move and switch a servo; the others ask."""
+        servo, _, command = packet[2:5]
+        given = packet[5:-1]
         if sum(packet[2:]) % 256 != 255 or not self.is_there(servo):
             return
+        if given and self.loses_write():
+            return
         motor = self.motors[servo]
-        if command == 1 and (position := struct.unpack("<HH", given)[0]) <= 1000:
-            motor.goal, motor.torque = 0.24 * position - 120, True
-        elif command == 31:
-            motor.torque = given == b"\x01"
-        elif data := {
+        values = {
             26: bytes([motor.celsius]),
             27: struct.pack("<H", round(1000 * motor.volts)),
             28: struct.pack("<h", round((motor.angle + 120) / 0.24)),
             32: bytes([motor.torque]),
-        }.get(command):
-            body = bytes([servo, 3 + len(data), command]) + data
+        }
+        if command == 1:
+            position, _ = struct.unpack("<HH", given)
+            if position <= 1000:
+                motor.goal = 0.24 * position - 120
+                motor.torque = True
+        elif command == 31:
+            motor.torque = given == b"\x01"
+        elif command in values:
+            body = bytes([servo, 3 + len(values[command]), command]) + values[command]
             self.answer(servo, self.header + body + bytes([255 - sum(body) % 256]))

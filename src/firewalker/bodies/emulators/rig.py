@@ -1,5 +1,6 @@
 """A simulated robot that can be moved only through its servo bus."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from importlib import import_module
@@ -10,6 +11,7 @@ import numpy as np
 from firewalker.bodies.base import Readings
 from firewalker.bodies.simulated_robot import SimulatedDevices
 from firewalker.bodies.simulator import Scene, make_simulator
+from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.kinematics import Floats
 from firewalker.hexapod.robot import JOINTS, Wiring
 
@@ -28,6 +30,10 @@ class Motor:
     angle: float = 0.0
     goal: float = 0.0
     torque: bool = False
+    speed: float = 0.0
+    """Degrees a second."""
+    duty: float = 0.0
+    """The signed share of the supply's voltage that drives it."""
     celsius: int = 35
     volts: float = 11.8
     lost: bool = False
@@ -46,6 +52,14 @@ class Emulator(ABC):
     def __init__(self, wiring: Wiring) -> None:
         self.wiring = wiring
         self.motors = {wire.id: Motor() for wire in wiring.wires}
+        self.lost_writes = 0
+        """How many of the next packets that ask for no reply are lost on the way."""
+
+    def loses_write(self) -> bool:
+        """Whether this packet is one of `lost_writes`."""
+        is_lost = self.lost_writes > 0
+        self.lost_writes -= is_lost
+        return is_lost
 
     @abstractmethod
     def tick(self) -> None:
@@ -60,6 +74,7 @@ class Emulator(ABC):
         """Pull the adapter out."""
 
     def close(self) -> None:
+        """Free whatever the emulator holds."""
         self.unplug()
 
 
@@ -94,8 +109,19 @@ class Rig:
         """One control period. A limp servo's goal is wherever it is."""
         self.bus.tick()
         goals = [each.goal if each.torque else each.angle for each in self.motors.values()]
+        before = self.truth.angles
         self.devices.step(np.radians((goals - self._zeros) / self._signs).reshape(6, 3))
         self.hold(self.truth.angles)
+
+        servo = self.simulator.scene.hexapod.robot.servo
+        speeds = self._signs * (self.truth.angles - before).ravel() / CONTROL_PERIOD
+        loads = self._signs * self.devices.servos.loads(self.truth.angles).ravel()
+        duties = loads / servo.torque + speeds / servo.speed
+        for motor, speed, duty in zip(
+            self.motors.values(), speeds.tolist(), duties.tolist(), strict=True
+        ):
+            motor.speed = math.degrees(speed)
+            motor.duty = min(max(duty, -1.0), 1.0)
 
     def hold(self, angles: Floats) -> None:
         """Show the servos these joint angles, as a hand would, until the next step."""
@@ -104,5 +130,6 @@ class Rig:
             motor.angle = angle
 
     def close(self) -> None:
+        """End the emulator and the simulator."""
         self.bus.close()
         self.simulator.close()

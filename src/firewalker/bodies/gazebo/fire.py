@@ -34,6 +34,7 @@ PARKED: Vector = (0.0, 0.0, -5000.0)
 
 
 def add_tiles(world: Element) -> None:
+    """Add the stock of tiles, parked, and the air's temperature."""
     fill(add(world, "atmosphere", type="adiabatic"), temperature=GROUND_KELVIN)
     colour = (*COLOURS[FireCellState.BURNING], 1)
     for index in range(TILES):
@@ -51,6 +52,7 @@ def add_tiles(world: Element) -> None:
 
 
 def add_camera(link: Element, camera: "Camera", topic: str) -> None:
+    """Add a thermal camera whose images go to the Gazebo topic `topic`."""
     sensor = add(link, "sensor", name="thermal", type="thermal")
     pose = (*camera.position, 0.0, math.radians(camera.tilt), 0.0)
     fill(sensor, pose=pose, topic=topic, update_rate=FRAME_RATE, always_on="true")

@@ -29,7 +29,7 @@ from firewalker.sensors.lidar_model import make_scan
 from firewalker.sensors.scan import Scan
 from firewalker.transform import Transform, Vector
 
-PATIENCE = 60.0
+START_UP_TIMEOUT = 60.0
 """Seconds for the renderer to start."""
 POSES_KEPT = 25
 """Control periods by which a rendered scan may be late."""
@@ -88,10 +88,12 @@ class Gazebo(Simulator):
         self._warm_up()
 
     def read(self) -> Readings:
+        """The true state, with any scan that the renderer has finished in the latest period."""
         assert self._readings is not None
         return self._readings
 
     def move(self, angles: Floats) -> None:
+        """Run the server for one control period."""
         self._command.position[:] = angles.ravel().tolist()
         self._actuators.publish(self._command)
         self._last_step += PHYSICS_STEPS
@@ -111,14 +113,17 @@ class Gazebo(Simulator):
         return self._outline.cast_rays(lidar, directions)
 
     def place_posts(self, posts: Sequence[complex]) -> None:
+        """They move at the next step."""
         self._to_move |= {f"post_{n}": at for n, at in enumerate(self.scene.post_centres(posts))}
 
     def show_fire(self, picture: GridMap) -> None:
+        """As hot tiles, where there is a thermal camera to see them."""
         if self.scene.thermal:
             moves = self._tiles.moves(picture, self.read().pose.xy)
             self._to_move |= {f"fire_{n}": at for n, at in moves.items()}
 
     def close(self) -> None:
+        """End the window and the server."""
         if self._window:
             self._window.close()
         self._folder.cleanup()
@@ -126,14 +131,15 @@ class Gazebo(Simulator):
 
     def _warm_up(self) -> None:
         """Stand until the lidar and the window have started, which takes seconds."""
-        standing, began = self.scene.hexapod.angles_at_rest(), time.monotonic()
+        standing = self.scene.hexapod.angles_at_rest()
+        began = time.monotonic()
         self.move(standing)
         while self.scene.lidar and self.read().scan is None:
-            if time.monotonic() - began > PATIENCE:
+            if time.monotonic() - began > START_UP_TIMEOUT:
                 raise FirewalkerError("Gazebo's lidar needs OpenGL and gives no scan; turn it off.")
             self.move(standing)
         while self._window and self._window.is_opening():
-            if time.monotonic() - began > PATIENCE:
+            if time.monotonic() - began > START_UP_TIMEOUT:
                 break
             self.move(standing)
             time.sleep(CONTROL_PERIOD)

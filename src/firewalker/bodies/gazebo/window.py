@@ -33,7 +33,8 @@ class Window:
 
         kind = import_module(f"{msgs}.cameratrack_pb2").CameraTrack
         self._follow = kind(track_mode=kind.FOLLOW, follow_pgain=0.2)
-        self._follow.follow_target.name, offset = ROBOT, self._follow.follow_offset
+        self._follow.follow_target.name = ROBOT
+        offset = self._follow.follow_offset
         offset.x, offset.y, offset.z = CAMERA_OFFSET
         self._camera = node.advertise("/gui/track", kind)
         self._confirmations = 0
@@ -53,6 +54,7 @@ class Window:
         self._confirmations = self._confirmations + 1 if following else 0
 
     def close(self) -> None:
+        """End the window's process."""
         processes.stop([self._process], timeout=1.0)
 
 

@@ -1,10 +1,14 @@
 """Writes a scene as Gazebo's files: an SDF world, the robot's URDF and meshes."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
+import numpy as np
+
 from firewalker.bodies.gazebo.fire import add_camera, add_tiles
+from firewalker.bodies.gazebo.friction import set_mask, split_feet, split_ground
 from firewalker.bodies.simulator import (
     PHYSICS_PERIOD,
     POST_HEIGHT,
@@ -15,12 +19,15 @@ from firewalker.hexapod.robot import JOINTS, Lidar
 from firewalker.hexapod.urdf import ROTOR_INERTIA, joint_name, servo_gains, urdf_tree
 from firewalker.markup import add, fill, to_text
 from firewalker.sensors.lidar_model import LAST_RAY, MIN_RANGE, RAYS, SCAN_RATE
+from firewalker.world.ground import Ground
 from firewalker.world.mesh import Mesh, ground_mesh, shapes_mesh
 from firewalker.world.shapes import COLOURS
 
 ROBOT = "robot"
-SENSED_SPACING, SENSED_DROP = 0.4, 0.08
-"""Metres between the samples of a ground that only sensors look at, and by which it is lowered."""
+SENSED_SPACING = 0.4
+"""Metres between the samples of a ground that only sensors look at."""
+SENSED_DROP = 0.08
+"""Metres by which that ground is lowered at most, so that it stays below the true one."""
 
 
 def write_world(scene: Scene, folder: Path, topics: str) -> Path:
@@ -44,7 +51,8 @@ def write_world(scene: Scene, folder: Path, topics: str) -> Path:
 
     _add_ground(world, scene, folder)
     _add_obstacles(world, scene, folder, topics)
-    spawn, urdf = scene.spawn_pose(), folder / "robot.urdf"
+    spawn = scene.spawn_pose()
+    urdf = folder / "robot.urdf"
     urdf.write_text(to_text(_robot(scene, topics)))
     include = add(world, "include")
     fill(include, uri=urdf, name=ROBOT)
@@ -71,27 +79,52 @@ def _static_link(world: Element, name: str, pose: tuple[float, ...] = (0, 0, 0))
     return add(model, "link", name="link")
 
 
-def _add_solid(link: Element, kind: str, shape: str, **size: object) -> None:
-    collision, visual = (add(link, role, name=f"{kind}_{role}") for role in ("collision", "visual"))
-    for element in (collision, visual):
-        fill(add(add(element, "geometry"), shape), **size)
+def _add_geometry(link: Element, role: str, name: str, shape: str, **size: object) -> Element:
+    """`role` is collision or visual."""
+    element = add(link, role, name=f"{name}_{role}")
+    fill(add(add(element, "geometry"), shape), **size)
+    return element
+
+
+def _add_visual(link: Element, kind: str, shape: str, **size: object) -> None:
+    visual = _add_geometry(link, "visual", kind, shape, **size)
     fill(add(visual, "material"), ambient=(*COLOURS[kind], 1), diffuse=(*COLOURS[kind], 1))
 
 
-def _add_mesh(link: Element, kind: str, mesh: Mesh, folder: Path) -> None:
-    mesh.write_obj(folder / f"{kind}.obj")
-    _add_solid(link, kind, "mesh", uri=folder / f"{kind}.obj")
+def _add_solid(link: Element, kind: str, shape: str, **size: object) -> None:
+    _add_geometry(link, "collision", kind, shape, **size)
+    _add_visual(link, kind, shape, **size)
+
+
+def _saved(mesh: Mesh, folder: Path, name: str) -> Path:
+    path = folder / f"{name}.obj"
+    mesh.write_obj(path)
+    return path
 
 
 def _add_ground(world: Element, scene: Scene, folder: Path) -> None:
-    if ground := scene.world.ground:
-        _add_mesh(link := _static_link(world, "ground"), "ground", ground_mesh(ground), folder)
-        if not scene.window:  # without a GPU, the sensors' time goes to the ground's triangles
-            coarse = ground_mesh(ground.coarsened(SENSED_SPACING, SENSED_DROP))
-            coarse.write_obj(sensed := folder / "sensed.obj")
-            for uri in link.iterfind("visual/geometry/mesh/uri"):
-                uri.text = str(sensed)
+    ground = scene.world.ground
+    if ground is None and scene.world.cover_friction:
+        grid = scene.world.grid
+        ground = Ground.around(
+            replace(grid, layers={"elevation": np.zeros(grid.shape, np.float32)})
+        )
+    if ground is None:
+        _add_floor(world, scene)
         return
+    link = _static_link(world, "ground")
+    mesh = ground_mesh(ground)
+    for mask, part in split_ground(mesh, scene.world):
+        name = f"ground_{mask}"
+        set_mask(
+            _add_geometry(link, "collision", name, "mesh", uri=_saved(part, folder, name)), mask
+        )
+    if not scene.window:  # without a GPU, the sensors' time goes to the ground's triangles
+        mesh = ground_mesh(ground.coarsened(SENSED_SPACING, SENSED_DROP))
+    _add_visual(link, "ground", "mesh", uri=_saved(mesh, folder, "ground"))
+
+
+def _add_floor(world: Element, scene: Scene) -> None:
     grid = scene.world.grid
     centre = grid.to_world(grid.shape[0] // 2, grid.shape[1] // 2)
     side = math.hypot(*grid.shape) * grid.resolution + 40
@@ -105,7 +138,7 @@ def _add_obstacles(world: Element, scene: Scene, folder: Path, topics: str) -> N
     for kind in sorted({shape.kind for shape in scene.world.obstacles}):
         links.append((kind, _static_link(world, kind)))
         mesh = shapes_mesh(shape for shape in scene.world.obstacles if shape.kind == kind)
-        _add_mesh(links[-1][1], kind, mesh, folder)
+        _add_solid(links[-1][1], kind, "mesh", uri=_saved(mesh, folder, kind))
     for index, centre in enumerate(scene.post_centres([])):
         links.append(("log", _static_link(world, f"post_{index}", centre)))
         _add_solid(links[-1][1], "log", "cylinder", radius=POST_RADIUS, length=POST_HEIGHT)
@@ -121,6 +154,8 @@ def _robot(scene: Scene, topics: str) -> Element:
         for link in urdf.iter("link"):
             link[:] = [element for element in link if element.tag != "visual"]
     _add_rotors(urdf, ROTOR_INERTIA * robot.servo.torque)
+    if scene.world.cover_friction:
+        split_feet(urdf, scene.world)
     extras = add(urdf, "gazebo")
     standing = scene.hexapod.angles_at_rest().ravel().tolist()
     for index, (joint, angle) in enumerate(zip(JOINTS, standing, strict=True)):

@@ -31,7 +31,8 @@ from firewalker.world.shapes import COLOURS, Box, Cylinder, Shape
 from firewalker.world.world import World
 
 _GEOM = mujoco.mjtGeom
-_ROBOT_GROUP, _WORLD_GROUP = 1, 2
+_ROBOT_GROUP = 1
+_WORLD_GROUP = 2
 _SEEN_BY_LIDAR = (np.arange(6) == _WORLD_GROUP).astype(np.uint8)
 _TICKS_PER_SCAN = round(1 / SCAN_RATE / CONTROL_PERIOD)
 
@@ -49,7 +50,8 @@ class MuJoCo(Simulator):
             _add_obstacle(spec.worldbody, shape)
         for centre in scene.post_centres([]):
             post = spec.worldbody.add_body(mocap=True, pos=centre)
-            top, bottom = (0.0, 0.0, POST_HEIGHT / 2), (0.0, 0.0, -POST_HEIGHT / 2)
+            top = (0.0, 0.0, POST_HEIGHT / 2)
+            bottom = (0.0, 0.0, -POST_HEIGHT / 2)
             _add_obstacle(post, Cylinder(bottom, top, POST_RADIUS, "log"))
         self.model = spec.compile()
         self.data = mujoco.MjData(self.model)
@@ -67,22 +69,21 @@ class MuJoCo(Simulator):
         self._drawing = set(threading.enumerate()) - others if scene.window else set()
 
     def read(self) -> Readings:
+        """The true state. With ideal sensors it holds a scan at each tenth of a second."""
         x, y, z, qw, qx, qy, qz = self.data.qpos[:7].tolist()
         vx, vy, vz, wx, wy, wz = self.data.qvel[:6].tolist()
-        pose, time = Transform((x, y, z), (qx, qy, qz, qw)), self._ticks * CONTROL_PERIOD
-        lidar = self.scene.lidar
-        due = not self.scene.is_realistic and self._ticks % _TICKS_PER_SCAN == 0
-        return Readings(
-            time,
-            self.data.qpos[7:].reshape(6, 3).copy(),
-            pose,
-            pose.unrotate((vx, vy, vz)),
-            (wx, wy, wz),
-            self._scan(lidar, pose, time) if lidar and due else None,
-        )
+        pose = Transform((x, y, z), (qx, qy, qz, qw))
+        time = self._ticks * CONTROL_PERIOD
+        angles = self.data.qpos[7:].reshape(6, 3).copy()
+        scan = None
+        if self._ticks % _TICKS_PER_SCAN == 0 and self.scene.lidar and not self.scene.is_realistic:
+            scan = self._scan(self.scene.lidar, pose, time)
+        return Readings(time, angles, pose, pose.unrotate((vx, vy, vz)), (wx, wy, wz), scan)
 
     def move(self, angles: Floats) -> None:
-        model, data = self.model, self.data
+        """Each foot has the friction of the cover that it is over as the period starts."""
+        model = self.model
+        data = self.data
         if self.scene.world.cover_friction:
             x, y, _ = data.geom_xpos[self._feet].T
             model.geom_friction[self._feet, 0] = self.scene.world.friction(x, y)
@@ -95,15 +96,18 @@ class MuJoCo(Simulator):
             self._viewer.sync()
 
     def place_posts(self, posts: Sequence[complex]) -> None:
+        """Move the posts, which are mocap bodies."""
         self.data.mocap_pos[:] = np.reshape(self.scene.post_centres(posts), (-1, 3))
 
     def show_fire(self, picture: GridMap) -> None:
+        """In the window, if there is one."""
         if self._viewer is not None:
             with self._viewer.lock():
                 here = complex(*self.data.qpos[:2])
                 draw_fire(self._viewer.user_scn, picture, self.scene.world, here)
 
     def close(self) -> None:
+        """Close the window."""
         if self._viewer is not None:
             self._viewer.close()
         for thread in self._drawing:  # left drawing while Python ends, it crashes the process
@@ -144,7 +148,8 @@ class MuJoCo(Simulator):
             self.model, self.data, show_left_ui=False, show_right_ui=False
         )
         window.cam.type = mujoco.mjtCamera.mjCAMERA_TRACKING
-        window.cam.trackbodyid, window.cam.distance = self.model.body("base_link").id, 2.0
+        window.cam.trackbodyid = self.model.body("base_link").id
+        window.cam.distance = 2.0
         return window
 
 
@@ -160,7 +165,9 @@ def _robot_spec(scene: Scene) -> Any:
     spec.body("base_link").add_freejoint()
     for geom in spec.geoms:
         # The robot meets the world but not itself, and its own friction decides each contact.
-        geom.conaffinity, geom.priority, geom.group = 0, 1, _ROBOT_GROUP
+        geom.conaffinity = 0
+        geom.priority = 1
+        geom.group = _ROBOT_GROUP
     for leg in LEGS:
         solids = [geom for geom in spec.body(f"{leg}_tibia").geoms if geom.contype]
         solids[-1].name = f"{leg}_foot"
@@ -173,12 +180,13 @@ def _robot_spec(scene: Scene) -> Any:
 
 def _add_ground(spec: Any, world: World) -> None:
     spec.worldbody.add_light(type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, dir=(0.3, 0.2, -1))
-    geom = _add_solid(spec.worldbody, "ground", name="ground")
-    if (ground := world.ground) is None:
-        geom.type, geom.size = _GEOM.mjGEOM_PLANE, (0, 0, 1)
+    ground = world.ground
+    if ground is None:
+        _add_solid(spec.worldbody, "ground", name="ground", type=_GEOM.mjGEOM_PLANE, size=(0, 0, 1))
         return
     # MuJoCo scales the heights to run from 0 to the size given.
-    low, high = float(ground.heights.min()), float(ground.heights.max())
+    low = float(ground.heights.min())
+    high = float(ground.heights.max())
     spec.add_hfield(
         name="ground",
         nrow=ground.shape[0],
@@ -187,24 +195,27 @@ def _add_ground(spec: Any, world: World) -> None:
         userdata=ground.heights.ravel(),
     )
     x, y, yaw = ground.centre
-    geom.type, geom.hfieldname = _GEOM.mjGEOM_HFIELD, "ground"
-    geom.pos, geom.quat = (x, y, low), _about_z(yaw)
+    geom = _add_solid(spec.worldbody, "ground", name="ground", type=_GEOM.mjGEOM_HFIELD)
+    geom.hfieldname = "ground"
+    geom.pos = (x, y, low)
+    geom.quat = _about_z(yaw)
 
 
 def _add_obstacle(body: Any, shape: Shape) -> None:
-    geom = _add_solid(body, shape.kind)
     if isinstance(shape, Box):
-        geom.type, geom.size = _GEOM.mjGEOM_BOX, np.divide(shape.size, 2)
-        geom.pos, geom.quat = shape.centre, _about_z(shape.yaw)
+        geom = _add_solid(body, shape.kind, type=_GEOM.mjGEOM_BOX, size=np.divide(shape.size, 2))
+        geom.pos = shape.centre
+        geom.quat = _about_z(shape.yaw)
     elif isinstance(shape, Cylinder):
-        geom.type, geom.size = _GEOM.mjGEOM_CYLINDER, (shape.radius, 0, 0)
+        geom = _add_solid(body, shape.kind, type=_GEOM.mjGEOM_CYLINDER, size=(shape.radius, 0, 0))
         geom.fromto = (*shape.start, *shape.end)
     else:
-        geom.type, geom.size, geom.pos = _GEOM.mjGEOM_SPHERE, (shape.radius, 0, 0), shape.centre
+        geom = _add_solid(body, shape.kind, type=_GEOM.mjGEOM_SPHERE, size=(shape.radius, 0, 0))
+        geom.pos = shape.centre
 
 
-def _add_solid(body: Any, kind: str, name: str = "") -> Any:
-    return body.add_geom(name=name, rgba=(*COLOURS[kind], 1), contype=0, group=_WORLD_GROUP)
+def _add_solid(body: Any, kind: str, **geometry: Any) -> Any:
+    return body.add_geom(rgba=(*COLOURS[kind], 1), contype=0, group=_WORLD_GROUP, **geometry)
 
 
 def _about_z(yaw: float) -> tuple[float, float, float, float]:

@@ -1,13 +1,13 @@
 """Gentle moves of one joint, and calibration with the owner's help."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Protocol
 
 import numpy as np
 
-from firewalker.bodies.servos.bus import UNPLUGGED, Bus
+from firewalker.bodies.servos.bus import Bus
 from firewalker.errors import FirewalkerError
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.robot import JOINTS, LEGS, LINKS, Wire, Wiring
@@ -36,19 +36,22 @@ class Owner(Protocol):
     def pose(self, request: str, leg: str, angle: float) -> None:
         """Return once they hold each of the leg's joints at about this angle."""
 
-    def answer(self, question: str) -> str: ...
+    def answer(self, question: str) -> str:
+        """What they type in reply."""
 
 
 class Bench:
     """A bus on which one servo at a time is driven. `pause` lets a control period pass."""
 
     def __init__(self, bus: Bus, wiring: Wiring, pause: Callable[[], None]) -> None:
-        self.bus, self.wiring, self._pause = bus, wiring, pause
+        self.bus = bus
+        self.wiring = wiring
+        self._pause = pause
 
     def angle(self, joint: str) -> float:
-        """The servo's own angle."""
+        """The servo's own angle in radians; raises unless it is sound and of the right model."""
         servo = self.wiring.joints[joint].id
-        reply = self.bus.ask(servo)
+        reply = self.bus.inspect(servo)
         if reply is None or reply.alarm:
             problem = reply.alarm if reply else "does not answer; see 'firewalker servo scan'"
             raise FirewalkerError(f"{joint} (ID {servo}) {problem}.")
@@ -57,7 +60,8 @@ class Bench:
     @contextmanager
     def driving(self, joint: str, start: float) -> Iterator[Callable[[float], float]]:
         """A function that glides the servo to an angle, and tells how far its travel let it."""
-        servo, now = self.wiring.joints[joint].id, start
+        servo = self.wiring.joints[joint].id
+        now = start
 
         def glide(goal: float) -> float:
             nonlocal now
@@ -72,15 +76,25 @@ class Bench:
             self.bus.engage({servo: start})
             yield glide
         finally:
-            with suppress(*UNPLUGGED):
-                self.bus.release([servo])
+            self._release([joint])
+
+    def _release(self, joints: Sequence[str]) -> None:
+        joint_of = {self.wiring.joints[joint].id: joint for joint in joints}
+        unconfirmed = self.bus.release(joint_of)
+        if unconfirmed:
+            servo = unconfirmed[0]
+            raise FirewalkerError(
+                f"The torque may still be on at {joint_of[servo]} (ID {servo}); "
+                "switch the power off."
+            )
 
     def wiggle(self, joint: str, rest: float, limits: tuple[float, float]) -> tuple[float, float]:
         """Move a joint away and back; gives the radians asked for, and those it turned, or NaN.
 
         A servo that cannot be read is taken to be at the joint angle `rest`.
         """
-        wire, start = self.wiring.joints[joint], self.angle(joint)
+        wire = self.wiring.joints[joint]
+        start = self.angle(joint)
         if not self.bus.readable:
             start = wire.offset + wire.direction * rest
         has_room = wire.direction * (start - wire.offset) + SWING <= limits[1]
@@ -95,7 +109,9 @@ class Bench:
         joints = JOINTS[3 * LEGS.index(leg) :][:3]
         if not self.bus.readable:
             return {joint: self._by_eye(owner, joint) for joint in joints}
-        self.bus.release([self.wiring.joints[joint].id for joint in joints])
+        for joint in joints:
+            self.angle(joint)  # in another model, the torque's register is something else
+        self._release(joints)
         zero = ", ".join(f"the {link} {ZERO[link]}" for link in LINKS)
         while True:
             owner.pose(f"Hold {leg} with {zero}.", leg, 0.0)
@@ -109,14 +125,16 @@ class Bench:
                 raise FirewalkerError(f"The servo of {still[0]} did not turn; check its ID.")
 
     def _by_eye(self, owner: Owner, joint: str) -> Wire:
-        link, offset = joint.rpartition("_")[2], self.wiring.joints[joint].offset
+        link = joint.rpartition("_")[2]
+        offset = self.wiring.joints[joint].offset
         self.angle(joint)
         owner.answer(f"{joint} will jump to about its zero; keep clear, and press Enter.")
         with self.driving(joint, offset) as glide:
             nudge = f"Is it {ZERO[link]}? Type degrees to turn it, such as -5, or Enter if so:"
             while typed := owner.answer(nudge).strip(" °"):
                 with suppress(ValueError):
-                    if abs(degrees := float(typed.replace(",", "."))) <= 90:
+                    degrees = float(typed.replace(",", "."))
+                    if abs(degrees) <= 90:
                         offset = glide(offset + math.radians(degrees))
             turn = glide(offset + math.copysign(SWING, -offset)) - offset
             positive = _agrees(owner, f"Did that {POSITIVE[link]}?")
@@ -131,6 +149,7 @@ class Bench:
 
 def _agrees(owner: Owner, question: str) -> bool:
     """There is no default: a guessed direction would drive a leg the wrong way."""
-    while (answer := owner.answer(f"{question} (y/n)").strip().lower()[:1]) not in ("y", "n"):
-        pass
+    answer = ""
+    while answer not in ("y", "n"):
+        answer = owner.answer(f"{question} (y/n)").strip().lower()[:1]
     return answer == "y"

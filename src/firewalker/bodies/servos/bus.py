@@ -2,11 +2,12 @@
 
 import termios
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from importlib import import_module
 from typing import Any, ClassVar, NamedTuple
 
 from firewalker.errors import BadInput
+from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.robot import Robot, Wiring
 
 UNPLUGGED = (OSError, termios.error)
@@ -14,6 +15,13 @@ UNPLUGGED = (OSError, termios.error)
 TRIES = 5
 """Bad or missing replies in a row that are a fault; fewer are noise."""
 
+PERIOD_BITS = {
+    "dynamixel1": 10 * ((8 + 18 * 3) + 8 + (6 + 38)),
+    "dynamixel2": 10 * ((14 + 18 * 5) + 14 + (11 + 136)),
+    "lx": 10 * (18 * 10 + 6 + 8),
+    "pca9685": 9 * (18 * 6 + 4),
+}
+"""Bits on each kind of wire for 18 goals, and the question and the reply of one `quick_read`."""
 _DRIVERS = {
     "dynamixel1": "Dynamixel1",
     "dynamixel2": "Dynamixel2",
@@ -31,30 +39,46 @@ class Reply(NamedTuple):
     holding: bool | None = None
     """Whether its torque is on and it takes goals."""
     alarm: str = ""
-    """Its own complaint, as the end of a sentence that begins with its name."""
+    """What is wrong with it, as the end of a sentence that begins with its name."""
+
+
+class Motion(NamedTuple):
+    """What a servo's motor is doing."""
+
+    angle: float
+    speed: float
+    """Rad/s."""
+    duty: float
+    """The signed share of the supply's voltage that drives it."""
 
 
 class Bus(ABC):
-    """Opening a bus moves nothing."""
+    """Opening a bus moves nothing, and fails while another program has it open."""
 
     readable: ClassVar[bool] = True
     """Whether the servos tell their angles."""
     travel: float
     """Radians that a servo turns to either side."""
-    period_bits: ClassVar[int] = 0
-    """Bits on the wire for 18 goals and one `glance`."""
 
     @abstractmethod
     def read(self, servo: int) -> Reply | None:
-        """None if no sound reply came in time."""
+        """A servo's state; None if no sound reply came in time."""
 
-    def glance(self, servo: int) -> Reply | None:
+    def quick_read(self, servo: int) -> Reply | None:
         """As much of `read` as fits into a control period."""
         return self.read(servo)
 
-    def ask(self, servo: int, tries: int = TRIES) -> Reply | None:
+    def read_with_retries(self, servo: int, tries: int = TRIES) -> Reply | None:
         """`read`, until there is a reply."""
         return next(filter(None, (self.read(servo) for _ in range(tries))), None)
+
+    def inspect(self, servo: int, tries: int = TRIES) -> Reply | None:
+        """`read_with_retries`, with an alarm for a model that this driver would move wrongly."""
+        return self.read_with_retries(servo, tries)
+
+    def read_motions(self, servos: Sequence[int]) -> list[Motion] | None:
+        """All the servos within one control period; None if one is missing, or the bus cannot."""
+        return None
 
     @abstractmethod
     def engage(self, goals: Mapping[int, float]) -> None:
@@ -65,8 +89,21 @@ class Bus(ABC):
         """Send goals. No bus acknowledges them."""
 
     @abstractmethod
-    def release(self, servos: Collection[int]) -> None:
-        """Switch the torque off."""
+    def send_torque_off(self, servos: Collection[int]) -> None:
+        """Send it once, unacknowledged; `release` is what makes sure."""
+
+    @abstractmethod
+    def is_released(self, servo: int) -> bool:
+        """Whether the servo has just confirmed that its torque is off."""
+
+    def release(self, servos: Collection[int]) -> list[int]:
+        """Switch the torque off, read it back and retry; gives those that never confirmed it."""
+        unconfirmed = list(servos)
+        for _ in range(TRIES):
+            if unconfirmed:
+                self.send_torque_off(unconfirmed)
+                unconfirmed = [servo for servo in unconfirmed if not self.is_released(servo)]
+        return unconfirmed
 
     @abstractmethod
     def close(self) -> None:
@@ -74,12 +111,22 @@ class Bus(ABC):
 
 
 def wiring_of(robot: Robot, ours: bool = True) -> Wiring:
-    """Unless the bus must be `ours`, it may be ros2_control's."""
+    """The robot's `bus` section. Unless the bus must be `ours`, it may be ros2_control's."""
     if robot.bus is None:
         raise BadInput(f"The robot {robot.name} has no 'bus' section; see docs/hardware.md.")
     if ours and robot.bus.kind not in _DRIVERS:
         raise BadInput(f"The servos of {robot.name} belong to ros2_control; use its own tools.")
     return robot.bus
+
+
+def check_baud(wiring: Wiring) -> None:
+    """Refuse a bus that could not carry the goals of each control period."""
+    needed = PERIOD_BITS.get(wiring.kind, 0) / CONTROL_PERIOD
+    if needed > wiring.baud:
+        raise BadInput(
+            f"Walking needs {needed:.0f} baud, and 'bus.baud' is {wiring.baud}; "
+            "set the servos and 'bus.baud' higher."
+        )
 
 
 def open_bus(wiring: Wiring, device: Any = None) -> Bus:

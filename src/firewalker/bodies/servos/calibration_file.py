@@ -18,7 +18,8 @@ def save_calibration(path: Path, wires: Mapping[str, Wire], complete: bool) -> N
         values["joints", joint, "direction"] = str(wire.direction)
         values["joints", joint, "offset"] = f"{wire.offset:.3f}"
     loader = yaml.SafeLoader(path.read_bytes())
-    text, root = path.read_bytes().decode(loader.encoding), loader.get_single_node()
+    text = path.read_bytes().decode(loader.encoding)
+    root = loader.get_single_node()
     spans = {}
     for keys, value in values.items():
         node = _find(root, ("bus", *keys))

@@ -1,17 +1,19 @@
 """What both Dynamixel protocols share, on ROBOTIS's SDK."""
 
-from collections.abc import Collection, Mapping
-from typing import ClassVar
+from abc import abstractmethod
+from collections.abc import Collection, Container, Mapping
+from typing import ClassVar, NamedTuple
 
-from dynamixel_sdk import COMM_SUCCESS, PacketHandler, PortHandler
+from dynamixel_sdk import PacketHandler, PortHandler
 
-from firewalker.bodies.servos.bus import Bus
+from firewalker.bodies.servos.bus import TRIES, Bus, Reply
 from firewalker.bodies.servos.port import open_port
 from firewalker.hexapod.robot import Wiring
 
 Register = tuple[int, int]
 """An address, and a size in bytes."""
 
+MODEL_NUMBER: Register = (0, 2)
 ALARMS = {
     0x04: "has shut down from overheating",
     0x20: "has shut down from overload",
@@ -20,8 +22,21 @@ ALARMS = {
 """The error bits that mean the same in both protocols."""
 
 
+class Status(NamedTuple):
+    """A servo's status packet."""
+
+    servo: int
+    error: int
+    data: bytes
+
+
 class Dynamixel(Bus):
+    """A subclass gives the protocol, and the control table of one family of servos."""
+
     protocol: ClassVar[float]
+    family: ClassVar[str]
+    models: ClassVar[Container[int]]
+    """The model numbers that have this control table and these steps."""
     torque: ClassVar[Register]
     goal: ClassVar[Register]
     centre: ClassVar[float]
@@ -37,29 +52,63 @@ class Dynamixel(Bus):
         self._port.ser = open_port(self._port.port_name, wiring.baud)
         self._port.tx_time_per_byte = 10_000 / wiring.baud
 
-    def write(self, goals: Mapping[int, float]) -> None:
-        # The SDK would send −5 as 65531.
-        positions = (round(self.centre + angle / self.step) for angle in goals.values())
-        clipped = (min(max(position, 0), self.highest) for position in positions)
-        self._send(self.goal, dict(zip(goals, clipped, strict=True)))
+    def inspect(self, servo: int, tries: int = TRIES) -> Reply | None:
+        """The model number comes first, since another family's state lies at other addresses."""
+        for _ in range(tries):
+            model = self._read_register(servo, MODEL_NUMBER)
+            if model in self.models:
+                return self.read_with_retries(servo)
+            if model is not None:
+                return Reply(alarm=f"is of model {model}, and 'bus.kind' drives {self.family}")
+        return None
 
-    def release(self, servos: Collection[int]) -> None:
+    def write(self, goals: Mapping[int, float]) -> None:
+        """One packet for all. Goals are clipped, since the SDK would send −5 as 65531."""
+        positions = {
+            servo: min(max(round(self.centre + angle / self.step), 0), self.highest)
+            for servo, angle in goals.items()
+        }
+        self._sync_write(self.goal, positions)
+
+    def send_torque_off(self, servos: Collection[int]) -> None:
+        """One packet for all."""
         self._port.is_using = False  # after Ctrl-C in mid-packet the SDK would send nothing more
-        self._send(self.torque, dict.fromkeys(servos, 0))
+        self._sync_write(self.torque, dict.fromkeys(servos, 0))
+
+    def is_released(self, servo: int) -> bool:
+        """By its Torque Enable register."""
+        return self._read_register(servo, self.torque) == 0
 
     def close(self) -> None:
+        """Close the serial port."""
         self._port.closePort()
 
-    def _send(self, register: Register, values: Mapping[int, int]) -> None:
+    def _sync_write(self, register: Register, values: Mapping[int, int]) -> None:
         address, size = register
         data = b"".join(bytes([n]) + value.to_bytes(size, "little") for n, value in values.items())
         self._packets.syncWriteTxOnly(self._port, address, size, list(data), len(data))
 
-    def _fetch(self, servo: int, address: int, size: int) -> tuple[bytes, int] | None:
+    def _read_register(self, servo: int, register: Register) -> int | None:
+        reply = self._read_bytes(servo, *register)
+        return int.from_bytes(reply[0], "little") if reply else None
+
+    def _read_bytes(self, servo: int, address: int, size: int) -> tuple[bytes, int] | None:
         """The bytes, and the error byte. The SDK's own shortcuts read a silent servo as 0."""
-        data, result, error = self._packets.readTxRx(self._port, servo, address, size)
-        return (bytes(data), error) if result == COMM_SUCCESS and len(data) == size else None
+        self._packets.readTx(self._port, servo, address, size)
+        return self._receive(servo, size)
+
+    def _receive(self, servo: int, size: int) -> tuple[bytes, int] | None:
+        """Passes over late replies to other questions, which the SDK would cut to `size`."""
+        while status := self._next_status():
+            if status.servo == servo and len(status.data) == size:
+                return status.data, status.error
+        return None
+
+    @abstractmethod
+    def _next_status(self) -> Status | None:
+        """The next status packet; None if it is damaged, or does not come in time."""
 
 
-def alarm(bits: int, meanings: Mapping[int, str]) -> str:
+def describe_alarm(bits: int, meanings: Mapping[int, str]) -> str:
+    """The meaning of the first error bit that is set; empty if none is."""
     return next((text for bit, text in meanings.items() if bits & bit), "")

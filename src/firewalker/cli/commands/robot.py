@@ -4,6 +4,7 @@ import argparse
 import math
 from pathlib import Path
 
+from firewalker.bodies.servos.bus import check_baud
 from firewalker.cli.arguments import given
 from firewalker.cli.connection import add_namespace, connect, prepare_ros
 from firewalker.cli.progress import busy
@@ -83,6 +84,8 @@ def run(args: argparse.Namespace) -> Result:
     """Check that the robot can walk, give its figures, and export it."""
     hexapod = Hexapod.load(args.robot)
     robot = hexapod.robot
+    if robot.bus:
+        check_baud(robot.bus)
     speeds = {gait: hexapod.top_speed(GaitMode(gait)) for gait in GAITS}
     levelling = math.degrees(hexapod.max_levelling)
     lines = [

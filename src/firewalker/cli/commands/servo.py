@@ -12,7 +12,7 @@ import numpy as np
 
 from firewalker.bodies.emulators.rig import Rig
 from firewalker.bodies.servos.bringup import NOTICEABLE, POSITIVE, Bench
-from firewalker.bodies.servos.bus import UNPLUGGED, Reply, open_bus, wiring_of
+from firewalker.bodies.servos.bus import UNPLUGGED, Reply, check_baud, open_bus, wiring_of
 from firewalker.bodies.servos.calibration_file import save_calibration
 from firewalker.cli.arguments import add_options, given
 from firewalker.cli.progress import progress_bar
@@ -26,6 +26,7 @@ from firewalker.stack.settings import BodySettings, BusSettings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The three actions, each with the options that name a robot and its bus."""
     verbs = parser.add_subparsers(required=True, metavar="ACTION")
     for action, summary in (
         (_scan, "list the servos that answer, and those that do not"),
@@ -43,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
+    """Any signal ends it as Ctrl-C does, so that a driven servo is switched off."""
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)
     settings = BodySettings.parse(given(args, BusSettings) | {"headless": True, "lidar": False})
@@ -70,7 +72,8 @@ class _Terminal:
 
 @contextmanager
 def _bench(settings: BodySettings) -> Iterator[tuple[Bench, _Terminal]]:
-    wiring, rig = settings.wiring(), None
+    wiring = settings.wiring()
+    rig = None
 
     def pause() -> None:
         time.sleep(CONTROL_PERIOD)
@@ -88,11 +91,12 @@ def _bench(settings: BodySettings) -> Iterator[tuple[Bench, _Terminal]]:
 def _scan(args: argparse.Namespace, settings: BodySettings) -> Result:
     replies: dict[int, Reply | None] = {}
     with _bench(settings) as (bench, _), progress_bar("scanning") as show:
-        wiring, readable = bench.wiring, bench.bus.readable
+        wiring = bench.wiring
+        readable = bench.bus.readable
         ours = {wiring.joints[joint].id: joint for joint in JOINTS}
         others = [servo for servo in range(254) if args.all and readable and servo not in ours]
         for servo in [*ours, *others]:
-            replies[servo] = bench.bus.ask(servo, tries=3 if servo in ours else 1)
+            replies[servo] = bench.bus.inspect(servo, tries=3 if servo in ours else 1)
             show(Progress(len(replies) / (len(ours) + len(others))))
     missing = sorted(servo for servo in ours if not replies[servo])
     strangers = [servo for servo in others if replies[servo]]
@@ -104,6 +108,13 @@ def _scan(args: argparse.Namespace, settings: BodySettings) -> Result:
     lines.append(f"Found {len(found)} of 18." if readable else "Only the boards can answer.")
     data = {"found": found, "missing": missing, "unexpected": strangers}
     if not missing:
+        alarms = [
+            f"ID {servo} {reply.alarm}"
+            for servo in ours
+            if (reply := replies[servo]) and reply.alarm
+        ]
+        if alarms:
+            return Result("\n".join(lines), data, f"{'; '.join(alarms)}.", 1)
         return Result("\n".join(lines), data)
     advice = "the cables and the IDs" if found else f"the servos' power, and {wiring.baud} baud"
     error = f"No answer from ID {', '.join(map(str, missing))}; check {advice}."
@@ -131,6 +142,7 @@ def _calibrate(args: argparse.Namespace, settings: BodySettings) -> Result:
         raise BadInput(
             f"{path} holds a real calibration; rehearse on a copy with 'calibrated: false'."
         )
+    check_baud(settings.wiring())
     legs = [args.leg] if args.leg else LEGS
     with _bench(settings) as (bench, owner):
         owner.answer("Rest the chassis on a box, with the legs hanging free; then press Enter.")
@@ -146,8 +158,11 @@ def _calibrate(args: argparse.Namespace, settings: BodySettings) -> Result:
 
 
 def _test(args: argparse.Namespace, settings: BodySettings) -> Result:
-    hexapod, joint, index = settings.hexapod, args.joint, JOINTS.index(args.joint)
+    hexapod = settings.hexapod
+    joint = args.joint
+    index = JOINTS.index(joint)
     rest = float(hexapod.angles_at_rest(hexapod.sit_height).flat[index])
+    check_baud(settings.wiring())
     with _bench(settings) as (bench, owner):
         if not bench.bus.readable:
             owner.answer(f"{joint} will jump to its rest pose; keep clear, and press Enter.")

@@ -27,7 +27,7 @@ class ForwardController(Bus):
     def __init__(self, node: BaseNode) -> None:
         self._commands = node.advertise(topics.FORWARD_COMMANDS)
         self._states = PollingSubscriber(node, topics.JOINT_STATES._replace(depth=4))
-        self._heard: dict[str, tuple[float, float]] = {}
+        self._angles: dict[str, tuple[float, float]] = {}
 
     def connect(self) -> Bus:
         """Its topics outlast a reconnection."""
@@ -38,8 +38,8 @@ class ForwardController(Bus):
         now = time.monotonic()
         for message in self._states.take():
             angles = zip(message.name, message.position, strict=False)
-            self._heard |= {name: (angle, now) for name, angle in angles if math.isfinite(angle)}
-        angle, heard_at = self._heard.get(joint_name(JOINTS[servo]), (0.0, -math.inf))
+            self._angles |= {name: (angle, now) for name, angle in angles if math.isfinite(angle)}
+        angle, heard_at = self._angles.get(joint_name(JOINTS[servo]), (0.0, -math.inf))
         if now - heard_at > FRESH_FOR:
             return Reply(alarm="is missing from joint_states; check joint_state_broadcaster")
         if not self._commands.get_subscription_count():
@@ -54,8 +54,12 @@ class ForwardController(Bus):
         """All 18 goals, in the order of `JOINTS`."""
         self._commands.publish(topics.FORWARD_COMMANDS.type(data=array.array("d", goals.values())))
 
-    def release(self, servos: Collection[int]) -> None:
+    def send_torque_off(self, servos: Collection[int]) -> None:
         """The torque is the driver's business."""
+
+    def is_released(self, servo: int) -> bool:
+        """We hold no servo: the goals just stop."""
+        return True
 
     def close(self) -> None:
         """The topics go with the node."""

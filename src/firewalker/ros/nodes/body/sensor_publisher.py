@@ -38,7 +38,8 @@ class SensorPublisher:
         self, node: BaseNode, hexapod: Hexapod, simulated_time: bool, joints: bool = True
     ) -> None:
         """Without `joints`, the robot's own drivers publish its description and its legs."""
-        self._node, self._robot = node, hexapod.robot
+        self._node = node
+        self._robot = hexapod.robot
         self._clock = node.advertise(topics.CLOCK) if simulated_time else None
         self._odom, self._imu, self._scan = map(
             node.advertise, (topics.ODOM, topics.IMU, topics.SCAN)
@@ -104,8 +105,8 @@ class SensorPublisher:
         write_vector(message.linear_acceleration, sample.acceleration)
         self._imu.publish(message)
 
-    def _write_covariances(self, spread: PoseStdDev) -> None:
-        place, tilt, yaw, linear, angular = (deviation**2 for deviation in spread)
+    def _write_covariances(self, std_dev: PoseStdDev) -> None:
+        place, tilt, yaw, linear, angular = (deviation**2 for deviation in std_dev)
         self._odometry.pose.covariance[::7] = place, place, UNKNOWN, tilt, tilt, yaw
         self._odometry.twist.covariance[::7] = linear, linear, UNKNOWN, UNKNOWN, UNKNOWN, angular
 
