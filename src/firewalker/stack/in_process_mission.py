@@ -155,7 +155,6 @@ class LeggedRobot:
         self._began = simulation.readings.time
         self._router = DeadlineRouter(self._time)
         simulation.navigator.router = self._router
-        self._pump = Pump()
         self._walking_seconds = 0.0
         simulation.step()
 
@@ -183,11 +182,11 @@ class LeggedRobot:
             simulation.navigator.set_goal(outputs.goal, simulation.readings.time)
         if self._shown:
             simulation.body.show_fire(self._shown.picture())
-        self._pump.command(outputs.pump)
+        simulation.body_loop.pump.command(outputs.pump)
         pumped_ticks = 0
         for _ in range(TICKS_PER_HEARTBEAT):
             simulation.step()
-            pumped_ticks += self._pump.step(simulation.guard.state)
+            pumped_ticks += simulation.body_loop.pump_on
             if simulation.controller.motion.move >= 0:
                 self._walking_seconds += CONTROL_PERIOD
         return pumped_ticks / TICKS_PER_SECOND
