@@ -4,6 +4,7 @@ import cmath
 import os
 import time
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,9 +15,10 @@ import psutil
 from firewalker.bodies.emulators.rig import Rig
 from firewalker.bodies.servos.bus import open_bus
 from firewalker.bodies.servos.calibration_file import save_calibration
+from firewalker.bodies.simulated_robot import SimulatedRobot
 from firewalker.bodies.simulator import make_simulator
 from firewalker.grid.costmap import Costmap
-from firewalker.hexapod.gait_generator import GaitGenerator
+from firewalker.hexapod.gait_generator import STILL, GaitGenerator
 from firewalker.hexapod.gaits import CONTROL_PERIOD, GAITS, GaitMode
 from firewalker.hexapod.locomotion import Velocity
 from firewalker.localisation.leg_odometry import LegOdometry
@@ -34,13 +36,19 @@ from firewalker.world.start_and_goal import start_and_goal
 from firewalker.world.world import save_world
 
 ROBOTS = ("phantomx", "firewalker", "jethexa", "pikit")
+GROUNDS = {
+    "floor": {"hills": 0, "roughness": 0},
+    "forest": {},
+    "slope": {"slope": 15},
+    "litter": {"slope": 5, "patches": 0.6},
+}
 WATCHED = 15.0
 """Seconds of walking over which the nodes' CPU time is taken."""
 
 
 def rates(seeds, _):
-    """Rounds a second of 18 goals and one servo's check, at each shipped robot's baud rate."""
-    figures, rounds = {}, len(seeds)
+    """Rounds a second of what a control period sends, at each shipped robot's baud rate."""
+    figures = {}
     for robot in ROBOTS:
         settings = BodySettings(robot=robot, headless=True, lidar=False)
         wiring = settings.wiring()
@@ -48,47 +56,64 @@ def rates(seeds, _):
             Rig(settings.scene(settings.load_world()), wiring) as rig,
             closing(open_bus(wiring, rig.bus.device)) as bus,
         ):
-            goals, began = dict.fromkeys(rig.bus.motors, 0.1), time.monotonic()
-            for _ in range(rounds):
+            goals = dict.fromkeys(rig.bus.motors, 0.1)
+            bus.engage(goals)
+            began = time.monotonic()
+            for _ in range(len(seeds)):
+                bus.quick_read(1)
+                if wiring.measures_joints:
+                    bus.read_motions(list(goals))
                 bus.write(goals)
-                bus.glance(1)
-            figures[f"{wiring.kind}_hz"] = rounds / (time.monotonic() - began)
-            figures[f"{wiring.kind}_wire_limit_hz"] = wiring.baud / bus.period_bits
+            figures[f"{wiring.kind}_hz"] = len(seeds) / (time.monotonic() - began)
     return figures
+
+
+def wander(robot, seed, ground):
+    """Command 5 m in any direction, veering anew each metre, on realistic sensors.
+
+    Gives the last estimates with and without the IMU, and the last truth.
+    """
+    settings = BodySettings(robot=robot, headless=True, lidar=False, start=(6, 6), sensor_seed=seed)
+    hexapod = settings.hexapod
+    bare = ForestOptions(size=(12, 12), trees=0, logs=0, rocks=0, seed=seed, **ground)
+    body = SimulatedRobot(make_simulator("mujoco", settings.scene(make_forest(bare))))
+    legs_alone = LegOdometry(hexapod, settings.start, settings.wiring().odometry_scale)
+    mode = GaitMode(footwork="careful") if ground.get("slope") else GaitMode(list(GAITS)[seed % 3])
+    walker = GaitGenerator(hexapod, body.read().angles, mode)
+    rng = np.random.default_rng(seed)
+    bearing = rng.uniform(-np.pi, np.pi)
+    for metre in range(-1, 5):
+        speed = walker.top_speed * rng.uniform(0.6, 1)
+        ahead = cmath.rect(speed, bearing + rng.uniform(-0.8, 0.8))
+        velocity = Velocity(ahead, speed * rng.uniform(-0.5, 0.5))
+        seconds = 1 / speed if metre >= 0 else 2.0
+        for _ in range(round(seconds / CONTROL_PERIOD)):
+            body.move(walker.step(velocity if metre >= 0 else STILL, body.read().pose.lean))
+            by_legs = legs_alone.step(body.read().angles, body.read().loads)
+    return body.read(), by_legs, body.truth
 
 
 def drift(robot):
     def measure(seeds, _):
-        """5 m on flat ground in any gait, direction and speed, veering anew each metre."""
-        settings = BodySettings(robot=robot, headless=True, lidar=False)
-        hexapod, scale = settings.hexapod, settings.wiring().odometry_scale
-        errors, inside = {"imu": [], "legs": [], "unscaled_imu": []}, []
-        for seed in seeds:
-            rng = np.random.default_rng(seed)
-            simulator = make_simulator("mujoco", settings.scene(settings.load_world()))
-            walker = GaitGenerator(
-                hexapod, simulator.read().angles, GaitMode(list(GAITS)[seed % 3])
-            )
-            odometers = {n: LegOdometry(hexapod, scale=1 if "un" in n else scale) for n in errors}
-            bearing, distance, metre = rng.uniform(-np.pi, np.pi), 0.0, -1
-            while distance < 5:
-                if metre != (metre := int(distance)):
-                    speed = walker.top_speed * rng.uniform(0.6, 1)
-                    ahead = cmath.rect(speed, bearing + rng.uniform(-0.8, 0.8))
-                    velocity = Velocity(ahead, speed * rng.uniform(-0.5, 0.5))
-                simulator.move(angles := walker.step(velocity))
-                truth, guesses = simulator.read(), {}
-                distance += abs(walker.velocity.linear) * CONTROL_PERIOD
-                for name, odometer in odometers.items():
-                    if "imu" in name:
-                        odometer.on_imu(truth.pose, truth.angular[2])
-                    guesses[name] = odometer.step(angles)
-            for name, guess in guesses.items():
-                errors[name].append(100 * abs(guess.pose.xy - truth.pose.xy) / distance)
-                inside.append(abs(guess.pose.xy - truth.pose.xy) < 2 * guess.spread.position)
-        figures = {f"{name}_mean_%": np.mean(each) for name, each in errors.items()}
-        figures |= {f"{name}_worst_%": max(each) for name, each in errors.items()}
-        return figures | {"share_within_2_sigma": np.mean(inside)}
+        """The error after 5 m as a share of them, and how often it lay within its covariance."""
+        errors = {name: [] for name in (*GROUNDS, "floor_without_imu")}
+        inside = {name: [] for name in errors}
+        for seed, (name, ground) in product(seeds, GROUNDS.items()):
+            with_imu, by_legs, truth = wander(robot, seed, ground)
+            estimates = {name: with_imu}
+            if name == "floor":
+                estimates["floor_without_imu"] = by_legs
+            for row, estimate in estimates.items():
+                error = estimate.pose.xy - truth.pose.xy
+                errors[row].append(100 * abs(error) / 5)
+                limit = 2 * estimate.std_dev.position
+                inside[row] += [abs(error.real) < limit, abs(error.imag) < limit]
+        figures = {}
+        for row, shares in errors.items():
+            figures[f"{row}_mean_%"] = np.mean(shares)
+            figures[f"{row}_worst_%"] = max(shares)
+            figures[f"{row}_within_2_sigma"] = np.mean(inside[row])
+        return figures
 
     return measure
 
@@ -122,11 +147,11 @@ def watch(nodes, client, rig, goal):
     def step():
         rig.step()
         facing = inertial.orientation
-        facing.x, facing.y, facing.z, facing.w = rig.truth.pose.rotation
-        write_vector(inertial.angular_velocity, rig.truth.angular)
+        facing.x, facing.y, facing.z, facing.w = rig.devices.imu.attitude.rotation
+        write_vector(inertial.angular_velocity, rig.devices.imu.angular_rate)
         imu.publish(inertial)
-        if rig.truth.scan:
-            lidar.publish(scan_message(rig.truth.scan, header("laser", 0)))
+        if rig.devices.scan:
+            lidar.publish(scan_message(rig.devices.scan, header("laser", 0)))
 
     client.add_timer(CONTROL_PERIOD, step)
     active = GoalClient(client, lambda _: None)
@@ -163,4 +188,4 @@ def watch(nodes, client, rig, goal):
 
 if __name__ == "__main__":
     parts = {"rates": (rates, 200), "footprint": (footprint, 1)}
-    run_parts(__doc__, parts | {f"drift_{robot}": (drift(robot), 9) for robot in ROBOTS})
+    run_parts(__doc__, parts | {f"drift_{robot}": (drift(robot), 6) for robot in ROBOTS})

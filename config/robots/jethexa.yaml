@@ -20,7 +20,7 @@ mounts:
   right_middle: {x: 0.0, y: -0.074, yaw: -1.5708}
   right_rear: {x: -0.094, y: -0.051, yaw: -2.3562}
 
-servo: {torque: 3.0, speed: 5.0}
+servo: {torque: 3.0, speed: 5.0, step: 0.0042}
 stance: {height: 0.12, reach: 0.125, stride: 0.07, lift: 0.03}
 
 # Hiwonder bus servos on three lithium cells; for LX-16As on two, min_voltage is 6.8.

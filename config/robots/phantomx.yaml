@@ -20,7 +20,7 @@ mounts:
   right_middle: {x: 0.0, y: -0.10, yaw: -1.5708}
   right_rear: {x: -0.12, y: -0.06, yaw: -2.3562}
 
-servo: {torque: 1.5, speed: 6.1}  # a Dynamixel AX-12A at 12 V
+servo: {torque: 1.5, speed: 6.1, step: 0.0051}  # a Dynamixel AX-12A at 12 V
 stance: {height: 0.135, reach: 0.12, stride: 0.075, lift: 0.035}
 
 # Dynamixel AX servos on three lithium cells.

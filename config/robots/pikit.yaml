@@ -19,7 +19,7 @@ mounts:
   right_middle: {x: 0.0, y: -0.063, yaw: -1.5708}
   right_rear: {x: -0.082, y: -0.043, yaw: -2.3562}
 
-servo: {torque: 1.1, speed: 5.5}
+servo: {torque: 1.1, speed: 5.5, step: 0.0077}
 stance: {height: 0.095, reach: 0.105, stride: 0.06, lift: 0.03}
 
 # Two PCA9685 boards: the left legs on the first, the right legs on the second.

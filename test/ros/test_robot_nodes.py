@@ -82,7 +82,8 @@ def test_the_whole_stack_walks_to_a_goal_through_the_bus(kind):
         probe.until_said("body", "Following the joint commands")
         await_readiness(probe)
         probe.send_goal(1.3, 2.2, 0.3)
-        assert probe.until_state("arrived", "failed", seconds=120)["state"] == "arrived"
+        status = probe.until_state("arrived", "failed", seconds=120)
+        assert status["state"] == "arrived", status["reason"]
         score = json.loads(probe.call("score", Trigger).message)
         assert score["pose"] == pytest.approx([1.3, 2.2, 0.3], abs=0.04)
         assert (score["falls"], score["collisions"]) == (0, 0)
