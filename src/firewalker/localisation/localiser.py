@@ -16,11 +16,13 @@ from firewalker.grid.geometry import GridMap, rotation
 from firewalker.hexapod.model import Hexapod
 from firewalker.localisation.map_features import MapFeatures
 from firewalker.localisation.odometry_noise import OdometryError, OdometryNoise
+from firewalker.localisation.pose_search import Window
 from firewalker.localisation.relocalisation import Relocalisation, Verdict
 from firewalker.localisation.scan_features import ScanFeatures, scan_features
 from firewalker.localisation.scan_fit import ScanFit, fit_scan
 from firewalker.localisation.smoother import Smoother
 from firewalker.localisation.status import LocaliserState, LocaliserStatus
+from firewalker.localisation.wall_matching import LEVER
 from firewalker.sensors.placed_scan import PlacedScan
 from firewalker.transform import Transform
 
@@ -28,8 +30,18 @@ TOLD_STD_DEV = (0.01, 0.01, 0.003)
 """Metres, metres and radians: a told pose is taken as exact, unless the scans contradict it."""
 FOUND_STD_DEV = (0.08, 0.08, 0.03)
 """The same for a pose from the search, before the first scan has been fused."""
-UNMODELLED_STD_DEV = (0.004, 0.004, 0.002)
+UNMODELLED_STD_DEV = (0.001, 0.001, 0.0003)
 """The same for the errors that all scans share, such as that of the lidar's mount."""
+TOLD_REACH = 1.5
+"""Metres by which a told pose may be wrong, and still be a hint."""
+TOLD_TURN = math.radians(30)
+SLIP_REACH = 0.5
+"""Metres, besides three standard deviations, by which the robot may have slid unnoticed."""
+SLIP_TURN = math.radians(12)
+WALL_ERROR_SHARE = 0.3
+"""The share of the walls' error on the map that shifts the pose; opposite walls cancel the rest."""
+WALL_ERROR_RATE = 0.1
+"""The weight of each scan in the running mean of that error."""
 MIN_AGREEMENT = 0.4
 """A scan whose share of evidence for the pose is less does not fit."""
 MISFITS_IN_A_ROW = 3
@@ -65,6 +77,7 @@ class Localiser:
         self._odometry = Transform()
         self._odometry_height = 0.0
         self._time = -math.inf
+        self._wall_error = 0.0
         self.tell(odom_origin, has_walked=True)
 
     @property
@@ -81,7 +94,8 @@ class Localiser:
         to_map = np.eye(3)
         to_map[:2, :2] = rotation(self.pose.yaw)
         in_map = to_map @ self._smoother.covariance @ to_map.T
-        return in_map + np.diag(np.square(UNMODELLED_STD_DEV))
+        by_walls = WALL_ERROR_SHARE * self._wall_error * np.array([1, 1, 1 / LEVER])
+        return in_map + np.diag(np.square(UNMODELLED_STD_DEV) + by_walls**2)
 
     @property
     def state(self) -> LocaliserState:
@@ -162,7 +176,7 @@ class Localiser:
         if self._has_walked:
             std_devs = np.maximum(std_devs, (stated.position, stated.position, stated.yaw))
         self._smoother = Smoother(told, np.diag(std_devs**2))
-        self._relocalise(seen, is_told=True)
+        self._relocalise(seen, self._smoother)
 
     def _track(self, smoother: Smoother, seen: ScanFeatures, step: Transform) -> None:
         drift = self._noise.drift(step, smoother.covariance)
@@ -179,7 +193,7 @@ class Localiser:
             smoother.update(step, drift, None, self._known)
         self._misfits = 0 if fits else self._misfits + 1
         if self._misfits >= MISFITS_IN_A_ROW and self._relocalisation.is_due(self._time):
-            self._relocalise(seen, is_told=False)
+            self._relocalise(seen, smoother)
 
     def _fits(self, fit: ScanFit) -> bool:
         against = fit.unexplained + self._relocalisation.contradicted(fit)
@@ -188,11 +202,18 @@ class Localiser:
     def _on_match(self, smoother: Smoother, fit: ScanFit) -> None:
         self._matched_at = self._time
         self._relocalisation.on_match(fit)
+        self._wall_error += WALL_ERROR_RATE * (fit.walls.map_error - self._wall_error)
         if _largest_std_dev(smoother.covariance) < PINNED_DOWN:
             self._noise.on_fix(self._odometry, smoother.pose)
 
-    def _relocalise(self, seen: ScanFeatures, is_told: bool) -> None:
-        verdict, found = self._relocalisation.run(seen, self._known, self.pose, self._time, is_told)
+    def _relocalise(self, seen: ScanFeatures, smoother: Smoother) -> None:
+        is_told = self._matched_at == -math.inf
+        reach = SLIP_REACH + 3 * _largest_std_dev(smoother.covariance)
+        turn = SLIP_TURN + 3 * math.sqrt(smoother.covariance[2, 2])
+        hint = Window(smoother.pose, reach, min(turn, math.pi))
+        if is_told:
+            hint = Window(smoother.pose, max(reach, TOLD_REACH), max(hint.turn, TOLD_TURN))
+        verdict, found = self._relocalisation.run(seen, self._known, hint, self._time, is_told)
         if found:
             self._smoother = Smoother(found.pose, np.diag(np.square(FOUND_STD_DEV)))
             self._smoother.update(Transform(), 1e-6 * np.eye(3), found.fit, self._known)

@@ -46,7 +46,7 @@ class MapFeatures:
         is_wall[0] = False
         is_long = np.hypot(*sides.T) >= MIN_WALL_LENGTH
         is_building = areas[is_wall & is_long].sum() > areas[1:].sum() / 2
-        self.is_wood = bool(is_trunk.sum() > (is_wall & ~is_long).sum() and not is_building)
+        self.is_wood = bool(is_trunk.sum() >= (is_wall & ~is_long).sum() and not is_building)
         if self.is_wood:
             is_wall &= is_long
         self.walls: NDArray[np.bool_] = is_wall[labels]

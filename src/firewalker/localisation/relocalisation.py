@@ -9,21 +9,22 @@ from firewalker.localisation.scan_features import ScanFeatures
 from firewalker.localisation.scan_fit import MISSING_WEIGHT, ScanFit
 from firewalker.transform import Transform
 
-ROUGH_REACH = 1.5
-"""Metres by which a told or a drifted pose may be wrong, and still be a hint."""
-ROUGH_TURN = math.radians(30)
-HINT_WORTH = 1.0
-"""The evidence, in trunks, that such a hint is worth."""
+HINT_WORTH = 1.5
+"""The evidence, in trunks, for a pose that lies where the robot was told or expected to be."""
 MIN_SUPPORT = 3.0
 """The evidence that a pose needs, with the hint's. Two trunks fit some pair almost anywhere."""
+AMPLE_SUPPORT = 6.0
+"""With less, a pose must be found again from a later scan."""
 MIN_AGREEMENT = 0.55
-CLEAR_AGREEMENT = 0.8
+CLEAR_AGREEMENT = 0.95
 """A told pose that fits so well is not compared with the rest of the map."""
 MIN_LEAD = 1.5
 """The evidence by which a pose must beat every other."""
-MIN_CONTRADICTION = 1.5
-"""The evidence from which the present pose is known to be wrong."""
-FIRST_PAUSE = 0.5
+MIN_LEAD_ON_WALLS = 0.6
+"""The same for a pose that fits a building perfectly, where one alcove tells two rooms apart."""
+MIN_CONTRADICTION = 1.0
+"""The evidence from which a pose that the scan does not support is known to be wrong."""
+FIRST_PAUSE = 0.25
 """Seconds between searches. It doubles while they find nothing."""
 MAX_PAUSE = 4.0
 
@@ -46,6 +47,8 @@ class Relocalisation:
         self._shows: dict[int, bool] = {}
         self._due = -math.inf
         self._pause = FIRST_PAUSE
+        self._unconfirmed: Transform | None = None
+        """What the last search found, in the frame of the pose that it would replace."""
 
     def on_match(self, fit: ScanFit) -> None:
         """Take a scan that fitted at the tracked pose."""
@@ -63,33 +66,46 @@ class Relocalisation:
         return time >= self._due
 
     def run(
-        self, seen: ScanFeatures, known: MapFeatures, pose: Transform, time: float, is_told: bool
+        self, seen: ScanFeatures, known: MapFeatures, hint: Window, time: float, is_told: bool
     ) -> tuple[Verdict, Candidate | None]:
-        """Search around `pose` and, unless that settles it, the whole map."""
+        """Search around the present pose, the centre of `hint`, and then the whole map.
+
+        A pose that `is_told` has never been confirmed by a scan.
+        """
         self._due = time + self._pause
         self._pause = min(2 * self._pause, MAX_PAUSE)
-        window = Window(pose, ROUGH_REACH, ROUGH_TURN)
-        here = examine(seen, known, pose)
-        candidates = [here, *search(seen, known, window)]
-        best = _clear_best(candidates, window)
-        here_fits = here.fit.agreement >= CLEAR_AGREEMENT
-        if not (is_told and (here_fits or (best and best.fit.agreement >= CLEAR_AGREEMENT))):
-            best = _clear_best(candidates + search(seen, known), window)
-        if best:
+        here = examine(seen, known, hint.centre)
+        candidates = [here, *search(seen, known, hint)]
+        best = _clear_best(candidates, hint, known)
+        if not (is_told and (best or here).fit.agreement >= CLEAR_AGREEMENT):
+            candidates += search(seen, known)
+            best = _clear_best(candidates, hint, known)
+
+        if self._is_confirmed(best, hint.centre):
             return Verdict.REPLACED, best
-        is_wrong = self._is_contradicted(here.fit, is_told)
+        has_rival = max(each.fit.score for each in candidates) >= here.fit.score + 2 * MIN_LEAD
+        is_wrong = bool(best) or self._is_contradicted(here.fit, is_told, has_rival)
         return Verdict.CONTRADICTED if is_wrong else Verdict.KEPT, None
 
-    def _is_contradicted(self, fit: ScanFit, is_told: bool) -> bool:
+    def _is_confirmed(self, best: Candidate | None, pose: Transform) -> bool:
+        earlier = self._unconfirmed
+        self._unconfirmed = best and pose.inverse() @ best.pose
+        if best is None:
+            return False
+        is_repeated = earlier is not None and is_same(pose @ earlier, best.pose)
+        return is_repeated or best.fit.support >= AMPLE_SUPPORT or is_same(pose, best.pose)
+
+    def _is_contradicted(self, fit: ScanFit, is_told: bool, has_rival: bool) -> bool:
+        """Things that are on no map do not contradict a pose that earlier scans have confirmed."""
         contradicted = self.contradicted(fit)
         if fit.support >= contradicted + fit.unexplained / 2:
             return False
-        if is_told:  # nothing has confirmed it yet
-            return contradicted > 0 and fit.unexplained > 0
-        return contradicted >= MIN_CONTRADICTION
+        if is_told and fit.unexplained > 0 and (contradicted > 0 or has_rival):
+            return True
+        return contradicted >= (MIN_CONTRADICTION if fit.unexplained else 2 * MIN_CONTRADICTION)
 
 
-def _clear_best(candidates: list[Candidate], hint: Window) -> Candidate | None:
+def _clear_best(candidates: list[Candidate], hint: Window, known: MapFeatures) -> Candidate | None:
     """The best candidate, if it fits well and no distinct one comes close."""
 
     def bonus(candidate: Candidate) -> float:
@@ -99,7 +115,10 @@ def _clear_best(candidates: list[Candidate], hint: Window) -> Candidate | None:
         return candidate.fit.score + bonus(candidate)
 
     best = max(candidates, key=merit)
+    fit = best.fit
     rivals = [merit(each) for each in candidates if not is_same(each.pose, best.pose)]
-    is_supported = best.fit.support + bonus(best) >= MIN_SUPPORT
-    leads = merit(best) - max(rivals, default=-math.inf) >= MIN_LEAD
-    return best if is_supported and leads and best.fit.agreement >= MIN_AGREEMENT else None
+    lead = merit(best) - max(rivals, default=-math.inf)
+    misfit = fit.unexplained + fit.contradicted
+    needed_lead = MIN_LEAD if known.is_wood else min(MIN_LEAD_ON_WALLS + misfit, MIN_LEAD)
+    is_supported = fit.support + bonus(best) - fit.contradicted >= MIN_SUPPORT
+    return best if is_supported and lead >= needed_lead and fit.agreement >= MIN_AGREEMENT else None

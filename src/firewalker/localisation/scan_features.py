@@ -40,10 +40,13 @@ class ScanFeatures:
     """How many rays it spans."""
     wall_points: Points
     """Returns, thinned out evenly."""
+    rays_per_wall_point: int
     wall_normals: Points
     """A unit vector across the surface at each; 0 where that is not flat."""
     wall_is_low: NDArray[np.bool_]
     """Whether the ray stayed too low to pass over a wall."""
+    wall_noise: float
+    """Metres: the standard deviation of a return about the line through its neighbours."""
 
 
 def scan_features(placed: PlacedScan, body_radius: float) -> ScanFeatures:
@@ -60,6 +63,7 @@ def scan_features(placed: PlacedScan, body_radius: float) -> ScanFeatures:
 
     stride = max(len(points) // MAX_WALL_RAYS, 1)
     usable = np.flatnonzero(scan.hits & (abs(points) > body_radius))[::stride]
+    normals, noise = _normals(points, segments, usable, abs(scan.angle_increment))
     return ScanFeatures(
         origin=complex(*level.origin[:2]),
         rays=points,
@@ -68,13 +72,17 @@ def scan_features(placed: PlacedScan, body_radius: float) -> ScanFeatures:
         trunk_faces=faces[is_trunk],
         trunk_rays=spans[is_trunk],
         wall_points=points[usable],
-        wall_normals=_normals(points, segments, usable, abs(scan.angle_increment)),
+        rays_per_wall_point=stride,
+        wall_normals=normals,
         wall_is_low=level.ends[usable, 2] - level.origin[2] < MAX_RISE,
+        wall_noise=noise,
     )
 
 
-def _normals(points: Points, segments: Segments, rays: NDArray[np.intp], step: float) -> Points:
-    """Across the line through two returns to either side, if all three lie on it."""
+def _normals(
+    points: Points, segments: Segments, rays: NDArray[np.intp], step: float
+) -> tuple[Points, float]:
+    """Across the line through two returns to either side, if all three lie on it; and the noise."""
     middle = points[rays]
     reach = np.ceil(NORMAL_BASELINE / (abs(middle) * max(step, 1e-4))).astype(int)
     before = (rays - reach) % max(len(points), 1)
@@ -84,4 +92,7 @@ def _normals(points: Points, segments: Segments, rays: NDArray[np.intp], step: f
     chords = points[after] - points[before]
     normals = 1j * chords / np.maximum(abs(chords), 1e-9)
     bulges = abs(((middle - points[before]) * normals.conj()).real)
-    return np.where(on_one_surface & (bulges < MAX_BULGE), normals, 0)
+    is_flat = on_one_surface & (bulges < MAX_BULGE)
+    # A bulge holds the noise of the middle return, and that of the mean of the two others.
+    variance = np.sum(bulges[is_flat] ** 2) / max(is_flat.sum(), 1) / 1.5
+    return np.where(is_flat, normals, 0), float(np.sqrt(variance))

@@ -4,9 +4,10 @@ import cmath
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from firewalker.localisation.map_features import MapFeatures
-from firewalker.localisation.scan_features import ScanFeatures
+from firewalker.localisation.scan_features import Points, ScanFeatures
 from firewalker.localisation.trunk_matching import TrunkMatches, match_trunks
 from firewalker.localisation.wall_matching import WallFit, match_walls
 from firewalker.transform import Transform
@@ -50,15 +51,21 @@ def fit_scan(
     trunks = match_trunks(seen, known, pose, std_dev, yaw_std_dev)
     walls = match_walls(seen, known, pose, std_dev + 2 * yaw_std_dev)
 
-    # One ray alone may have met a raindrop.
-    others = trunks.unmatched[seen.trunk_rays[trunks.unmatched] > 1]
-    in_map = pose.xy + seen.trunk_faces[others] * cmath.rect(1, pose.yaw)
-    field, distances = known.distance_field
-    unexplained = float(np.sum(distances.flat[field.flat_cells(in_map)] > EXPLAINED_WITHIN))
-    if known.has_walls and not known.is_wood:  # in a wood, most other returns are the ground's
-        elsewhere = len(seen.wall_points) - walls.on_walls - walls.through_walls
-        unexplained = max(unexplained, elsewhere / RETURNS_PER_TRUNK)
-
-    support = len(trunks.landmarks) + walls.on_walls / RETURNS_PER_TRUNK
+    if known.is_wood:  # where most returns that are on no trunk are from the ground
+        # One ray alone may have met a raindrop.
+        others = trunks.unmatched[seen.trunk_rays[trunks.unmatched] > 1]
+        unexplained = float(_are_off_the_map(seen.trunk_faces[others], known, pose).sum())
+        support = float(np.minimum(trunks.rays / 2, 1).sum()) + walls.on_walls / RETURNS_PER_TRUNK
+    else:
+        off_the_map = _are_off_the_map(seen.wall_points, known, pose).sum()
+        unexplained = max(off_the_map - walls.through_walls, 0) / RETURNS_PER_TRUNK
+        on_trunks = trunks.rays.sum() / seen.rays_per_wall_point
+        support = (walls.on_walls + on_trunks) / RETURNS_PER_TRUNK
     contradicted = MISSING_WEIGHT * len(trunks.missing) + walls.through_walls / RETURNS_PER_TRUNK
     return ScanFit(trunks, walls, support, unexplained, contradicted)
+
+
+def _are_off_the_map(points: Points, known: MapFeatures, pose: Transform) -> NDArray[np.bool_]:
+    field, distances = known.distance_field
+    in_map = pose.xy + points * cmath.rect(1, pose.yaw)
+    return distances.flat[field.flat_cells(in_map)] > EXPLAINED_WITHIN

@@ -26,7 +26,7 @@ DEPTH_OF_CENTRE = math.pi / 4
 
 
 class TrunkMatches(NamedTuple):
-    """The first four arrays have an entry for each pair."""
+    """The first five arrays have an entry for each pair."""
 
     landmarks: NDArray[np.intp]
     """The trunk's number on the map."""
@@ -36,6 +36,8 @@ class TrunkMatches(NamedTuple):
     """Metres along the line of sight."""
     cross_std_devs: NDArray[np.float64]
     """Metres across it."""
+    rays: NDArray[np.intp]
+    """How many rays it spans."""
     unmatched: NDArray[np.intp]
     """The scan's trunks that are none on the map."""
     missing: NDArray[np.intp]
@@ -51,7 +53,7 @@ def match_trunks(
     if not len(nearby):
         none = np.empty(0)
         unmatched = np.arange(len(seen.trunk_faces))
-        return TrunkMatches(nearby, none.astype(complex), none, none, unmatched, nearby)
+        return TrunkMatches(nearby, none.astype(complex), none, none, nearby, unmatched, nearby)
     expected = from_lidar[nearby]
     faces = seen.trunk_faces - seen.origin
     radii = known.radii[nearby]
@@ -65,7 +67,9 @@ def match_trunks(
     along_variance = along**2 + shared
     across_variance = across**2 + shared + (yaw_std_dev * abs(centres)) ** 2
     mahalanobis = offsets.real**2 / along_variance + offsets.imag**2 / across_variance
-    is_pair = (mahalanobis < GATE**2) & (abs(offsets) < MAX_GATE)
+    least_radii = (seen.trunk_rays - 1) * seen.ray_spacing * abs(faces) / 2
+    is_too_thick = least_radii > radii[nearest] + GATE * known.trunk_std_dev
+    is_pair = (mahalanobis < GATE**2) & (abs(offsets) < MAX_GATE) & ~is_too_thick
 
     # Where two claim one landmark, the nearer has it.
     by_fit = np.flatnonzero(is_pair)[np.argsort(mahalanobis[is_pair])]
@@ -77,6 +81,7 @@ def match_trunks(
         centres=centres[pairs] + seen.origin,
         range_std_devs=along[pairs],
         cross_std_devs=across[pairs],
+        rays=seen.trunk_rays[pairs],
         unmatched=np.flatnonzero(~is_pair),
         missing=nearby[is_missing],
     )

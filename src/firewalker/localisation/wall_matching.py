@@ -19,8 +19,8 @@ SEARCH_DISTANCE = 0.4
 """Metres along a ray, before and after its return, in which its wall is sought."""
 MIN_RESIDUAL = 0.012
 """Metres: the least standard deviation of a return about its wall."""
-INDEPENDENT_RETURNS = 20.0
-"""A wall that is misdrawn misleads all its returns alike, so a scan counts as this many at most."""
+INDEPENDENT_RETURNS = 100.0
+"""Neighbouring returns share an error of deskewing, so a scan counts as this many at most."""
 MIN_CONSTRAINT = 2.5
 """Returns that must face a direction for it to be measured; along a corridor, none do."""
 LEVER = 2.0
@@ -36,6 +36,8 @@ class WallFit(NamedTuple):
     on_walls: int
     through_walls: int
     """Returns from behind a wall, which should have stopped their rays."""
+    map_error: float = 0.0
+    """Metres by which the walls seem misdrawn: what the lidar's noise leaves of the residuals."""
 
 
 def match_walls(seen: ScanFeatures, known: MapFeatures, pose: Transform, std_dev: float) -> WallFit:
@@ -73,7 +75,10 @@ def match_walls(seen: ScanFeatures, known: MapFeatures, pose: Transform, std_dev
     cosines = np.where(facing != 0, abs(facing), 0.5)
     on_walls = abs(overshoots) * cosines < MATCH_DISTANCE
     through = (overshoots > SEARCH_DISTANCE) & ~on_walls & seen.wall_is_low
-    return WallFit(pose, information, int(on_walls.sum()), int(through.sum()))
+    matched = is_paired & on_walls
+    residual_variance = np.sum(residuals[matched] ** 2) / max(matched.sum(), 1)
+    map_error = math.sqrt(max(residual_variance - seen.wall_noise**2, 0))
+    return WallFit(pose, information, int(on_walls.sum()), int(through.sum()), map_error)
 
 
 def _overshoots(seen: ScanFeatures, known: MapFeatures, pose: Transform, before: float) -> NDArray:
