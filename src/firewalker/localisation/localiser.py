@@ -149,7 +149,7 @@ class Localiser:
 
     def on_scan(self, placed: PlacedScan, stated: OdometryError) -> None:
         """Take a scan in `odom`, and the errors that the odometry states for itself."""
-        seen = scan_features(placed, self._hexapod.body_radius)
+        seen = scan_features(placed, self._hexapod)
         step = self._advance(placed)
         self._noise.on_odometry(step, stated)
         if self._smoother is None:

@@ -55,7 +55,7 @@ class MapFeatures:
 
     @cached_property
     def distance_field(self) -> tuple[GridMap, NDArray[np.float32]]:
-        """A grid of the free cells, and each cell's metres from the nearest obstacle's surface."""
+        """A grid of the free cells with their heights, and the metres to an obstacle's surface."""
         grid = self.grid
         area = grid.occupancy.size * grid.resolution**2
         resolution = max(SEARCH_RESOLUTION, math.sqrt(area / MAX_SEARCH_CELLS))
@@ -68,7 +68,9 @@ class MapFeatures:
         inside = cv2.erode(occupied.view(np.uint8), None).view(bool)
         off_surface = (~occupied | inside).view(np.uint8)
         distances = cv2.distanceTransform(off_surface, cv2.DIST_L2, 5) * np.float32(resolution)
-        return GridMap(free.view(np.int8), resolution, grid.origin), distances
+        elevation = np.nan_to_num(grid.layers.get("elevation", np.zeros((1, 1), np.float32)))
+        layers = {"elevation": cv2.resize(elevation, free.shape[::-1])}
+        return GridMap(free.view(np.int8), resolution, grid.origin, layers), distances
 
 
 def _are_trunks(sides: NDArray, areas: NDArray, resolution: float) -> NDArray[np.bool_]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firewalker.kernels import allocating
+from firewalker.localisation.ground_matching import MAX_BODY_OFFSET, tolerance
 from firewalker.localisation.map_features import MapFeatures
 from firewalker.localisation.scan_features import Points, ScanFeatures
 from firewalker.localisation.scan_fit import ScanFit, fit_scan
@@ -22,8 +23,13 @@ MAX_MISS = 0.3
 """Metres from an obstacle beyond which a point counts as no worse, since the map may lack it."""
 REFINED = 400
 """The best poses of the first pass, which are then refined."""
-EXAMINED = 24
+EXAMINED = 40
 """The best of those, which are then matched in full."""
+MIN_HILLSIDE_SHARE = 0.08
+"""The share of the rays that must meet wide surfaces, for the ground to rule out poses."""
+HILLSIDE_POINTS = 10
+LOG_HEIGHT = 0.1
+"""Metres above the ground at which such a ray may meet a log instead."""
 SAME_POSITION = 0.35
 """Metres within which two poses are the same one."""
 SAME_YAW = 0.15
@@ -62,9 +68,10 @@ def search(seen: ScanFeatures, known: MapFeatures, window: Window | None = None)
     places, yaws = _poses_to_try(known, window)
     slack = (STEP / 2 + abs(points) * field.resolution * YAW_STEP / 3) / field.resolution
     max_miss = MAX_MISS / field.resolution
-    costs, best_yaws = _best_yaws(in_cells, places, yaws, points, slack, max_miss)
+    allowed = _on_the_hillside(seen, known, places, yaws)
+    costs, best_yaws = _best_yaws(in_cells, places, yaws, allowed, points, slack, max_miss)
 
-    chosen = np.argsort(costs)[:REFINED]
+    chosen = np.argsort(costs)[: min(REFINED, np.isfinite(costs).sum())]
     places = places[chosen]
     best_yaws = best_yaws[chosen]
     costs = _refine(in_cells, places, best_yaws, points, STEP / field.resolution, max_miss)
@@ -82,12 +89,15 @@ def search(seen: ScanFeatures, known: MapFeatures, window: Window | None = None)
 
 def examine(seen: ScanFeatures, known: MapFeatures, rough: Transform) -> Candidate:
     """The best pose within about a decimetre of `rough`, judged with narrow gates."""
-    fit = fit_scan(seen, known, rough, 0.08, 0.02)
-    pose = fit.walls.pose
-    if len(fit.trunks.landmarks) >= 2 and fit.support < 2 * len(fit.trunks.landmarks):
-        weights = 1 / (fit.trunks.range_std_devs**2 + fit.trunks.cross_std_devs**2)
-        pose = _align(fit.trunks.centres, known.trunks[fit.trunks.landmarks], weights)
-    return Candidate(pose, fit_scan(seen, known, pose, 0.015, 0.004))
+    pose = rough
+    for std_dev in (0.08, 0.035):
+        fit = fit_scan(seen, known, pose, std_dev, std_dev / 4)
+        trunks = fit.trunks
+        pose = fit.walls.pose
+        if len(trunks.landmarks) >= 2 and fit.support < 2 * len(trunks.landmarks):
+            weights = 1 / (trunks.range_std_devs**2 + trunks.cross_std_devs**2)
+            pose = _align(trunks.centres, known.trunks[trunks.landmarks], weights)
+    return Candidate(pose, fit_scan(seen, known, pose, 0.015, 0.004, with_ground=True))
 
 
 def is_same(one: Transform, other: Transform) -> bool:
@@ -131,9 +141,51 @@ def _poses_to_try(known: MapFeatures, window: Window | None) -> tuple[Points, ND
     return places, window.centre.yaw - field.origin[2] + turns
 
 
+def _on_the_hillside(
+    seen: ScanFeatures, known: MapFeatures, places: Points, yaws: NDArray
+) -> NDArray[np.bool_]:
+    """[place, yaw]: whether the scan's wide surfaces could be the map's ground there."""
+    wide = np.flatnonzero(seen.is_wide)
+    has_heights = known.is_wood and "elevation" in known.grid.layers
+    if not has_heights or len(wide) < len(seen.rays) * MIN_HILLSIDE_SHARE:
+        return np.ones((len(places), len(yaws)), bool)
+    field, _ = known.distance_field
+    rays = wide[np.linspace(0, len(wide) - 1, HILLSIDE_POINTS).astype(int)]
+    points = seen.rays[rays]
+    slack = MAX_BODY_OFFSET + tolerance(points)
+    turned = np.outer(np.exp(1j * yaws), points / field.resolution)
+    return _fit_heights(field.layers["elevation"], places, turned, seen.heights[rays], slack)
+
+
+@allocating
+def _fit_heights(
+    elevation: NDArray, places: NDArray, turned: NDArray, heights: NDArray, slack: NDArray
+) -> NDArray:
+    """A return may lie above the ground, on a log, but hardly below it."""
+    rows, cols = elevation.shape
+    fits = np.zeros((len(places), len(turned)), np.bool_)
+    for index in range(len(places)):
+        here = elevation[int(places[index].imag), int(places[index].real)]
+        for yaw in range(len(turned)):
+            misses = 0
+            for point in range(len(heights)):
+                end = places[index] + turned[yaw, point]
+                if 0 <= end.imag < rows and 0 <= end.real < cols:
+                    clearance = here + heights[point] - elevation[int(end.imag), int(end.real)]
+                    misses += not -slack[point] < clearance < slack[point] + LOG_HEIGHT
+            fits[index, yaw] = misses <= 1
+    return fits
+
+
 @allocating
 def _best_yaws(
-    distances: NDArray, places: NDArray, yaws: NDArray, points: NDArray, slack: NDArray, most: float
+    distances: NDArray,
+    places: NDArray,
+    yaws: NDArray,
+    allowed: NDArray,
+    points: NDArray,
+    slack: NDArray,
+    most: float,
 ) -> tuple[NDArray, NDArray]:
     """Each place's least sum of distances beyond `slack`, and the yaw that gives it.
 
@@ -147,6 +199,8 @@ def _best_yaws(
     allowance = most * max(1.5, len(points) / 8)
     for index in range(len(places)):
         for yaw in range(len(yaws)):
+            if not allowed[index, yaw]:
+                continue
             bound = min(costs[index], least + allowance)
             cost = 0.0
             for point in range(len(points)):

@@ -11,7 +11,9 @@ from firewalker.transform import Transform
 
 HINT_WORTH = 1.5
 """The evidence, in trunks, for a pose that lies where the robot was told or expected to be."""
-MIN_SUPPORT = 3.0
+HINT_AGREEMENT = 0.75
+"""How well the scan must fit at such a pose, for that to count."""
+MIN_SUPPORT = 2.5
 """The evidence that a pose needs, with the hint's. Two trunks fit some pair almost anywhere."""
 AMPLE_SUPPORT = 6.0
 """With less, a pose must be found again from a later scan."""
@@ -83,8 +85,8 @@ class Relocalisation:
 
         if self._is_confirmed(best, hint.centre):
             return Verdict.REPLACED, best
-        has_rival = max(each.fit.score for each in candidates) >= here.fit.score + 2 * MIN_LEAD
-        is_wrong = bool(best) or self._is_contradicted(here.fit, is_told, has_rival)
+        has_rival = max(each.fit.score for each in candidates) >= here.fit.score + MIN_LEAD
+        is_wrong = bool(best) or (is_told and has_rival) or self._is_contradicted(here.fit, is_told)
         return Verdict.CONTRADICTED if is_wrong else Verdict.KEPT, None
 
     def _is_confirmed(self, best: Candidate | None, pose: Transform) -> bool:
@@ -95,12 +97,12 @@ class Relocalisation:
         is_repeated = earlier is not None and is_same(pose @ earlier, best.pose)
         return is_repeated or best.fit.support >= AMPLE_SUPPORT or is_same(pose, best.pose)
 
-    def _is_contradicted(self, fit: ScanFit, is_told: bool, has_rival: bool) -> bool:
+    def _is_contradicted(self, fit: ScanFit, is_told: bool) -> bool:
         """Things that are on no map do not contradict a pose that earlier scans have confirmed."""
         contradicted = self.contradicted(fit)
         if fit.support >= contradicted + fit.unexplained / 2:
             return False
-        if is_told and fit.unexplained > 0 and (contradicted > 0 or has_rival):
+        if is_told and fit.unexplained > 0 and contradicted > 0:
             return True
         return contradicted >= (MIN_CONTRADICTION if fit.unexplained else 2 * MIN_CONTRADICTION)
 
@@ -109,7 +111,8 @@ def _clear_best(candidates: list[Candidate], hint: Window, known: MapFeatures) -
     """The best candidate, if it fits well and no distinct one comes close."""
 
     def bonus(candidate: Candidate) -> float:
-        return HINT_WORTH * hint.holds(candidate.pose)
+        is_plausible = candidate.fit.agreement >= HINT_AGREEMENT
+        return HINT_WORTH * (is_plausible and hint.holds(candidate.pose))
 
     def merit(candidate: Candidate) -> float:
         return candidate.fit.score + bonus(candidate)
@@ -120,5 +123,6 @@ def _clear_best(candidates: list[Candidate], hint: Window, known: MapFeatures) -
     lead = merit(best) - max(rivals, default=-math.inf)
     misfit = fit.unexplained + fit.contradicted
     needed_lead = MIN_LEAD if known.is_wood else min(MIN_LEAD_ON_WALLS + misfit, MIN_LEAD)
-    is_supported = fit.support + bonus(best) - fit.contradicted >= MIN_SUPPORT
+    is_pinned_down = len(fit.trunks.landmarks) >= 2 or fit.walls.information.any()
+    is_supported = is_pinned_down and fit.support + bonus(best) >= MIN_SUPPORT
     return best if is_supported and lead >= needed_lead and fit.agreement >= MIN_AGREEMENT else None

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from firewalker.hexapod.model import Hexapod
 from firewalker.localisation.map_features import MAX_TRUNK_DIAMETER
 from firewalker.sensors.placed_scan import PlacedScan
 from firewalker.sensors.segments import Segments, find_segments
@@ -31,11 +32,17 @@ class ScanFeatures:
     """Where the lidar is."""
     rays: Points
     """The end of every ray: at its return, or at the lidar's range."""
+    heights: NDArray[np.float64]
+    """Of those ends, in metres above the ground under the standing robot."""
+    lidar_height: float
+    is_wide: NDArray[np.bool_]
+    """Whether each ray returned from a wide surface: a wall, or the ground."""
     ray_spacing: float
     """Radians between rays."""
     max_range: float
     trunk_faces: Points
     """The mean of the returns, which lies on the near side."""
+    trunk_heights: NDArray[np.float64]
     trunk_rays: NDArray[np.intp]
     """How many rays it spans."""
     wall_points: Points
@@ -49,11 +56,14 @@ class ScanFeatures:
     """Metres: the standard deviation of a return about the line through its neighbours."""
 
 
-def scan_features(placed: PlacedScan, body_radius: float) -> ScanFeatures:
-    """Returns within `body_radius` metres are from the robot's own legs, and are left out."""
+def scan_features(placed: PlacedScan, hexapod: Hexapod) -> ScanFeatures:
+    """Returns from within the robot's footprint are from its own legs, and are left out."""
+    body_radius = hexapod.body_radius
     level = placed.moved(placed.base.flattened().inverse())
     scan = level.scan
     points = level.ends[:, 0] + 1j * level.ends[:, 1]
+    ground = level.base.position[2] - hexapod.robot.stance.height
+    heights = level.ends[:, 2] - ground
     segments = find_segments(level, scan.hits)
 
     faces = (segments.total(points.real) + 1j * segments.total(points.imag)) / segments.counts
@@ -67,9 +77,13 @@ def scan_features(placed: PlacedScan, body_radius: float) -> ScanFeatures:
     return ScanFeatures(
         origin=complex(*level.origin[:2]),
         rays=points,
+        heights=heights,
+        lidar_height=level.origin[2] - ground,
+        is_wide=segments.of_rays(~is_trunk & (segments.counts > 2)) & (abs(points) > body_radius),
         ray_spacing=abs(scan.angle_increment),
         max_range=scan.range_max,
         trunk_faces=faces[is_trunk],
+        trunk_heights=(segments.total(heights) / segments.counts)[is_trunk],
         trunk_rays=spans[is_trunk],
         wall_points=points[usable],
         rays_per_wall_point=stride,

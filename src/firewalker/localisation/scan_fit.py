@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from firewalker.localisation.ground_matching import match_ground
 from firewalker.localisation.map_features import MapFeatures
 from firewalker.localisation.scan_features import Points, ScanFeatures
 from firewalker.localisation.trunk_matching import TrunkMatches, match_trunks
@@ -16,6 +17,12 @@ RETURNS_PER_TRUNK = 12
 """Returns from a wall that are as much evidence as one trunk."""
 EXPLAINED_WITHIN = 0.15
 """Metres from any obstacle on the map, such as a log, within which a thing is no surprise."""
+GROUND_WEIGHT = 10.0
+"""The evidence against a pose, if every ray disagreed with the map's heights."""
+MAX_GROUND_SUPPORT = 1.0
+"""The most evidence for a pose from the ground, since a hillside is much alike everywhere."""
+ONE_RAY_WEIGHT = 0.75
+"""The evidence in a trunk that only one ray met."""
 MISSING_WEIGHT = 0.4
 """The evidence in a trunk that does not show. It is little, as a low boulder never does."""
 
@@ -45,23 +52,35 @@ class ScanFit(NamedTuple):
 
 
 def fit_scan(
-    seen: ScanFeatures, known: MapFeatures, pose: Transform, std_dev: float, yaw_std_dev: float
+    seen: ScanFeatures,
+    known: MapFeatures,
+    pose: Transform,
+    std_dev: float,
+    yaw_std_dev: float,
+    with_ground: bool = False,
 ) -> ScanFit:
     """Match trunks and walls near `pose`, which is uncertain by so many metres and radians."""
     trunks = match_trunks(seen, known, pose, std_dev, yaw_std_dev)
     walls = match_walls(seen, known, pose, std_dev + 2 * yaw_std_dev)
 
+    contradicted = MISSING_WEIGHT * len(trunks.missing) + walls.through_walls / RETURNS_PER_TRUNK
     if known.is_wood:  # where most returns that are on no trunk are from the ground
+        support = float(np.where(trunks.rays > 1, 1, ONE_RAY_WEIGHT).sum())
+        support += walls.on_walls / RETURNS_PER_TRUNK
         # One ray alone may have met a raindrop.
         others = trunks.unmatched[seen.trunk_rays[trunks.unmatched] > 1]
+        if with_ground:
+            is_obstacle = ~_are_off_the_map(seen.rays, known, pose)
+            ground, is_bump = match_ground(seen, known.grid, pose, is_obstacle)
+            others = others[~is_bump[others]]
+            support += min(GROUND_WEIGHT * ground.on_ground, MAX_GROUND_SUPPORT)
+            contradicted += GROUND_WEIGHT * (ground.through_ground + ground.above_ground / 2)
         unexplained = float(_are_off_the_map(seen.trunk_faces[others], known, pose).sum())
-        support = float(np.minimum(trunks.rays / 2, 1).sum()) + walls.on_walls / RETURNS_PER_TRUNK
     else:
         off_the_map = _are_off_the_map(seen.wall_points, known, pose).sum()
         unexplained = max(off_the_map - walls.through_walls, 0) / RETURNS_PER_TRUNK
         on_trunks = trunks.rays.sum() / seen.rays_per_wall_point
         support = (walls.on_walls + on_trunks) / RETURNS_PER_TRUNK
-    contradicted = MISSING_WEIGHT * len(trunks.missing) + walls.through_walls / RETURNS_PER_TRUNK
     return ScanFit(trunks, walls, support, unexplained, contradicted)
 
 
