@@ -98,7 +98,7 @@ class PointRobot:
         return self._run_pump(outputs.pump)
 
     def _run_pump(self, on: bool) -> float:
-        """One update stands for a second's five, each of which would repeat the order."""
+        """One update stands for a second's five, each of which would repeat the command."""
         self._pump.command(on)
         ticks = 0
         while ticks < TICKS_PER_SECOND and self._pump.step(self.body_status.state):

@@ -41,7 +41,7 @@ class MissionOutputs(NamedTuple):
     nozzle: complex | None
     """Where the water should land, in metres in `base_footprint`."""
     pump: bool
-    """The order to the pump."""
+    """The command to the pump."""
 
 
 class _OutsideForecast(NamedTuple):

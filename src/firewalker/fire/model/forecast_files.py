@@ -36,7 +36,7 @@ class ForecastFiles(Options):
     """The time in the grid, in its unit, at which the mission starts."""
 
     def read(self, grid: FireGrid, speedup: float = 1.0) -> Forecast:
-        """In seconds from the mission's start, as far around `plot` as its flames could matter."""
+        """In seconds from the mission's start, as far around `grid` as its flames could matter."""
         times = self._read_covering(self.arrival_time, grid)
         flames = self._read_covering(self.flame_length, grid)
         if len({(each.shape, each.resolution, each.origin) for each in (times, flames)}) > 1:

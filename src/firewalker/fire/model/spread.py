@@ -56,7 +56,7 @@ class Spread:
         """Metres, in each cell: a head fire's, since a turn of the wind makes any edge the head."""
 
     def rate(self, cell: int, directions: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Metres a second from a cell, in directions that are radians from the plot's own x."""
+        """Metres a second from a cell, in directions that are radians from the grid's own x."""
         rates = CELL * np.abs(STEPS) / self._seconds[self._slope_index.flat[cell]]
         return np.interp(directions, np.angle(STEPS), rates, period=math.tau)
 
