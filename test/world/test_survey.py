@@ -86,6 +86,7 @@ def test_utm_with_grouped_thousands(read, northing):
         ("x,y,dbh\n1,2,30\n3,4\n", "'dbh' on line 3 is empty"),
         ("x,y,dbh\n1,2,30\n#N/A,4,20\n", "'x' on line 3 is '#N/A'"),
         ("x,y,dbh\n1,2,30\n3 m,4 m,20 cm\n", "'x' on line 3 is '3 m'"),
+        ("x,y,dbh\n1,2,30\n3;4;20\n", "'x' on line 3 is '3;4;20'"),
         ("x,y,dbh\n1,2,-999\n", "line 2"),
         ("x,y,dbh\n1,5,2,5,30\n", "semicolons"),
         ("x;y;dbh\n1,250;2;30\n999.5;4;20\n", "line 2.*thousands"),
@@ -103,3 +104,84 @@ def test_a_doubtful_survey_is_refused_with_its_cause(read, content, cause):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(BadInput, match=r"absent\.csv"):
         read_survey(tmp_path / "absent.csv")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "x \t y\tdbh\n1.5\t -2   25.4\n3 \t4.25\t\t0\n",
+        "x\ty\tdbh\n1.5\t\t-2\t25.4\n3   4.25\t0 \n",
+        "  x      y    dbh\n\t1.5\t-2\t25.4\n\t3   4.25 0\t\n",
+        "x\ty\tdbh\n1.5 -2 25.4\n3 4.25 0\n",
+        "name\tnote\tx\ty\tdbh\nScots pine\t\t1.5\t-2\t25.4\nbirch\tnew\t3\t4.25\t0\n",
+    ],
+)
+def test_spaces_and_tabs_may_line_the_columns_up(read, content):
+    assert read(content) == pytest.approx(np.array([(1.5, -2, 0.254), (3, 4.25, 0)]))
+
+
+def column_of(header, diameters):
+    rows = (f"{3 * index},{index % 2 * 5},{each}" for index, each in enumerate(diameters))
+    return "\n".join([header, *rows])
+
+
+MILLIMETRES = [14, 22, 11, 310, 35, 18, 160]
+
+
+@pytest.mark.parametrize(
+    ("header", "diameters", "metres"),
+    [
+        ("gx,gy,dbh", MILLIMETRES, 0.001),
+        ("PX,PY,DBH", [14, 22, 11], 0.001),
+        ("gx,gy,dbh", [14.5, 22.1, 812.3], 0.001),
+        ("gx,gy,dbh", [1.4, 2.2, 31.5], 0.01),  # under ForestGEO's least 10 mm
+        ("gx,gy,dbh_cm", [14, 22, 11], 0.01),
+        ("adjEasting,adjNorthing,stemDiameter", [14, 22, 210], 0.01),
+    ],
+)
+def test_a_published_tables_unit_is_its_own(read, header, diameters, metres):
+    assert read(column_of(header, diameters))[:, 2] == pytest.approx(np.multiply(diameters, metres))
+
+
+@pytest.mark.parametrize(
+    ("header", "diameters"),
+    [
+        ("x,y,dbh", MILLIMETRES),
+        ("x,y,dbh", [90, 150, 95, 180, 85, 99, 70]),  # trunks would cover a twentieth of the ground
+        ("gx,gy,dbh", [14.5, 22.1, 31.5]),
+    ],
+)
+def test_a_doubtful_unit_is_named_and_can_be_given(tmp_path, header, diameters):
+    path = tmp_path / "stems.csv"
+    path.write_text(column_of(header, diameters))
+    with pytest.raises(BadInput, match=r"millimetres.*--dbh-unit"):
+        read_survey(path)
+    assert read_survey(path, "mm")[:, 2] == pytest.approx(np.multiply(diameters, 0.001))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        """TreeID\tStemID\tLatin\tQX\tQY\tPX\tPY\tPlotCensusNumber\tDBH\tStatus
+1\t1\tAcer rubrum\t1\t2\t21\t42\t9\t250\talive
+2\t2\tAcer rubrum\t3\t3\t23\t43\t9\t110\talive
+1\t1\tAcer rubrum\t1\t2\t21\t42\t10\t254\talive
+2\t2\tAcer rubrum\t3\t3\t23\t43\t10\tNULL\tdead
+3\t3\tCarya ovata\t5\t5\t25\t45\t10\t12\talive
+""",
+        """"individualID","date.x","easting","northing","adjEasting","adjNorthing","stemDiameter"
+"NEON.PLA.1","2019-07-01",20,40,21,42,25.4
+"NEON.PLA.1","2016-08-01",20,40,21,42,25
+"NEON.PLA.2","2019-07-01",20,40,NA,NA,11
+"NEON.PLA.2","2016-08-01",20,40,NA,NA,10
+"NEON.PLA.3","2016-08-01",20,40,25,45,1.2
+""",
+    ],
+)
+def test_a_published_table_gives_each_standing_stem_once_and_says_what_it_left(tmp_path, content):
+    path = tmp_path / "stems.csv"
+    path.write_text(content)
+    notes = []
+    stems = read_survey(path, on_note=notes.append)
+    assert stems == pytest.approx(np.array([(21, 42, 0.254), (25, 45, 0.012)]))
+    assert "left out: 2." in notes[0] and "left out: 1 " in notes[1] and "25.4 cm" in notes[2]

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 INPUT_FIELDS = ("map", "world", "robot", "mission", "params_file", "policy_file")
 """The options of a stack that may name a file to read."""
+_SIMULATION_ONLY = ("start", "speed", "world", "sensors", "sensor_seed")
 _ROS_ONLY = (
     *("namespace", "use_sim_time", "slam", "posts"),
     *("global_frame", "robot_base_frame", "enable_stamped_cmd_vel"),
@@ -56,7 +57,13 @@ def refuse_ineffective_options(args: argparse.Namespace, stack: Stack, has_ros: 
     if not stack.mission:
         refuse_options(args, ("virtual_fire",), "without --mission")
     if not (stack.is_simulated or stack.emulate):
-        refuse_options(args, ("start", "speed"), "on a real robot, without --emulate")
+        refuse_options(args, _SIMULATION_ONLY, "on a real robot, without --emulate")
+    if stack.own_gait:
+        refuse_options(args, ("gait", "footwork", "levelling", "sit"), "with --own-gait")
+    if not stack.lidar and not stack.require_scan:
+        refuse_options(args, ("scan_timeout",), "with --no-lidar")
+    if stack.motion == "smooth" and stack.connectivity == 4:
+        refuse_options(args, ("connectivity",), "with smooth motion, which always plans with 8")
 
 
 def check_stack_outputs(stack: Stack) -> Output | None:

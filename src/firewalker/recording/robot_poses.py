@@ -64,8 +64,8 @@ class RobotPoses:
         elif track.parent not in self._tf.links:
             self._link_by_localiser(track)
 
-        frames = [self._frame_of(role) for role in ("map", "costmap", "plan")]
-        candidates = [*frames, "map", self._tf.ancestry(track.parent)[-1]]
+        frames = [self._frame_of("map"), "map", self._frame_of("costmap"), self._frame_of("plan")]
+        candidates = [*frames, self._tf.ancestry(track.parent)[-1]]
         frame = next(
             each
             for each in candidates

@@ -209,7 +209,12 @@ def _is_remark(cells: list[str]) -> bool:
         return True
     with_digits = (cell for cell in cells if re.search(r"\d", cell))
     first = next(with_digits, None)
-    return first is None or (next(with_digits, None) is None and not _is_number(first))
+    if first is None:
+        return True
+    if next(with_digits, None) is not None or _is_number(first):
+        return False
+    # A stem that was typed with another delimiter is one cell with all its numbers.
+    return sum(map(_is_number, re.split(r"[\s,;|]+", first))) < len(NAMES)
 
 
 def _is_number(text: str) -> bool:

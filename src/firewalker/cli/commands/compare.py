@@ -4,7 +4,13 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from firewalker.cli.arguments import add_options, given, position
+from firewalker.cli.arguments import (
+    add_options,
+    given,
+    position,
+    refuse_finer_cells,
+    refuse_options,
+)
 from firewalker.cli.progress import progress_bar
 from firewalker.cli.result import Result
 from firewalker.cli.tables import table
@@ -58,6 +64,10 @@ def run(args: argparse.Namespace) -> Result:
     options = RunOptions.parse(given(args, RunOptions))
     for_all = {name: value for name in ("connectivity", "device") if (value := vars(args)[name])}
     methods = [Method.named(name.strip(), **for_all) for name in args.planners.split(",")]
+    if not any("device" in method.options for method in methods):
+        refuse_options(args, ("device",), "for planners that do not use torch")
+    if options.scheduler:
+        refuse_options(args, ("workers",), "with --scheduler")
     problems = [_problem(name, args) for name in args.maps]
     summary_kind = beginning_with("a summary", b"method,success,")
     summary_file = Output(args.out / "summary.csv", summary_kind, makes_folder=True)
@@ -106,6 +116,7 @@ def _problem(name: str, args: argparse.Namespace) -> Problem:
     grid = load_map(name)
     try:
         costmap = Costmap.from_map(grid, **given(args, CostmapOptions))
+        refuse_finer_cells(args, grid.resolution)
         start, goal = (
             costmap.to_cell(*point[:2]) if point else corner
             for point, corner in zip((args.start, args.goal), far_corners(costmap), strict=True)

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from tqdm import tqdm
 
 from firewalker.bodies.simulator import choose_simulator
-from firewalker.cli.arguments import given
+from firewalker.cli.arguments import given, refuse_finer_cells
 from firewalker.cli.connection import prepare_ros
 from firewalker.cli.goal_output import with_picture
 from firewalker.cli.observers import Observers
@@ -72,6 +72,7 @@ def run(args: argparse.Namespace) -> Result:
     observers = Observers(stack)
     with compile_notice():
         world = config.load_world()
+        refuse_finer_cells(args, world.grid.resolution)
         tank = tank_litres(stack.hexapod)
         grid = FireGrid.from_map(world.grid)
         risk = RiskAssessor(config, grid, stack.hexapod, gait_mode_of(stack.gait, stack.footwork))

@@ -14,7 +14,7 @@ from firewalker.bodies.emulators.rig import Rig
 from firewalker.bodies.servos.bringup import NOTICEABLE, POSITIVE, Bench
 from firewalker.bodies.servos.bus import UNPLUGGED, Reply, check_baud, open_bus, wiring_of
 from firewalker.bodies.servos.calibration_file import save_calibration
-from firewalker.cli.arguments import add_options, given
+from firewalker.cli.arguments import add_options, given, refuse_options
 from firewalker.cli.progress import progress_bar
 from firewalker.cli.result import Result
 from firewalker.errors import BadInput, FirewalkerError
@@ -93,8 +93,10 @@ def _scan(args: argparse.Namespace, settings: BodySettings) -> Result:
     with _bench(settings) as (bench, _), progress_bar("scanning") as show:
         wiring = bench.wiring
         readable = bench.bus.readable
+        if not readable:
+            refuse_options(args, ("all",), "for PWM servos, which cannot answer")
         ours = {wiring.joints[joint].id: joint for joint in JOINTS}
-        others = [servo for servo in range(254) if args.all and readable and servo not in ours]
+        others = [servo for servo in range(254) if args.all and servo not in ours]
         for servo in [*ours, *others]:
             replies[servo] = bench.bus.inspect(servo, tries=3 if servo in ours else 1)
             show(Progress(len(replies) / (len(ours) + len(others))))

@@ -10,7 +10,7 @@ from math import inf
 from typing import Any
 
 from firewalker.bodies.simulator import choose_simulator
-from firewalker.cli.arguments import given, policy_settings, refuse_options
+from firewalker.cli.arguments import given, policy_settings, refuse_finer_cells, refuse_options
 from firewalker.cli.goal_output import show_progress, summarise_walk
 from firewalker.cli.observers import Observers
 from firewalker.cli.progress import busy, say
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace, defaults: Mapping[str, Any] | None = None) -> 
         raise BadInput("Without ROS, run a mission with 'firewalker mission'.")
     picture = check_stack_outputs(stack)
     with compile_notice():
-        _check_request(stack)
+        _check_request(args, stack)
 
     observers = Observers(stack)
     if not has_ros:
@@ -76,12 +76,14 @@ def _gather_stack(args: argparse.Namespace, defaults: Mapping[str, Any], has_ros
     return stack.replace(simulator=choose_simulator(wanted))
 
 
-def _check_request(stack: Stack) -> None:
+def _check_request(args: argparse.Namespace, stack: Stack) -> None:
     """Refuse at once what the nodes would refuse only after the simulator had started."""
     options = stack.fitted().model_dump(include=set(CostmapOptions.model_fields))
     if stack.slam:
         options["allow_unknown"] = True
-    costmap = Costmap.from_map(stack.load_map(), **options)
+    grid = stack.load_map()
+    refuse_finer_cells(args, grid.resolution)
+    costmap = Costmap.from_map(grid, **options)
     body_radius = stack.hexapod.body_radius
     if 0 < costmap.clearance(stack.start[0], stack.start[1], body_radius) < body_radius:
         raise BadInput(

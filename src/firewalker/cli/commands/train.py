@@ -9,7 +9,7 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
-from firewalker.cli.arguments import add_options, given, position
+from firewalker.cli.arguments import add_options, given, position, refuse_finer_cells
 from firewalker.cli.progress import busy, progress_bar
 from firewalker.cli.result import Result
 from firewalker.errors import BadInput, Cancelled, UnknownName
@@ -119,6 +119,7 @@ def _prepare(args: argparse.Namespace) -> tuple[Training, dict[str, Any]]:
     options = LEARNERS[name].options_class.parse(values, source or f"The planner {name}")
     planner = LEARNERS[name](**options.model_dump())
     costmap = Costmap.from_map(load_map(args.map), **costmap_options)
+    refuse_finer_cells(args, costmap.resolution)
     goal = costmap.to_cell(*args.goal[:2])
     start = costmap.to_cell(*args.start[:2]) if args.start else None
     if not policy:
