@@ -170,11 +170,12 @@ def test_a_doubtful_unit_is_named_and_can_be_given(tmp_path, header, diameters):
 3\t3\tCarya ovata\t5\t5\t25\t45\t10\t12\talive
 """,
         """"individualID","date.x","easting","northing","adjEasting","adjNorthing","stemDiameter"
-"NEON.PLA.1","2019-07-01",20,40,21,42,25.4
-"NEON.PLA.1","2016-08-01",20,40,21,42,25
+"NEON.PLA.1","01/07/2019",20,40,21,42,25.4
+"NEON.PLA.1","11/08/2016",20,40,21,42,25
 "NEON.PLA.2","2019-07-01",20,40,NA,NA,11
 "NEON.PLA.2","2016-08-01",20,40,NA,NA,10
 "NEON.PLA.3","2016-08-01",20,40,25,45,1.2
+Total,,100,200,67,129,72.6
 """,
     ],
 )

@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -81,8 +82,8 @@ class Observers:
 def _cause(name: str, process: "subprocess.Popen[bytes]") -> str:
     """Why a node has ended: the error in its JSON result, or else its exit status."""
     output, _ = process.communicate()
-    if error := json.loads(output or "{}").get("error"):
-        return str(error)
+    with suppress(ValueError, KeyError):  # a node that crashed gave no result
+        return str(json.loads(output.partition(b"\n")[0])["error"])
     if process.returncode < 0:
         return f"The {name} was ended by {signal.Signals(-process.returncode).name}."
     if process.returncode == 0:

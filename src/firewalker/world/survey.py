@@ -6,6 +6,7 @@ census, and go on listing it after it has gone.
 
 import csv
 import math
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from firewalker.world.survey_table import (
     columns_for,
     read_numbers,
     read_table,
+    to_number,
 )
 
 MAX_BYTES = 200_000_000
@@ -115,7 +117,7 @@ def _latest_census(
     header: list[str], rows: list[Row], on_note: Callable[[str], object]
 ) -> list[Row]:
     """For each stem, only the rows of the last census that lists it."""
-    titles = [title.lower().removesuffix(".x") for title in header]  # as R's merge names them
+    titles = [re.sub(r"\.x$|[\W_]", "", title.lower()) for title in header]  # R's merge adds the .x
     identifiers = [titles.index(key) for key in _STEM_KEYS if key in titles]
     census = next((titles.index(key) for key in _CENSUS_KEYS if key in titles), None)
     if census is None or not identifiers:
@@ -125,18 +127,26 @@ def _latest_census(
         names = tuple(row.cell(position) for position in identifiers)
         return row.line if names[0].lower() in _NOT_MEASURED else names
 
-    def order_of(row: Row) -> str:
-        """ISO dates sort as text, and so do whole numbers of one length."""
-        text = row.cell(census)
-        return "" if text.lower() in _NOT_MEASURED else text.rjust(40)
-
-    latest: dict[object, str] = {}
-    for row in rows:
-        latest[stem_of(row)] = max(order_of(row), latest.get(stem_of(row), ""))
-    kept = [row for row in rows if order_of(row) == latest[stem_of(row)]]
+    stems = [stem_of(row) for row in rows]
+    orders = [_census_order(row.cell(census)) for row in rows]
+    latest: dict[object, float] = {}
+    for stem, order in zip(stems, orders, strict=True):
+        latest[stem] = max(order, latest.get(stem, order))
+    kept = [
+        row for row, stem, order in zip(rows, stems, orders, strict=True) if order == latest[stem]
+    ]
     if len(kept) < len(rows):
         on_note(f"Earlier measurements of the same stems, left out: {len(rows) - len(kept):,}.")
     return kept
+
+
+def _census_order(text: str) -> float:
+    """A census's number, or the year of its date, which survives any format of dates."""
+    number = to_number(text)
+    if not math.isnan(number):
+        return number
+    year = re.search(r"(?<!\d)(19|20)\d\d(?!\d)", text)
+    return float(year[0]) if year else -math.inf
 
 
 def _measured(

@@ -202,10 +202,10 @@ def _with_units(header: list[str], rows: list[Row]) -> list[str]:
 
 
 def _is_remark(cells: list[str]) -> bool:
-    """An empty row, a comment, a note or a header said again. A row that may be a damaged stem,
-    such as one that starts with #N/A, is none, since skipping it would hide a tree.
+    """An empty row, a comment, a note, a total or a header said again. A row that may be a damaged
+    stem, such as one that starts with #N/A, is none, since skipping it would hide a tree.
     """
-    if cells and re.match(r"#(\s|$)", cells[0]):
+    if cells and re.match(r"(?i)#(\s|$)|(total|sum|mean|average)s?:?$", cells[0]):
         return True
     with_digits = (cell for cell in cells if re.search(r"\d", cell))
     first = next(with_digits, None)
