@@ -1,13 +1,14 @@
 """A radiometric thermal camera, and the check that its images are on the stated scale."""
 
 import math
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
 from firewalker.errors import BadInput
-from firewalker.grid.geometry import Grid
+from firewalker.grid.geometry import Grid, Pose
 from firewalker.options import Options
 from firewalker.transform import Transform
 
@@ -39,12 +40,12 @@ class Camera(Options):
     hot: float = Field(350.0, ge=300, le=650)
     """Kelvin from which a pixel shows fire; sunlit ground stays below it."""
 
-    @property
+    @cached_property
     def mount(self) -> Transform:
         """Its pose in `base_link`, looking along x."""
         return Transform.from_rpy(self.position, 0.0, math.radians(self.tilt), 0.0)
 
-    @property
+    @cached_property
     def focal_length(self) -> float:
         """Pixels."""
         return self.width / 2 / math.tan(math.radians(self.field_of_view) / 2)
@@ -84,6 +85,11 @@ class Camera(Options):
 
         `base` is the pose of `base_link` on the map.
         """
-        pose = Transform.planar(*grid.origin).inverse() @ base @ self.mount
+        pose = _map_in_grid(grid.origin) @ base @ self.mount
         axes = [pose.rotate(axis) for axis in ((1, 0, 0), (0, 1, 0), (0, 0, 1))]
         return np.array(pose.position), np.array(axes)
+
+
+@lru_cache(maxsize=4)
+def _map_in_grid(origin: Pose) -> Transform:
+    return Transform.planar(*origin).inverse()

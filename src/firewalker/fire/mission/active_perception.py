@@ -59,7 +59,7 @@ class ActivePerception:
         """Take a thermal image, with the pose of `base_link` at the `time` when it was taken."""
         sighting = detect(image, self._risk.config.camera, self._grid, pose)
         self._risk.on_sighting(sighting, pose.xy, time)
-        if image.any():  # a blank image is none
+        if image.max():  # a blank image is none
             self.image_time = time
             self.hot_in_view = sighting.hot
 

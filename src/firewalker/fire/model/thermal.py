@@ -35,7 +35,8 @@ def detect(image: Image, camera: Camera, grid: FireGrid, base: Transform) -> Sig
     camera.check(image)
     hot = (image >= camera.counts(camera.hot)).view(np.uint8)
     warm = cv2.dilate(hot, None)
-    warm[image == 0] = _NO_READING
+    if image.min() == 0:
+        warm[image == 0] = _NO_READING
     eye, axes = camera.pose_on(grid, base)
     half_view = math.radians(camera.field_of_view) / 2
     facing = base.yaw - grid.origin[2]
