@@ -132,6 +132,12 @@ def test_a_plot_keeps_a_sapling_at_any_resolution(resolution):
     assert abs(plot.points(np.flatnonzero(plot.solid)) - sapling).max() < max(resolution, 0.15)
 
 
+def test_one_point_falls_in_the_same_cell_alone_as_among_others():
+    grid = floor(3, (4.0, -1.0, 0.7))
+    points = np.random.default_rng(0).uniform(-2, 8, (300, 2)) @ (1, 1j)
+    assert [grid.flat_cells(each) for each in points.tolist()] == grid.flat_cells(points).tolist()
+
+
 def test_a_huge_plot_is_refused():
     with pytest.raises(BadInput, match="crop it"):
         FireGrid.from_map(GridMap(np.zeros((300, 300), np.int8), 1.0))

@@ -52,8 +52,7 @@ class Grid(ABC):
         points = np.asarray(points)
         if points.dtype.kind != "c":
             points = points[..., 0] + 1j * points[..., 1]
-        x, y, yaw = self.origin
-        local = (points - np.complex128(x, y)) * cmath.rect(1, -yaw)
+        local = self._from_origin(points)
         cells = np.empty((*local.shape, 2))
         cells[..., 0] = local.imag
         cells[..., 1] = local.real
@@ -71,10 +70,20 @@ class Grid(ABC):
     def flat_cells(self, points: ArrayLike) -> Any:
         """The index in a flattened array of the cell under each point, or at the nearest edge."""
         rows, cols = self.shape
+        if isinstance(points, complex):  # for one point, numpy takes ten times as long
+            local = self._from_origin(points)
+            one_row = int(min(max(local.imag / self.resolution, 0), rows - 1))
+            one_col = int(min(max(local.real / self.resolution, 0), cols - 1))
+            return one_row * cols + one_col
         cells = np.maximum(self.in_cells(points), 0)
         row = np.minimum(cells[..., 0], rows - 1).astype(np.intp)
         col = np.minimum(cells[..., 1], cols - 1).astype(np.intp)
         return row * cols + col
+
+    def _from_origin(self, points: Any) -> Any:
+        """Complex points, in metres along the grid's own axes."""
+        x, y, yaw = self.origin
+        return (points - np.complex128(x, y)) * cmath.rect(1, -yaw)
 
     def centres(self, cells: ArrayLike) -> NDArray[np.float64]:
         """(x, y) of the centres of (row, col) cells."""
