@@ -18,7 +18,7 @@ from geometry_msgs.msg import Twist
 from namespaces import two_hosts
 from nav_msgs.msg import Odometry
 from ros_probe import ALL_NODES, Probe, odometry, private_domain
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import JointState, LaserScan
 from servo_rig import ROBOTS, make_rig
 from std_msgs.msg import Bool, Float64MultiArray
 from std_srvs.srv import Trigger
@@ -90,6 +90,42 @@ def test_the_whole_stack_walks_to_a_goal_through_the_bus(kind):
         assert score["max_cross_track_m"] < 0.04
         assert 0.005**2 < probe.last("odom").pose.covariance[0] < 0.05**2
         assert not any("libtorch" in libraries(node) for node in probe.nodes.running.values())
+
+
+def test_an_emulated_robot_starts_where_it_is_told_and_publishes_a_real_ones_senses():
+    with robot(["body"], emulate=True, initial_pose="3,3,1") as probe:
+        for topic, kind in (
+            ("ground_truth", Odometry),
+            ("odom", Odometry),
+            ("scan", LaserScan),
+            ("joint_states", JointState),
+        ):
+            probe.watch(topic, kind, 1)
+        probe.until(lambda: probe.call("arm", Trigger).success)
+        probe.until(lambda: len(probe.last("joint_states").effort) == 18)
+        truth, odom, scan = map(probe.last, ("ground_truth", "odom", "scan"))
+        place = truth.pose.pose.position
+        assert (truth.header.frame_id, place.x, place.y) == pytest.approx(("map", 3, 3), abs=0.02)
+        assert abs(odom.pose.pose.position.x) + abs(odom.pose.pose.position.y) < 0.02
+        assert (scan.scan_time, 360 * scan.time_increment) == pytest.approx((0.1, 0.1))
+        assert json.loads(probe.call("score", Trigger).message)["pose_max_error_m"] < 0.02
+
+
+def test_a_body_that_cannot_switch_the_torque_off_ends_with_an_error(tmp_path):
+    _, _, rig = make_rig("dynamixel2")
+    file = tmp_path / "mine.yaml"
+    file.write_text(find("robot", "firewalker").read_text().replace("ed: false", "ed: true"))
+    with (
+        rig,
+        every_period(rig.step),
+        robot(["body"], robot=str(file), port=rig.bus.device) as probe,
+    ):
+        probe.until(lambda: probe.call("arm", Trigger).success)
+        probe.until(lambda: all(motor.torque for motor in rig.motors.values()))
+        rig.bus.lost_writes = 10**6
+        body = probe.nodes.running["body"]
+        body.terminate()
+        assert body.wait(60) == 1
 
 
 def test_on_a_real_port_diagnostics_name_a_faulty_joint_and_exit_sits_first(tmp_path):

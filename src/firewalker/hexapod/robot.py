@@ -96,7 +96,7 @@ class Mounts(Options):
 
 
 class Servo(Options):
-    """Each of the 18 servos. The defaults are those of a Dynamixel XM430."""
+    """Each of the 18 servos. The defaults are of the class of a Dynamixel XM430."""
 
     torque: float = Field(gt=0, le=100)
     """Stall torque in N·m."""

@@ -19,24 +19,34 @@ SETTLING_TIME = 0.3
 """Seconds after its last step from which the robot stands."""
 TURNED_BY_HAND = 0.05
 """Rad/s above which the IMU is believed even while the robot stands."""
-DRIFT_PRIOR, DRIFT_MEMORY = 1.0, 60.0
-"""Seconds of standing after which the IMU's drift is half learned, and for which it is kept."""
+DRIFT_PRIOR = 1.0
+"""Seconds of standing after which the IMU's drift is half learned."""
+DRIFT_MEMORY = 60.0
+"""Seconds of standing over which that drift is averaged."""
 GROUND_MEMORY = 1.0
 """Seconds of walking over which the body's rocking is averaged."""
 
 # Standard deviations. Feet slip alike at every step, so errors add up and do not average out.
-SLIP, SLIP_ON_SLOPE = 0.015, 0.25
-"""As a share of the way: on a firm, level floor, and more for each radian of slope."""
-SLIP_BY_ROCKING, SLIP_BY_ROCKING_UNMEASURED = 0.04, 0.1
-"""M/s for each rad/s of rocking, with measured joints and with commanded ones."""
+SLIP = 0.01
+"""As a share of the way, on a firm and level floor."""
+SLIP_ON_SLOPE = 0.25
+"""The same for each radian of slope."""
+SLIP_BY_ROCKING = 0.04
+"""M/s for each rad/s of rocking."""
+SLIP_BY_ROCKING_UNMEASURED = 0.1
+"""The same where the joints' angles are only the commanded ones."""
 FLOOR_ROCKING = 0.08
 """Rad/s by which a gait rocks the body on any floor."""
-YAW_SLIP, TURN_SLIP = 0.015, 0.03
-"""Radians for each metre and for each radian, with the heading from the legs."""
+YAW_SLIP = 0.015
+"""Radians for each metre, with the heading from the legs."""
+TURN_SLIP = 0.03
+"""The same for each radian turned."""
 IMU_DRIFT = 0.0007
 """Rad/s, with the heading from an IMU."""
-SWAY, SWAY_UNMEASURED = 0.06, 0.15
-"""The error of one period's speed as a share of it, with measured joints and commanded ones."""
+SWAY = 0.06
+"""The error of one period's speed, as a share of it."""
+SWAY_UNMEASURED = 0.15
+"""The same where the joints' angles are only the commanded ones."""
 WOBBLE = 0.25
 """The error of one period's yaw rate, in rad/s for each m/s."""
 SWAY_BY_ROCKING = 0.14

@@ -11,8 +11,10 @@ LONGEST_STEP = 0.5
 """Seconds between samples beyond which the gyro cannot bridge the gap."""
 AVERAGED_SAMPLES = 200
 """The accelerations whose mean tells their unit."""
-LEAST_IN_G, LEAST_IN_SI = 0.5, 3.0
-"""The length of that mean from which it is gravity in g, and in m/s². Less has no gravity in it."""
+LEAST_IN_G = 0.5
+"""The length of that mean from which it is gravity in g. A shorter one has no gravity in it."""
+LEAST_IN_SI = 3.0
+"""The length from which it is gravity in m/s²."""
 
 
 class ImuConditioner:

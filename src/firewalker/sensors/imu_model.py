@@ -14,7 +14,7 @@ TILT_CORRELATION_TIME = 1.0
 
 
 class ImuNoise(Options):
-    """An IMU's errors, as standard deviations. The defaults are those of a BNO055."""
+    """An IMU's errors, as standard deviations. The defaults are of the class of a BNO055."""
 
     gyro_noise: float = Field(0.002, ge=0, le=0.5)
     """Rad/s, in each sample."""

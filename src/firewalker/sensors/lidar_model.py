@@ -27,7 +27,7 @@ RayCaster = Callable[[Transform, NDArray[np.float64]], NDArray[np.float64]]
 
 
 class LidarNoise(Options):
-    """A lidar's errors in simulation. The defaults are those of an LD19 or an RPLIDAR A1."""
+    """A lidar's errors in simulation. The defaults are of the class of an LD19."""
 
     range_noise: float = Field(0.01, ge=0, le=0.5)
     """The standard deviation of a short range, in metres."""
@@ -40,9 +40,8 @@ class LidarNoise(Options):
 
 
 def make_scan(time: float, ranges: ArrayLike, max_range: float, sweep_time: float = 0.0) -> Scan:
-    """The scan of `RAYS` ranges in metres, with those beyond the limits coded as in REP 117."""
+    """The scan of `RAYS` ranges in metres, with those that are too short coded as in REP 117."""
     coded = np.array(ranges, np.float32)
-    coded[coded > max_range] = np.inf
     coded[coded < MIN_RANGE] = -np.inf
     return Scan(time, coded, -LAST_RAY, math.tau / RAYS, MIN_RANGE, max_range, sweep_time / RAYS)
 

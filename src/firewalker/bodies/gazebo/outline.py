@@ -9,8 +9,8 @@ from firewalker.sensors.lidar_model import DIRECTIONS
 from firewalker.sensors.scan import Scan
 from firewalker.transform import ZERO, Transform
 
-SAME_SURFACE = 0.05
-"""Metres by which interpolation may change a range; beyond that, its neighbour is past an edge."""
+SAME_SURFACE = 0.2
+"""Metres between neighbouring ranges up to which they lie on one surface, and not past an edge."""
 FAR = 1000.0
 """Metres at which a ray that met nothing is taken to end."""
 
@@ -26,14 +26,19 @@ class Outline:
     def cast_rays(self, lidar: Transform, directions: Floats) -> Floats:
         """Metres to the outline from a nearby pose, along (n, 3) `directions` in the world."""
         to_lidar = lidar.inverse()
-        points = to_lidar.apply(self._points)
-        bearings = np.arctan2(points[:, 1], points[:, 0])
-        ranges = np.linalg.norm(points, axis=1)
-        rays = Transform(ZERO, to_lidar.rotation).apply(directions)
-        wanted = np.arctan2(rays[:, 1], rays[:, 0])
+        x, y, z = to_lidar.apply(self._points).T
+        bearings = np.arctan2(y, x)
+        order = np.argsort(bearings, kind="stable")
+        bearings = bearings[order]
+        ranges = np.sqrt(x * x + y * y + z * z)[order]
 
-        between = np.interp(wanted, bearings, ranges, period=math.tau)
-        nearest = ranges[(rays[:, :2] @ [np.cos(bearings), np.sin(bearings)]).argmax(axis=1)]
-        found = np.where(np.abs(between - nearest) < SAME_SURFACE, between, nearest)
+        ray_x, ray_y, _ = Transform(ZERO, to_lidar.rotation).apply(directions).T
+        wanted = np.arctan2(ray_y, ray_x)
+        after = np.searchsorted(bearings, wanted) % len(bearings)
+        gap = (bearings[after] - bearings[after - 1]) % math.tau
+        share = (wanted - bearings[after - 1]) % math.tau / np.maximum(gap, 1e-9)
+        jump = ranges[after] - ranges[after - 1]
+        share = np.where(np.abs(jump) < SAME_SURFACE, share, np.rint(share))
+        found = ranges[after - 1] + share * jump
         found[found > FAR / 2] = np.inf
         return found

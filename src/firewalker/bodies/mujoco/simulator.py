@@ -55,14 +55,19 @@ class MuJoCo(Simulator):
             _add_obstacle(post, Cylinder(bottom, top, POST_RADIUS, "log"))
         self.model = spec.compile()
         self.data = mujoco.MjData(self.model)
+        # These are views, which cost more to make than to read.
+        self._base_pose = self.data.qpos[:7]
+        self._base_velocity = self.data.qvel[:6]
+        self._angles = self.data.qpos[7:].reshape(6, 3)
+        self._set_points = self.data.ctrl.reshape(6, 3)
 
         self._obstacles = set(np.flatnonzero(self.model.geom_group == _WORLD_GROUP).tolist())
         self._obstacles.remove(self.model.geom("ground").id)
         self._feet = [self.model.geom(f"{leg}_foot").id for leg in LEGS]
         self._ticks = 0
         spawn = scene.spawn_pose()
-        self.data.qpos[:7] = *spawn.position, spawn.rotation[3], *spawn.rotation[:3]
-        self.data.qpos[7:] = self.data.ctrl[:] = scene.hexapod.angles_at_rest().ravel()
+        self._base_pose[:] = *spawn.position, spawn.rotation[3], *spawn.rotation[:3]
+        self._angles[:] = self._set_points[:] = scene.hexapod.angles_at_rest()
         mujoco.mj_forward(self.model, self.data)
         others = set(threading.enumerate())
         self._viewer = self._open_window() if scene.window else None
@@ -70,11 +75,11 @@ class MuJoCo(Simulator):
 
     def read(self) -> Readings:
         """The true state. With ideal sensors it holds a scan at each tenth of a second."""
-        x, y, z, qw, qx, qy, qz = self.data.qpos[:7].tolist()
-        vx, vy, vz, wx, wy, wz = self.data.qvel[:6].tolist()
+        x, y, z, qw, qx, qy, qz = self._base_pose.tolist()
+        vx, vy, vz, wx, wy, wz = self._base_velocity.tolist()
         pose = Transform((x, y, z), (qx, qy, qz, qw))
         time = self._ticks * CONTROL_PERIOD
-        angles = self.data.qpos[7:].reshape(6, 3).copy()
+        angles = self._angles.copy()
         scan = None
         if self._ticks % _TICKS_PER_SCAN == 0 and self.scene.lidar and not self.scene.is_realistic:
             scan = self._scan(self.scene.lidar, pose, time)
@@ -87,7 +92,7 @@ class MuJoCo(Simulator):
         if self.scene.world.cover_friction:
             x, y, _ = data.geom_xpos[self._feet].T
             model.geom_friction[self._feet, 0] = self.scene.world.friction(x, y)
-        data.ctrl[:] = angles.ravel()
+        self._set_points[:] = angles
         mujoco.mj_step(model, data, PHYSICS_STEPS)
         self._ticks += 1
         if not self._obstacles.isdisjoint(data.contact.geom.ravel().tolist()):

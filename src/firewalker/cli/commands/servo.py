@@ -112,8 +112,8 @@ def _scan(args: argparse.Namespace, settings: BodySettings) -> Result:
     if not missing:
         alarms = [
             f"ID {servo} {reply.alarm}"
-            for servo in ours
-            if (reply := replies[servo]) and reply.alarm
+            for servo, reply in replies.items()
+            if servo in ours and reply and reply.alarm
         ]
         if alarms:
             return Result("\n".join(lines), data, f"{'; '.join(alarms)}.", 1)
