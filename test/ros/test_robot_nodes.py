@@ -93,7 +93,7 @@ def test_the_whole_stack_walks_to_a_goal_through_the_bus(kind):
 
 
 def test_an_emulated_robot_starts_where_it_is_told_and_publishes_a_real_ones_senses():
-    with robot(["body"], emulate=True, initial_pose="3,3,1") as probe:
+    with robot(["body"], emulate=True, initial_pose="3,3,1", pose_source="odom") as probe:
         for topic, kind in (
             ("ground_truth", Odometry),
             ("odom", Odometry),

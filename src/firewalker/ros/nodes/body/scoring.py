@@ -18,7 +18,7 @@ from firewalker.transform import Transform
 
 
 class Scoring:
-    """The believed pose is `localiser/pose` once that has come, and until then the odometry.
+    """The believed pose is `localiser/pose`, or the odometry where there is no localiser.
 
     With `pose_source: tf` the belief is the user's own, and its error is not reported.
     """
