@@ -165,3 +165,10 @@ def test_a_recording_is_never_written_over(report, recording):
     before = recording.read_bytes()
     assert report(recording, "--out", recording)[0] == 2
     assert recording.read_bytes() == before
+
+
+def test_a_stop_counts_once_however_the_nodes_word_it(report, tmp_path):
+    messages = [each for each in walk() if each[:2] != (6.1, "nav_status")]
+    messages.append((6.1, "nav_status", nav("failed", "In other words, it stopped.", 1)))
+    figures = report(record(tmp_path / "bag", messages))[1]
+    assert [stop["reason"] for stop in figures["stops"]] == ["Blocked.", HOSTILE]

@@ -33,7 +33,7 @@ class EventDetector:
         self._is_standing = True
         self._is_pressed = False
         self._halt_is_reported = False
-        """Whether the last event is the gait controller's latest halt, or the e-stop behind it."""
+        """Whether the last stop is the gait controller's latest halt."""
 
     def update(self, status: NavStatus | GaitStatus | BodyStatus) -> list[Found]:
         """The events that a status shows. Give the statuses in order of arrival."""
@@ -45,7 +45,6 @@ class EventDetector:
 
     def _on_body(self, status: BodyStatus) -> Iterator[Found]:
         if status.is_pressed and not self._is_pressed:
-            self._halt_is_reported = True
             yield EventKind.E_STOP, status.reason
         self._is_pressed = status.is_pressed
 
@@ -59,7 +58,7 @@ class EventDetector:
             yield self._stop(status.reason)
             self._halt_is_reported = True
         elif status.state is WalkState.STOPPED:
-            self._halt_is_reported = self._is_pressed
+            self._halt_is_reported = False
 
     def _on_navigation(self, status: NavStatus) -> Iterator[Found]:
         last = self._navigation
