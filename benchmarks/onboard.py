@@ -155,6 +155,7 @@ def watch(nodes, client, rig, goal):
 
     client.add_timer(CONTROL_PERIOD, step)
     active = GoalClient(client, lambda _: None)
+    assert client.wait(lambda: client.count_publishers("body_status"), START_UP_TIMEOUT)
     client.arm()
     active.await_robot(START_UP_TIMEOUT)
     start = rig.truth.pose.xy
