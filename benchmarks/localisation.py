@@ -112,6 +112,22 @@ def wrong_map(seeds, args):
     return crossings_summary(runs)
 
 
+def rough_map(seeds, args):
+    """Each trunk stands 7 cm from where the map has it, as a standard deviation on each axis."""
+    runs = []
+    for seed in seeds:
+        world = random_forest(seed)
+        random = np.random.default_rng(seed)
+        standing = []
+        for shape in world.obstacles:
+            if shape.kind == "trunk":
+                shift = np.append(random.normal(0, 0.07, 2), 0)
+                shape = replace(shape, start=tuple(shift + shape.start), end=tuple(shift + shape.end))
+            standing.append(shape)
+        runs.append(cross(seed, replace(world, obstacles=tuple(standing))))
+    return crossings_summary(runs)
+
+
 def tour(world, seed, metres):
     """From goal to random goal, until the robot has walked so far."""
     random = np.random.default_rng(seed)
@@ -224,7 +240,8 @@ TROUBLES = (told_wrongly, carried, told_nothing)
 PARTS = {
     "forests": (forests, 50),
     "peer": (peer, 20),
-    "wrong_map": (wrong_map, 10),
+    "wrong_map": (wrong_map, 8),
+    "rough_map": (rough_map, 8),
     "patrol": (patrol, 1),
     "demo": (building("maps/paper.txt", 60), 1),
     "sandbox": (building(BUILDINGS[0], 30), 1),

@@ -202,6 +202,7 @@ class Localiser:
     def _on_match(self, smoother: Smoother, fit: ScanFit) -> None:
         self._matched_at = self._time
         self._relocalisation.on_match(fit)
+        self._known.adapt(fit.trunks.share_too_far)
         self._wall_error += WALL_ERROR_RATE * (fit.walls.map_error - self._wall_error)
         if _largest_std_dev(smoother.covariance) < PINNED_DOWN:
             self._noise.on_fix(self._odometry, smoother.pose)

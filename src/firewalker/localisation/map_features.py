@@ -1,5 +1,6 @@
 """What the localiser takes from a map: trunks as landmarks, and walls."""
 
+import copy
 import math
 from functools import cached_property
 
@@ -16,8 +17,12 @@ MAX_TRUNK_RESOLUTION = 0.25
 """Metres. Larger cells are taken for the boxes that they are drawn as."""
 MIN_WALL_LENGTH = 6.0
 """Metres. In a wood, anything shorter that is no trunk is a log, too low and round to match."""
-MIN_TRUNK_STD_DEV = 0.012
+MIN_TRUNK_STD_DEV = 0.008
 """Metres by which a trunk's centre may be wrong on the finest map."""
+MAX_TRUNK_STD_DEV = 0.12
+"""The same on the roughest map that can be used."""
+ADAPTATION_RATE = 0.05
+"""The most by which one scan changes that estimate, as a share of it."""
 SEARCH_RESOLUTION = 0.1
 """Metres, of the field of distances that the search for a pose runs on."""
 MAX_SEARCH_CELLS = 16_000_000
@@ -39,7 +44,8 @@ class MapFeatures:
         self.trunks: NDArray = grid.centres(centroids[is_trunk, ::-1]) @ (1, 1j)
         """Their centres, as x + iy in metres. A boulder or a pillar is a trunk here too."""
         self.radii = _radii(areas[is_trunk], grid.resolution)
-        self.trunk_std_dev = max(grid.resolution / 4, MIN_TRUNK_STD_DEV)
+        self._least_std_dev = max(grid.resolution / 6, MIN_TRUNK_STD_DEV)
+        self.trunk_std_dev = self._least_std_dev
         """Metres by which a centre may be wrong, on each axis."""
 
         is_wall = ~is_trunk
@@ -50,8 +56,20 @@ class MapFeatures:
         if self.is_wood:
             is_wall &= is_long
         self.walls: NDArray[np.bool_] = is_wall[labels]
+        self.radius_std_dev = max(grid.resolution / 4, MIN_TRUNK_STD_DEV)
         self.has_walls = bool(is_wall.any())
         self._occupied = occupied
+
+    def adapt(self, share_too_far: float) -> None:
+        """Learn how good the map is, so that half of the trunks lie within their median error."""
+        changed = self.trunk_std_dev * (1 + 2 * ADAPTATION_RATE * (share_too_far - 0.5))
+        self.trunk_std_dev = min(max(changed, self._least_std_dev), MAX_TRUNK_STD_DEV)
+
+    def roughened(self, trunk_std_dev: float) -> "MapFeatures":
+        """The same map, with its trunks taken to be so many metres wrong."""
+        rough = copy.copy(self)
+        rough.trunk_std_dev = trunk_std_dev
+        return rough
 
     @cached_property
     def distance_field(self) -> tuple[GridMap, NDArray[np.float32]]:

@@ -19,9 +19,9 @@ SLIP_SAFETY = 1.3
 """The ground ahead may be worse than the ground behind."""
 MIN_STEP_NOISE = 2e-4
 """Metres and radians, which keep a standing robot's graph well conditioned."""
-JITTER = 0.25
+JITTER = 0.2
 """A single step's error as a share of it. The body sways, so this mostly cancels over a stride."""
-YAW_JITTER = 0.002
+YAW_JITTER = 0.001
 """Radians, likewise."""
 MIN_VEER = 0.002
 """Radians for each metre, and for each radian turned."""

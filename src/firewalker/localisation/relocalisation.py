@@ -26,6 +26,8 @@ MIN_LEAD_ON_WALLS = 0.6
 """The same for a pose that fits a building perfectly, where one alcove tells two rooms apart."""
 MIN_CONTRADICTION = 1.0
 """The evidence from which a pose that the scan does not support is known to be wrong."""
+ROUGH_SURVEY = 0.07
+"""Metres by which each trunk is taken to be wrong, where none fit closely."""
 FIRST_PAUSE = 0.25
 """Seconds between searches. It doubles while they find nothing."""
 MAX_PAUSE = 4.0
@@ -83,6 +85,8 @@ class Relocalisation:
             candidates += search(seen, known)
             best = _clear_best(candidates, hint, known)
 
+        if best is None and known.is_wood and known.trunk_std_dev < ROUGH_SURVEY:
+            best = _search_rough_map(seen, known, hint)
         if self._is_confirmed(best, hint.centre):
             return Verdict.REPLACED, best
         has_rival = max(each.fit.score for each in candidates) >= here.fit.score + MIN_LEAD
@@ -105,6 +109,18 @@ class Relocalisation:
         if is_told and fit.unexplained > 0 and contradicted > 0:
             return True
         return contradicted >= (MIN_CONTRADICTION if fit.unexplained else 2 * MIN_CONTRADICTION)
+
+
+def _search_rough_map(seen: ScanFeatures, known: MapFeatures, hint: Window) -> Candidate | None:
+    """Many trunks can tell the pose on a map that places each of them badly; that is then noted."""
+    if len(seen.trunk_faces) < AMPLE_SUPPORT - 1:
+        return None
+    rough = known.roughened(ROUGH_SURVEY)
+    best = _clear_best(search(seen, rough, hint) + search(seen, rough), hint, rough)
+    if best is None or best.fit.support < AMPLE_SUPPORT:
+        return None
+    known.trunk_std_dev = ROUGH_SURVEY
+    return best
 
 
 def _clear_best(candidates: list[Candidate], hint: Window, known: MapFeatures) -> Candidate | None:

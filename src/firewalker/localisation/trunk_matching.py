@@ -13,10 +13,12 @@ from firewalker.transform import Transform
 
 RANGE_NOISE = 0.015
 """Metres: the standard deviation of one ray's range."""
-BEARING_NOISE = 0.003
+BEARING_NOISE = 0.002
 """Radians: that of a ray's direction, after deskewing."""
 GATE = 3.5
 """Standard deviations within which a trunk in the scan can be one on the map."""
+MEDIAN_CHI_SQUARED = 2 * math.log(2)
+"""The median of the squared Mahalanobis distance in the plane."""
 MAX_GATE = 0.5
 """Metres. A robot that is less sure than this searches for its pose, and does not guess a pair."""
 SURE_RANGE_SHARE = 0.75
@@ -42,6 +44,8 @@ class TrunkMatches(NamedTuple):
     """The scan's trunks that are none on the map."""
     missing: NDArray[np.intp]
     """The map's trunks that rays passed straight through."""
+    share_too_far: float = 0.5
+    """Of the trunks near one on the map, those further from it than half are expected to be."""
 
 
 def match_trunks(
@@ -60,7 +64,7 @@ def match_trunks(
     expected_faces = expected * (1 - DEPTH_OF_CENTRE * radii / np.maximum(abs(expected), 1e-6))
     nearest = abs(faces[:, None] - expected_faces).argmin(axis=1)
 
-    centres, along, across = _centres(seen, radii[nearest], known.trunk_std_dev)
+    centres, along, across = _centres(seen, radii[nearest], known.radius_std_dev)
     # The offset's real part is along the line of sight, and its imaginary part across it.
     offsets = (expected[nearest] - centres) * abs(centres) / centres
     shared = std_dev**2 + known.trunk_std_dev**2
@@ -68,7 +72,7 @@ def match_trunks(
     across_variance = across**2 + shared + (yaw_std_dev * abs(centres)) ** 2
     mahalanobis = offsets.real**2 / along_variance + offsets.imag**2 / across_variance
     least_radii = (seen.trunk_rays - 1) * seen.ray_spacing * abs(faces) / 2
-    is_too_thick = least_radii > radii[nearest] + GATE * known.trunk_std_dev
+    is_too_thick = least_radii > radii[nearest] + GATE * known.radius_std_dev
     is_pair = (mahalanobis < GATE**2) & (abs(offsets) < MAX_GATE) & ~is_too_thick
 
     # Where two claim one landmark, the nearer has it.
@@ -76,6 +80,7 @@ def match_trunks(
     pairs = by_fit[np.unique(nearest[by_fit], return_index=True)[1]]
     is_missing = _are_seen_through(seen, expected, radii)
     is_missing[nearest[pairs]] = False
+    near = mahalanobis[abs(offsets) < MAX_GATE]
     return TrunkMatches(
         landmarks=nearby[nearest[pairs]],
         centres=centres[pairs] + seen.origin,
@@ -84,11 +89,12 @@ def match_trunks(
         rays=seen.trunk_rays[pairs],
         unmatched=np.flatnonzero(~is_pair),
         missing=nearby[is_missing],
+        share_too_far=float(np.mean(near > MEDIAN_CHI_SQUARED)) if len(near) > 2 else 0.5,
     )
 
 
 def _centres(
-    seen: ScanFeatures, mapped_radii: NDArray, map_std_dev: float
+    seen: ScanFeatures, mapped_radii: NDArray, radius_std_dev: float
 ) -> tuple[Points, NDArray, NDArray]:
     """Each centre from the lidar, and its standard deviations along and across the line of sight.
 
@@ -99,11 +105,11 @@ def _centres(
     spacing = seen.ray_spacing * ranges
     least = (seen.trunk_rays - 1) * spacing / 2
     radii = np.clip(mapped_radii, least, least + spacing)
-    mismatch = np.minimum(abs(mapped_radii - radii), 4 * map_std_dev)
+    mismatch = np.minimum(abs(mapped_radii - radii), 4 * radius_std_dev)
     centres = faces * (1 + DEPTH_OF_CENTRE * radii / ranges)
 
     sampling = 0.25 * radii / seen.trunk_rays
-    along = np.sqrt(RANGE_NOISE**2 / seen.trunk_rays + sampling**2 + map_std_dev**2 + mismatch**2)
+    along = np.sqrt(RANGE_NOISE**2 / seen.trunk_rays + sampling**2 + radius_std_dev**2 + mismatch**2)
     across = np.sqrt(spacing**2 / 20 + (BEARING_NOISE * ranges) ** 2 + (mismatch / 2) ** 2)
     return centres, along, across
 
