@@ -9,8 +9,9 @@ from firewalker.grid.costmap import CostmapOptions
 from firewalker.hexapod.model import Hexapod
 from firewalker.localisation.odometry_noise import OdometryError
 from firewalker.localisation.pose_estimate import PoseEstimate
-from firewalker.navigation.obstacle_detector import SURE_EVIDENCE
+from firewalker.navigation.obstacle_detector import SCANS_TO_CONFIRM
 from firewalker.navigation.obstacle_layer import CLEARING_SCANS, ObstacleLayer
+from firewalker.navigation.status import StopCause
 from firewalker.sensors.placed_scan import place
 from firewalker.sensors.scan import Scan
 from firewalker.transform import Transform
@@ -33,7 +34,7 @@ def give(obstacle_layer, scan, base=STANDING, mount=ABOVE):
     obstacle_layer.update([place(scan, mount, estimate.odometry)], estimate)
 
 
-def see(obstacle_layer, ranges, base=STANDING, mount=ABOVE, times=SURE_EVIDENCE, limit=2.0):
+def see(obstacle_layer, ranges, base=STANDING, mount=ABOVE, times=SCANS_TO_CONFIRM, limit=2.0):
     """Rays a quarter turn apart, from straight ahead; gives the obstacles' centres."""
     for _ in range(times):
         give(obstacle_layer, Scan(0, np.float32(ranges), 0.0, math.pi / 2, 0.1, limit), base, mount)
@@ -137,3 +138,78 @@ def test_refused_settings_leave_it_working():
             fw.GridMap(np.zeros((1200, 1200), np.int8), 0.005), CostmapOptions(robot_radius=9)
         )
     assert see(obstacle_layer, [1.0]) == [[1, 0]]
+
+
+def ring(*things, fill=math.inf):
+    """360 rays from straight ahead; each thing is its first ray and its ranges."""
+    ranges = np.full(360, fill, np.float32)
+    for first, values in things:
+        ranges[np.arange(first, first + len(values)) % 360] = values
+    return Scan(0, ranges, 0.0, math.tau / 360, 0.1, 8.0)
+
+
+def wall(distance, degrees):
+    return -degrees, distance / np.cos(np.radians(np.arange(-degrees, degrees + 1)))
+
+
+def obstacles(obstacle_layer):
+    return int(np.sum(obstacle_layer.costmap.levels == 100))
+
+
+def test_rain_marks_nothing_and_a_post_is_marked_by_its_first_scan():
+    rng, obstacle_layer = np.random.default_rng(0), layer_on()
+    for _ in range(300):
+        drops = [(ray, [rng.uniform(0.1, 8)]) for ray in np.flatnonzero(rng.random(360) < 0.01)]
+        give(obstacle_layer, ring(*drops))
+        assert obstacle_layer.costmap is obstacle_layer.static
+    give(obstacle_layer, ring((-4, [2.0] * 9)))
+    assert obstacles(obstacle_layer) >= 3
+
+
+def test_a_wide_surface_is_taken_for_a_hillside_until_it_is_too_near_for_one():
+    obstacle_layer = layer_on()
+    for _ in range(10):
+        give(obstacle_layer, ring(wall(1.5, 70)))
+    assert obstacles(obstacle_layer) == 0
+    for _ in range(SCANS_TO_CONFIRM):
+        give(obstacle_layer, ring(wall(0.7, 70)))
+    assert obstacles(obstacle_layer) > 30
+
+
+def test_where_the_map_has_heights_a_wide_surface_is_marked_at_once():
+    obstacle_layer = layer_on(replace(FLOOR, layers={"elevation": np.zeros((61, 61), "f4")}))
+    give(obstacle_layer, ring(wall(1.5, 50)))
+    assert obstacles(obstacle_layer) > 30
+
+
+def test_a_mapped_trunk_seen_from_a_slightly_wrong_pose_is_not_marked_again():
+    occupancy = FLOOR.occupancy.copy()
+    occupancy[29:32, 50:52] = 100  # its near side is at x = 1.95
+    obstacle_layer = layer_on(replace(FLOOR, occupancy=occupancy))
+    for _ in range(10):
+        give(obstacle_layer, ring((-3, [1.77] * 7)))
+    assert obstacle_layer.costmap is obstacle_layer.static
+
+
+@pytest.mark.parametrize("no_return", [math.inf, 0.0, math.nan, 9.0])
+def test_no_return_clears_in_a_clearing_but_is_a_blind_lidar_in_a_room(no_return):
+    room = np.pad(FLOOR.occupancy[1:-1, 1:-1], 1, constant_values=100)
+    for grid, is_blind in ((FLOOR, False), (replace(FLOOR, occupancy=room), True)):
+        obstacle_layer = layer_on(grid)
+        give(obstacle_layer, ring((-4, [1.0] * 9), fill=no_return))
+        for _ in range(6):
+            give(obstacle_layer, ring(fill=no_return))
+        assert (obstacle_layer.status.stop_cause is StopCause.BLIND) == is_blind
+        assert (obstacle_layer.costmap.levels[30, 40] == 100) == is_blind
+
+
+def test_an_uncertain_pose_widens_the_margin_until_it_is_certain_again():
+    obstacle_layer = layer_on()
+    see(obstacle_layer, [1.0])
+    estimate = PoseEstimate(Transform(), 1, is_corrected=False)
+    blocked = []
+    for std_dev in (0.0, 0.03, 0.12, 0.0):
+        estimate.on_odometry(0, STANDING, OdometryError(std_dev))
+        obstacle_layer.update([], estimate)
+        blocked.append(int(obstacle_layer.costmap.blocked[30].sum()))
+    assert blocked == [7, 7, 11, 7]

@@ -16,7 +16,7 @@ from firewalker.grid.geometry import GridMap, rotation
 from firewalker.hexapod.model import Hexapod
 from firewalker.localisation.map_features import MapFeatures
 from firewalker.localisation.odometry_noise import OdometryError, OdometryNoise
-from firewalker.localisation.pose_search import Window
+from firewalker.localisation.pose_search import Candidate, Window
 from firewalker.localisation.relocalisation import Relocalisation, Verdict
 from firewalker.localisation.scan_features import ScanFeatures, scan_features
 from firewalker.localisation.scan_fit import ScanFit, fit_scan
@@ -42,6 +42,8 @@ WALL_ERROR_SHARE = 0.3
 """The share of the walls' error on the map that shifts the pose; opposite walls cancel the rest."""
 WALL_ERROR_RATE = 0.1
 """The weight of each scan in the running mean of that error."""
+MAX_OVERTRUST = 1.6
+"""Times by which the map may prove worse than the graph has taken it to be."""
 MIN_AGREEMENT = 0.4
 """A scan whose share of evidence for the pose is less does not fit."""
 MISFITS_IN_A_ROW = 3
@@ -173,7 +175,7 @@ class Localiser:
     def _start(self, seen: ScanFeatures, stated: OdometryError) -> None:
         told = self._odom_origin @ self._odometry
         std_devs = np.array(TOLD_STD_DEV)
-        if self._has_walked:
+        if self._has_walked and stated.position > 2 * TOLD_STD_DEV[0]:
             std_devs = np.maximum(std_devs, (stated.position, stated.position, stated.yaw))
         self._smoother = Smoother(told, np.diag(std_devs**2))
         self._relocalise(seen, self._smoother)
@@ -189,6 +191,7 @@ class Localiser:
         if fits and (len(fit.trunks.landmarks) or fit.walls.information.any()):
             smoother.update(step, noise, fit, self._known)
             self._on_match(smoother, fit)
+            self._adapt_to_map(smoother, fit)
         else:
             smoother.update(step, drift, None, self._known)
         self._misfits = 0 if fits else self._misfits + 1
@@ -196,16 +199,34 @@ class Localiser:
             self._relocalise(seen, smoother)
 
     def _fits(self, fit: ScanFit) -> bool:
-        against = fit.unexplained + self._relocalisation.contradicted(fit)
-        return against < 1 or fit.support >= MIN_AGREEMENT * (fit.support + against)
+        """Things that are on no map matter little while some of the map still fits closely."""
+        contradicted = self._relocalisation.contradicted(fit)
+        against = fit.unexplained + contradicted
+        if against < 1:
+            return True
+        is_only_cluttered = contradicted < 1 and fit.support >= 1.5
+        needed = MIN_AGREEMENT / 2 if is_only_cluttered else MIN_AGREEMENT
+        return fit.support >= needed * (fit.support + against)
 
     def _on_match(self, smoother: Smoother, fit: ScanFit) -> None:
         self._matched_at = self._time
         self._relocalisation.on_match(fit)
-        self._known.adapt(fit.trunks.share_too_far)
         self._wall_error += WALL_ERROR_RATE * (fit.walls.map_error - self._wall_error)
         if _largest_std_dev(smoother.covariance) < PINNED_DOWN:
             self._noise.on_fix(self._odometry, smoother.pose)
+
+    def _adapt_to_map(self, smoother: Smoother, fit: ScanFit) -> None:
+        """A graph that has trusted the map too much would stay too sure, so it starts again."""
+        known = self._known
+        known.adapt(fit.trunks.share_too_far)
+        if known.trunk_std_dev > MAX_OVERTRUST * smoother.least_trunk_std_dev:
+            self._restart(Candidate(smoother.pose, fit))
+
+    def _restart(self, found: Candidate) -> Smoother:
+        std_devs = np.array(FOUND_STD_DEV) + self._known.trunk_std_dev
+        self._smoother = Smoother(found.pose, np.diag(std_devs**2))
+        self._smoother.update(Transform(), 1e-6 * np.eye(3), found.fit, self._known)
+        return self._smoother
 
     def _relocalise(self, seen: ScanFeatures, smoother: Smoother) -> None:
         is_told = self._matched_at == -math.inf
@@ -216,10 +237,8 @@ class Localiser:
             hint = Window(smoother.pose, max(reach, TOLD_REACH), max(hint.turn, TOLD_TURN))
         verdict, found = self._relocalisation.run(seen, self._known, hint, self._time, is_told)
         if found:
-            self._smoother = Smoother(found.pose, np.diag(np.square(FOUND_STD_DEV)))
-            self._smoother.update(Transform(), 1e-6 * np.eye(3), found.fit, self._known)
             self._noise.on_jump()
-            self._on_match(self._smoother, found.fit)
+            self._on_match(self._restart(found), found.fit)
             self._searching_since = None
             self._misfits = 0
         elif verdict is Verdict.CONTRADICTED and self._searching_since is None:

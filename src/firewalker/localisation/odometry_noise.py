@@ -79,6 +79,8 @@ class OdometryNoise:
         distance = abs(step.xy)
         slip = self._slip * distance + MIN_SLIP * abs(step.yaw) / 4
         veer = max(self._stated_veer, MIN_VEER * (distance + abs(step.yaw)))
+        if self._slip_squared is None and self._stated.position:
+            veer = 0.0  # the stated slip holds what the heading adds
         variances, axes = np.linalg.eigh(covariance[:2, :2])
         noise = MIN_STEP_NOISE**2 * np.eye(3)
         noise[:2, :2] += (axes * (2 * np.sqrt(variances) * slip + slip**2)) @ axes.T

@@ -102,10 +102,12 @@ class Relocalisation:
         return is_repeated or best.fit.support >= AMPLE_SUPPORT or is_same(pose, best.pose)
 
     def _is_contradicted(self, fit: ScanFit, is_told: bool) -> bool:
-        """Things that are on no map do not contradict a pose that earlier scans have confirmed."""
+        """A few things that are on no map do not contradict a pose that earlier scans have confirmed."""
         contradicted = self.contradicted(fit)
         if fit.support >= contradicted + fit.unexplained / 2:
             return False
+        if fit.unexplained >= AMPLE_SUPPORT:
+            return True
         if is_told and fit.unexplained > 0 and contradicted > 0:
             return True
         return contradicted >= (MIN_CONTRADICTION if fit.unexplained else 2 * MIN_CONTRADICTION)

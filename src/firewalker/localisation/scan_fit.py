@@ -85,6 +85,9 @@ def fit_scan(
 
 
 def _are_off_the_map(points: Points, known: MapFeatures, pose: Transform) -> NDArray[np.bool_]:
+    """Whether each point lies where the map has open ground. An empty map claims none."""
     field, distances = known.distance_field
     in_map = pose.xy + points * cmath.rect(1, pose.yaw)
-    return distances.flat[field.flat_cells(in_map)] > EXPLAINED_WITHIN
+    cells = field.flat_cells(in_map)
+    is_open = (field.occupancy.flat[cells] > 0) & (distances.flat[cells] > EXPLAINED_WITHIN)
+    return is_open & (not known.is_empty)

@@ -5,6 +5,7 @@ many scans see that trunk, and the covariance stays honest.
 """
 
 import cmath
+import math
 
 import gtsam
 import numpy as np
@@ -30,6 +31,8 @@ class Smoother:
     def __init__(self, pose: Transform, covariance: Matrix) -> None:
         self.pose = pose
         self.covariance = covariance
+        self.least_trunk_std_dev = math.inf
+        """Metres: the most that the map has been trusted in this graph."""
         self._smoother = gtsam.IncrementalFixedLagSmoother(0.5, _solver_settings())
         self._huber = gtsam.noiseModel.mEstimator.Huber.Create(HUBER_THRESHOLD)
         self._expiries: dict[int, int] = {}
@@ -86,6 +89,7 @@ class Smoother:
         for landmark in trunks.landmarks.tolist():
             if landmark not in self._expiries:
                 centre = np.array([known.trunks[landmark].real, known.trunks[landmark].imag])
+                self.least_trunk_std_dev = min(self.least_trunk_std_dev, known.trunk_std_dev)
                 values.insert(L(landmark), centre)
                 factors.add(gtsam.PriorFactorPoint2(L(landmark), centre, noise))
             self._expiries[landmark] = self._updates + LANDMARK_LIFETIME

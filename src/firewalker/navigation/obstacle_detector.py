@@ -32,8 +32,10 @@ HILLSIDE_RETURNS = 12
 """Returns that may be from a hillside, from which bumps are expected in the beam too."""
 HILLSIDE_MEMORY = 20
 """Scans for which that holds."""
-SURE_EVIDENCE = 3
-"""A thing needs so many neighbouring returns in one scan, or a return in so many scans running."""
+RETURNS_TO_CONFIRM = 3
+"""A thing needs so many neighbouring returns in one scan,"""
+SCANS_TO_CONFIRM = 4
+"""or else a return in so many scans running."""
 SAME_PLACE = 0.08
 """Metres within which a return confirms one of the scan before."""
 
@@ -74,7 +76,7 @@ class ObstacleDetector:
         near_map = segments.total(from_map < slack + TRUNK_MATCH_DISTANCE) > segments.counts / 2
         is_misplaced = near_map & (segments.widths < MAX_OBJECT_WIDTH) & (segments.free_ends > 0)
         is_new &= ~segments.of_rays(is_misplaced)
-        is_sure = segments.of_rays(segments.counts >= SURE_EVIDENCE)
+        is_sure = segments.of_rays(segments.counts >= RETURNS_TO_CONFIRM)
         if not knows_ground:
             is_new &= self._are_upright(placed, segments, is_mapped)
             is_sure &= self._scans_since_hillside >= HILLSIDE_MEMORY
@@ -118,7 +120,7 @@ class ObstacleDetector:
         ranges = placed.scan.ranges
         is_steep = segments.total(ranges < nearest_ground) > 0
 
-        is_hillside = ~(is_bounded | is_steep) & (segments.counts >= SURE_EVIDENCE)
+        is_hillside = ~(is_bounded | is_steep) & (segments.counts >= RETURNS_TO_CONFIRM)
         self._scans_since_hillside += 1
         if segments.counts[is_hillside].sum() >= HILLSIDE_RETURNS:
             self._scans_since_hillside = 0
@@ -129,7 +131,7 @@ class ObstacleDetector:
         is_same = abs(candidates[:, None] - self._candidates) < SAME_PLACE
         self._scans_running = 1 + (is_same * self._scans_running).max(axis=1, initial=0)
         self._candidates = candidates
-        return self._scans_running >= SURE_EVIDENCE
+        return self._scans_running >= SCANS_TO_CONFIRM
 
 
 @allocating
