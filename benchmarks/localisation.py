@@ -122,7 +122,9 @@ def rough_map(seeds, args):
         for shape in world.obstacles:
             if shape.kind == "trunk":
                 shift = np.append(random.normal(0, 0.07, 2), 0)
-                shape = replace(shape, start=tuple(shift + shape.start), end=tuple(shift + shape.end))
+                shape = replace(
+                    shape, start=tuple(shift + shape.start), end=tuple(shift + shape.end)
+                )
             standing.append(shape)
         runs.append(cross(seed, replace(world, obstacles=tuple(standing))))
     return crossings_summary(runs)

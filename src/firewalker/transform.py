@@ -58,7 +58,7 @@ class Transform(NamedTuple):
         return np.asarray(points) @ np.array(axes) + self.position
 
     def toward(self, other: "Transform", share: float) -> "Transform":
-        """The pose at `share`, from 0 to 1, of the way to a nearby one."""
+        """The pose at `share` of the way to a nearby one; over 1 goes beyond it."""
         x, y, z = (a + share * (b - a) for a, b in zip(self.position, other.position, strict=True))
         pairs = list(zip(self.rotation, other.rotation, strict=True))
         # A quaternion and its negative are the same rotation.

@@ -58,7 +58,7 @@ def test_a_range_marks_and_only_seeing_through_clears(value, after):
     obstacle_layer = layer_on()
     assert see(obstacle_layer, [value if value != 1.8 else math.nan]) == []
     assert see(obstacle_layer, [1.0]) == [[1, 0]]
-    assert see(obstacle_layer, [value], times=CLEARING_SCANS) == after
+    assert see(obstacle_layer, [value], times=max(CLEARING_SCANS, SCANS_TO_CONFIRM)) == after
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_updates_by_window_equal_inflating_the_whole_map():
     rng, obstacle_layer = np.random.default_rng(0), layer_on()
     for _ in range(60):
         base = Transform.from_rpy((*rng.uniform(-3, 3, 2), 0.13), 0, 0, rng.uniform(0, 6))
-        see(obstacle_layer, rng.uniform(0.3, 2.3, 4), base, times=3)
+        see(obstacle_layer, rng.uniform(0.3, 2.3, 4), base)
         marked = replace(FLOOR, occupancy=(obstacle_layer.costmap.levels == 100) * np.int8(100))
         assert np.array_equal(obstacle_layer.costmap.levels, fw.Costmap.from_map(marked).levels)
     assert marked.occupancy.any()

@@ -205,19 +205,6 @@ def test_a_sensor_that_fails_without_falling_silent_stops_the_robot(robot, troub
     assert abs(robot.here - failed_at) < 0.7
 
 
-def test_a_huge_cmd_vel_is_scaled_down(robot):
-    twist = Twist()
-    twist.linear.x = twist.linear.y = 1.7e308
-    robot.probe.seen["base_cmd_vel"].clear()
-    robot.probe.publish("cmd_vel", twist)
-    sent = robot.probe.until(
-        lambda: [m for m in robot.probe.seen["base_cmd_vel"] if m.linear.y > 0.2]
-    )
-    assert sent[0].linear.x == pytest.approx(sent[0].linear.y)
-    assert sent[0].linear.x < 0.3
-    robot.probe.until(lambda: robot.probe.last("base_cmd_vel").linear.y == 0)
-
-
 def test_a_wrong_initialpose_and_a_restart_both_end_at_the_true_pose(robot):
     probe = robot.probe
     told = PoseWithCovarianceStamped()
@@ -231,3 +218,16 @@ def test_a_wrong_initialpose_and_a_restart_both_end_at_the_true_pose(robot):
     probe.nodes.start("localiser")
     until_ready(probe)
     assert believed(probe) == pytest.approx(robot.here, abs=0.04)
+
+
+def test_a_huge_cmd_vel_is_scaled_down(robot):
+    twist = Twist()
+    twist.linear.x = twist.linear.y = 1.7e308
+    robot.probe.seen["base_cmd_vel"].clear()
+    robot.probe.publish("cmd_vel", twist)
+    sent = robot.probe.until(
+        lambda: [m for m in robot.probe.seen["base_cmd_vel"] if m.linear.y > 0.2]
+    )
+    assert sent[0].linear.x == pytest.approx(sent[0].linear.y)
+    assert sent[0].linear.x < 0.3
+    robot.probe.until(lambda: robot.probe.last("base_cmd_vel").linear.y == 0)

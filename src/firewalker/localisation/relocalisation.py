@@ -102,7 +102,7 @@ class Relocalisation:
         return is_repeated or best.fit.support >= AMPLE_SUPPORT or is_same(pose, best.pose)
 
     def _is_contradicted(self, fit: ScanFit, is_told: bool) -> bool:
-        """A few things that are on no map do not contradict a pose that earlier scans have confirmed."""
+        """A few things that are on no map do not contradict a pose that scans have confirmed."""
         contradicted = self.contradicted(fit)
         if fit.support >= contradicted + fit.unexplained / 2:
             return False
@@ -115,7 +115,7 @@ class Relocalisation:
 
 def _search_rough_map(seen: ScanFeatures, known: MapFeatures, hint: Window) -> Candidate | None:
     """Many trunks can tell the pose on a map that places each of them badly; that is then noted."""
-    if len(seen.trunk_faces) < AMPLE_SUPPORT - 1:
+    if min(len(seen.trunk_faces), len(known.trunks)) < AMPLE_SUPPORT - 1:
         return None
     rough = known.roughened(ROUGH_SURVEY)
     best = _clear_best(search(seen, rough, hint) + search(seen, rough), hint, rough)
@@ -135,6 +135,8 @@ def _clear_best(candidates: list[Candidate], hint: Window, known: MapFeatures) -
     def merit(candidate: Candidate) -> float:
         return candidate.fit.score + bonus(candidate)
 
+    if not candidates:
+        return None
     best = max(candidates, key=merit)
     fit = best.fit
     rivals = [merit(each) for each in candidates if not is_same(each.pose, best.pose)]

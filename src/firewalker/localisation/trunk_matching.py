@@ -109,7 +109,8 @@ def _centres(
     centres = faces * (1 + DEPTH_OF_CENTRE * radii / ranges)
 
     sampling = 0.25 * radii / seen.trunk_rays
-    along = np.sqrt(RANGE_NOISE**2 / seen.trunk_rays + sampling**2 + radius_std_dev**2 + mismatch**2)
+    by_noise = RANGE_NOISE**2 / seen.trunk_rays + sampling**2
+    along = np.sqrt(by_noise + radius_std_dev**2 + mismatch**2)
     across = np.sqrt(spacing**2 / 20 + (BEARING_NOISE * ranges) ** 2 + (mismatch / 2) ** 2)
     return centres, along, across
 

@@ -36,11 +36,13 @@ class OdometrySample(NamedTuple):
 
 
 class OdometryInput:
-    """Reads the topic `odom`. A message that is refused shows in the node's diagnostics."""
+    """Reads the topic `odom`."""
 
     def __init__(self, node: BaseNode, frames: RobotFrames, base_frame: str, depth: int) -> None:
         """With a `depth` over 1, for placing scans, planar odometry takes its tilt from the IMU."""
         self.frame = "odom"
+        self.problem = ""
+        """Why the latest message was refused; empty if it was not."""
         self._node = node
         self._frames = frames
         self._base_frame = base_frame
@@ -62,8 +64,9 @@ class OdometryInput:
         for message in self._messages.take():
             try:
                 samples.append(self._read(message))
+                self.problem = ""
             except BadInput as refusal:
-                self._node.report_error(str(refusal))
+                self.problem = str(refusal)
         if samples and self._needs_tilt and self._planar_messages >= PLANAR_MESSAGES:
             self._read_imu(samples[-1].stamp / 1e9)
             return [self._tilted(sample) for sample in samples]

@@ -76,8 +76,9 @@ class PoseSource:
     @property
     def problem(self) -> str:
         """Why there is no pose, or none to trust; empty if there is one."""
-        if self._tf_problem or self.estimate.has_pose:
-            return self._tf_problem
+        problem = self._odometry.problem if self._odometry else self._tf_problem
+        if problem or self.estimate.has_pose:
+            return problem
         return "Waiting for the localiser." if self.estimate.odometry else "Waiting for odometry."
 
     @property

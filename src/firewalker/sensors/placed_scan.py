@@ -8,14 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firewalker.sensors.clock_offset import ClockOffset
-from firewalker.sensors.pose_history import PoseHistory
+from firewalker.sensors.pose_history import MAX_EXTRAPOLATION, PoseHistory
 from firewalker.sensors.scan import Scan
 from firewalker.transform import Transform
 
 POSES_PER_SWEEP = 6
 """The lidar's pose is looked up so often, and interpolated for the rays between."""
-POSE_SLACK = 0.025
-"""Seconds by which a scan may reach beyond the poses that are known."""
 MAX_WAITING = 8
 """Scans that may wait for their poses."""
 
@@ -83,8 +81,10 @@ class ScanQueue:
         while self._waiting:
             scan, mount = self._waiting[0]
             lead = scan.end_time - self._poses.latest_time
-            if POSE_SLACK < lead < 1:  # a greater lead is left from before the clock went back
+            if (
+                MAX_EXTRAPOLATION < lead < 1
+            ):  # a greater lead is left from before the clock went back
                 return
             self._waiting.popleft()
-            if lead < 1 and scan.end_time >= self._poses.earliest_time - POSE_SLACK:
+            if lead < 1 and scan.end_time >= self._poses.earliest_time - MAX_EXTRAPOLATION:
                 yield place(scan, mount, self._poses)

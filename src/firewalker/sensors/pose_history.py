@@ -5,6 +5,9 @@ from collections import deque
 
 from firewalker.transform import Transform
 
+MAX_EXTRAPOLATION = 0.025
+"""Seconds."""
+
 
 class PoseHistory:
     """Poses of `base_link` in one frame, by their time in seconds."""
@@ -40,12 +43,11 @@ class PoseHistory:
         self._poses.append(pose)
 
     def at(self, time: float) -> Transform:
-        """The pose interpolated to `time`; outside the history, that at its nearer end."""
-        if time >= self._times[-1]:
-            return self._poses[-1]
-        after = bisect_left(self._times, time)
-        if after == 0 or self._times[after] == time:
-            return self._poses[after]
+        """The pose interpolated to `time`. The last step is carried on, but at most once more."""
+        after = min(bisect_left(self._times, time), len(self._times) - 1)
         start = self._times[after - 1]
-        share = (time - start) / (self._times[after] - start)
-        return self._poses[after - 1].toward(self._poses[after], share)
+        end = self._times[after]
+        if after == 0 or time == end or start == end:
+            return self._poses[after]
+        share = (min(time, end + MAX_EXTRAPOLATION) - start) / (end - start)
+        return self._poses[after - 1].toward(self._poses[after], min(share, 2.0))
