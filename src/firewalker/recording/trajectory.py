@@ -47,7 +47,7 @@ class Trajectory:
         """Raises `BadInput` for a recording with fewer than two poses."""
         track = recording.track
         if len(track.poses) < 2:
-            why = "" if recording.is_whole else "ends early and "
+            why = "" if recording.is_whole else "ends early or is damaged, and "
             raise BadInput(f"{recording.file} {why}holds no odometry; record a running robot.")
         arrivals = np.array(track.arrivals)
         steps = np.diff(track.stamps if any(track.stamps) else arrivals / 1e9)

@@ -21,6 +21,7 @@ from firewalker.errors import BadInput, FirewalkerError
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.robot import JOINTS, LEGS, LINKS, Wire
 from firewalker.job import Progress
+from firewalker.outputs import UPDATED_FILE, Output, check_outputs
 from firewalker.resources import find, share
 from firewalker.stack.settings import BodySettings, BusSettings
 
@@ -145,6 +146,7 @@ def _calibrate(args: argparse.Namespace, settings: BodySettings) -> Result:
             f"{path} holds a real calibration; rehearse on a copy with 'calibrated: false'."
         )
     check_baud(settings.wiring())
+    check_outputs([Output(path, UPDATED_FILE)])
     legs = [args.leg] if args.leg else LEGS
     with _bench(settings) as (bench, owner):
         owner.answer("Rest the chassis on a box, with the legs hanging free; then press Enter.")

@@ -81,7 +81,8 @@ def encode_gif(trajectory: Trajectory, job: Job) -> bytes:
         frame.paste(_shrunk(close_up.draw(snapshot, pose, ground)), (SIDE + GAP, 0))
         pen = ImageDraw.Draw(frame)
         line = SIDE + CAPTION_HEIGHT // 2
-        pen.text((GAP, line), _caption(snapshot.status)[:78], PLANNED_COLOUR, font, "lm")
+        if recording["nav_status"].arrivals:
+            pen.text((GAP, line), _caption(snapshot.status)[:78], PLANNED_COLOUR, font, "lm")
         clock = (
             f"{f'×{speed_up:.0f}   ' if speed_up >= 1.5 else ''}{trajectory.seconds[index]:.0f} s"
         )
