@@ -55,6 +55,9 @@ def summarise_walk(outcome: Outcome, picture: Output | None = None) -> Result:
         headline += f" in {figures['simulator']}, with {figures['planner']}"
         lines = _figure_lines(figures)
 
+    if figures["arrived"] and outcome.pose_error:
+        lines.append(f"  sure within {100 * outcome.pose_error:.1f} cm, as two standard deviations")
+
     text = "\n".join([f"{headline}.", *lines])
     status = outcome.status
     if figures["arrived"]:
@@ -91,10 +94,13 @@ def with_picture(result: Result, figure: Any, picture: Output) -> Result:
 def _figure_lines(figures: dict[str, Any]) -> list[str]:
     metres = figures["distance_m"]
     seconds = figures["sim_seconds"]
-    return [
+    lines = [
         f"  walked      {metres:.2f} m in {seconds:.1f} s ({metres / max(seconds, 1):.2f} m/s)",
         f"  goal error  {100 * figures['final_error_m']:.1f} cm",
         f"  off path    {100 * figures['max_cross_track_m']:.1f} cm at most",
         f"  collisions  {figures['collisions']}",
         f"  falls       {figures['falls']}",
     ]
+    if figures["sensors"] != "ideal" and figures["pose_rms_m"] is not None:
+        lines.insert(3, f"  pose error  {100 * figures['pose_rms_m']:.1f} cm RMS")
+    return lines

@@ -85,7 +85,9 @@ class GoalClient:
         if outcome.status.goal_id != goal_id:
             outcome.status = NavStatus(GoalState.CANCELLED, "Another goal took its place.")
 
-        outcome.tolerance = self._gait_status.tolerance if self._gait_status else 0.0
+        if self._gait_status:
+            outcome.tolerance = self._gait_status.tolerance
+            outcome.pose_error = self._gait_status.pose_error
         for message in self._costmap.take():
             outcome.costmap = read_costmap(message)
         if self._score_is_ours:

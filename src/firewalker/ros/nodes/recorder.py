@@ -32,7 +32,7 @@ EVERY_MESSAGE = (
     *(topics.GOAL, topics.PLAN, topics.ODOM_ORIGIN, topics.ROBOT_DESCRIPTION, topics.DIAGNOSTICS),
     *(topics.NAV_STATUS, topics.GAIT_STATUS, topics.BODY_STATUS),
     *(topics.MISSION_STATUS, topics.PUMP_ON, topics.NOZZLE, topics.WIND),
-    topics.GROUND_TRUTH,
+    *(topics.GROUND_TRUTH, topics.LOCALISER_POSE, topics.LOCALISER_STATUS),
     *((TF, TF_STATIC) if HAS_TF else ()),
 )
 LATEST_ONLY = (
@@ -91,7 +91,7 @@ class RecorderNode(BackgroundNode[RecorderSettings]):
         origin = FrameTransform(
             settings.global_frame, "odom", Transform.planar(*settings.initial_pose)
         )
-        if settings.pose_source == "odom":
+        if settings.pose_source in ("auto", "odom"):
             self._write(topics.ODOM_ORIGIN, transform_message(origin, 0))
         while not self.closing:
             self.catch_up(executor)
@@ -117,9 +117,15 @@ class RecorderNode(BackgroundNode[RecorderSettings]):
             self._writer.add_message(self._channel(topic), arrived, data, times["source_timestamp"])
 
     def _record_pose(self) -> None:
-        if self._pose_source.update() and self._pose_source.pose:
-            head = header(self.settings.global_frame, self._pose_source.stamp)
-            self._write(POSE, pose_message(self._pose_source.pose, head))
+        """Each correction of the localiser goes into the file as a new origin of `odom`."""
+        source = self._pose_source
+        frame = self.settings.global_frame
+        is_new = source.update()
+        if source.localiser_news and source.estimate.localiser:
+            origin = FrameTransform(frame, source.odom_frame, source.estimate.correction)
+            self._write(topics.ODOM_ORIGIN, transform_message(origin, 0))
+        if is_new and source.pose:
+            self._write(POSE, pose_message(source.pose, header(frame, source.stamp)))
 
     def _write(self, topic: Topic, message: Any) -> None:
         now = time.time_ns()
