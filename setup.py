@@ -35,7 +35,7 @@ setup(
         "opencv-python-headless>=4.6",
         "scipy>=1.11",
         "rasterio>=1.3.9",
-        "gtsam>=4.3",
+        "gtsam>=4.3; platform_system != 'Windows'",  # it has no wheel there
         "pillow>=10",
         "pydantic>=2.7",
         "pyyaml>=6",

@@ -15,19 +15,19 @@ ALL_NODES = tuple(NODES)
 
 @contextmanager
 def live(names=ALL_NODES, await_robot=True, **options):
-    """Gives the supervisor, a client and an errand, once a robot that there is could walk."""
+    """Gives the supervisor, a client and a goal client, once a robot that there is could walk."""
     keep_to_loopback()
     os.environ["ROS_DOMAIN_ID"] = str(free_domain())
-    stack = Stack.gather({"headless": True, "speed": 0, "sensors": "ideal"} | options)
+    stack = Stack.gather({"headless": True, "speed": 0} | options)
     with Supervisor(stack.nodes(names), log_level="fatal") as nodes, connect() as client:
-        active = GoalClient(client, lambda _: None)
+        goals = GoalClient(client, lambda _: None)
         if await_robot and "gait_controller" in names:
-            active.await_robot(START_UP_TIMEOUT)
-        yield nodes, client, active
+            goals.await_robot(START_UP_TIMEOUT)
+        yield nodes, client, goals
 
 
 def walk(goal, **options):
     """The figures of one walk by a new stack."""
-    with live(**options) as (_, _, active):
-        active.send(goal)
-        return active.follow().figures()
+    with live(**options) as (_, _, goals):
+        goals.send(goal)
+        return goals.follow().figures()

@@ -10,10 +10,11 @@ from _parts import run_parts  # isort: skip
 import numpy as np
 import psutil
 from _live import live
-from _mischief import EAST, POSTS, WEST, Mischief, room
+from _moving_posts import EAST, POSTS, WEST, MovingPosts, room
 
 import firewalker as fw
 from firewalker.bodies.guard import BodyState, BodyStatus
+from firewalker.decoding import read_status, to_nanoseconds
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.robot import JOINTS
@@ -44,22 +45,22 @@ def obstacles(seeds, _):
     """In MuJoCo, in one process."""
     runs = []
     for seed in seeds:
-        motion, mischief = ("moves", "smooth")[seed % 2], Mischief(seed, EAST)
+        motion, moving = ("moves", "smooth")[seed % 2], MovingPosts(seed, EAST)
         stack = Stack(
             simulator="mujoco",
             headless=True,
             start=pair(WEST),
             posts=POSTS,
             motion=motion,
-            sensors="ideal",
+            sensor_seed=seed,
         )
         with Simulation(stack, World.from_map(room(seed))) as walk:
 
-            def meddle(_, walk=walk, mischief=mischief):
-                now, route = walk.readings, walk.navigator.plan.route
-                walk.body.place_posts(mischief.posts(now.time, now.pose.xy, route))
+            def move_posts(_, walk=walk, moving=moving):
+                now, route = walk.truth, walk.navigator.plan.route
+                walk.body.place_posts(moving.posts(now.time, now.pose.xy, route))
 
-            runs.append(walk.walk(pair(EAST), 200, meddle).figures())
+            runs.append(walk.walk(pair(EAST), 200, move_posts).figures())
     return tally(runs)
 
 
@@ -77,7 +78,7 @@ class Truth:
     def __init__(self, client):
         self._client, self._odometry, self._latest = (
             client,
-            PollingSubscriber(client, topics.ODOM),
+            PollingSubscriber(client, topics.GROUND_TRUTH),
             None,
         )
 
@@ -85,7 +86,7 @@ class Truth:
         for message in self._odometry.wait(0 if self._latest else 30):
             place = message.pose.pose.position
             self._latest = (
-                encoding.to_nanoseconds(message.header.stamp) / 1e9,
+                to_nanoseconds(message.header.stamp) / 1e9,
                 complex(place.x, place.y),
             )
         return self._latest
@@ -98,24 +99,24 @@ class Truth:
 def obstacles_gazebo(seeds, _):
     """Through ROS and Gazebo, to and fro in one room."""
     runs = []
-    with in_the_room(simulator="gazebo", posts=POSTS) as (_, client, active):
+    with in_the_room(simulator="gazebo", posts=POSTS) as (_, client, goals):
         truth, posts = Truth(client), client.advertise(topics.POSTS)
         for seed in seeds:
             goal = EAST if abs(truth()[1] - EAST) > 3 else WEST
-            mischief = Mischief(seed, goal)
+            moving = MovingPosts(seed, goal)
 
-            def meddle(mischief=mischief):
-                routes = active.outcome.routes
-                places = mischief.posts(*truth(), routes[-1] if routes else None)
+            def move_posts(moving=moving):
+                routes = goals.outcome.routes
+                places = moving.posts(*truth(), routes[-1] if routes else None)
                 poses = [
                     encoding.pose_message(Transform.planar(*pair(p)), encoding.header("", 0)).pose
                     for p in places
                 ]
                 posts.publish(topics.POSTS.type(poses=poses))
 
-            active.send(pair(goal))
-            client.check = meddle
-            runs.append(active.follow().figures())
+            goals.send(pair(goal))
+            client.check = move_posts
+            runs.append(goals.follow().figures())
             client.check = lambda: None
             posts.publish(topics.POSTS.type())
             truth.wait(1)
@@ -154,22 +155,22 @@ def boxes(seed):
     return fw.GridMap(np.kron(filled, np.full((20, 20), 100, np.int8)).astype(np.int8), 0.05)
 
 
-def following(active):
-    status = active.outcome.status
-    return status.state is GoalState.FOLLOWING and active.outcome.routes
+def following(goals):
+    status = goals.outcome.status
+    return status.state is GoalState.FOLLOWING and goals.outcome.routes
 
 
 def replanning(seeds, _):
     """From publishing a scan that blocks a route of 180 m, to receiving the new plan."""
     place, delays = 5.025 + 5.025j, []
-    with live(WITHOUT_BODY[:2]) as (_, client, active):
+    with live(WITHOUT_BODY[:2]) as (_, client, goals):
         robot = StandIn(client, place)
         robot.show(boxes(0))
         for seed in seeds:
             rng = np.random.default_rng(seed)
-            active.send(tuple(rng.uniform(94, 98, 2)))
-            assert client.wait(lambda: following(active), 60)
-            routes = active.outcome.routes
+            goals.send(tuple(rng.uniform(94, 98, 2)))
+            assert client.wait(lambda: following(goals), 60)
+            routes = goals.outcome.routes
             count, offset = len(routes), routes[-1].point_at(rng.uniform(1, 3)) - place
             ranges = np.full(360, np.inf, np.float32)
             ranges[(round(np.degrees(np.angle(offset))) + np.arange(-4, 5)) % 360] = abs(offset)
@@ -188,13 +189,13 @@ def stops(seeds, _):
     delays, heard = {"e_stop_periods": [], "odometry_seconds": []}, {}
 
     def hear(kind, message):
-        heard[kind] = encoding.read_status(kind, message).state
+        heard[kind] = read_status(kind, message).state
 
-    with in_the_room(simulator="mujoco", speed=1) as (_, client, active):
+    with in_the_room(simulator="mujoco", speed=1) as (_, client, goals):
         client.subscribe(topics.BODY_STATUS, lambda message: hear(BodyStatus, message))
         button = client.advertise(topics.E_STOP)
         for seed in seeds:
-            active.send(pair(EAST))
+            goals.send(pair(EAST))
             client.wait(lambda: False, np.random.default_rng(seed).uniform(0.6, 0.9))
             began = time.perf_counter()
             button.publish(topics.E_STOP.type(data=True))
@@ -203,14 +204,14 @@ def stops(seeds, _):
             client.trigger("reset_e_stop")
             client.wait(lambda: False, 0.5)
 
-    with live(WITHOUT_BODY, await_robot=False, use_sim_time=False) as (_, client, active):
+    with live(WITHOUT_BODY, await_robot=False, use_sim_time=False) as (_, client, goals):
         client.subscribe(topics.GAIT_STATUS, lambda message: hear(GaitStatus, message))
         robot = StandIn(client, WEST)
         robot.show(room(0))
         for _ in seeds:
             robot.silent = False
-            active.await_robot(60)
-            active.send(pair(EAST))
+            goals.await_robot(60)
+            goals.send(pair(EAST))
             assert client.wait(lambda: heard[GaitStatus] is WalkState.WALKING, 30)
             robot.silent = True
             assert client.wait(lambda: heard[GaitStatus] is WalkState.STOPPED, 5)
@@ -222,10 +223,10 @@ def period(seeds, _):
     """Between joint commands, by their publisher's stamps, with a large new map each second."""
     stamps, maps, episodes = [], [boxes(0), boxes(1)], 0
     options = {"await_robot": False, "use_sim_time": False, "planner": "dqn", "cell_size": 0.5}
-    with live(WITHOUT_BODY, **options) as (_, client, active):
+    with live(WITHOUT_BODY, **options) as (_, client, goals):
         robot, command = StandIn(client, 5.25 + 5.25j), topics.JOINT_COMMANDS._replace(depth=500)
         robot.show(maps[0])
-        active.await_robot(60)
+        goals.await_robot(60)
         client.create_subscription(
             command.type,
             command.name,
@@ -235,12 +236,12 @@ def period(seeds, _):
         # The planner trains on coarse cells; the gait controller is sent each map at full size.
         full_size = client.advertise(topics.COSTMAP)
         for seed in seeds:
-            if active.outcome.status.state is not GoalState.PLANNING:
+            if goals.outcome.status.state is not GoalState.PLANNING:
                 robot.show(maps[0])
                 client.wait(lambda: False, 0.3)
-                active.send((94.25 + 0.5 * (seed % 8), 96.25))
+                goals.send((94.25 + 0.5 * (seed % 8), 96.25))
             client.wait(lambda: False, 1)
-            episodes = max(episodes, active.outcome.status.episodes)
+            episodes = max(episodes, goals.outcome.status.episodes)
             grid = maps[seed % 2]
             full_size.publish(
                 encoding.grid_message(grid, grid.occupancy, encoding.header("map", 0))
@@ -262,11 +263,11 @@ def kills(seeds, _):
         score = json.loads(client.trigger("score"))
         counts.update({name: counts[name] + score[name] for name in ("collisions", "falls")})
 
-    with in_the_room(simulator="mujoco", speed=2) as (nodes, client, active):
+    with in_the_room(simulator="mujoco", speed=2) as (nodes, client, goals):
         truth, names = Truth(client), sorted(nodes.running)
         for seed in seeds:
             rng, name = np.random.default_rng(seed), names[seed % len(names)]
-            active.send(pair(EAST if truth()[1].real < 4 else WEST))
+            goals.send(pair(EAST if truth()[1].real < 4 else WEST))
             client.wait(lambda: False, rng.uniform(0, 1.5))
             if name == "body":  # its score dies with it
                 add_score()
@@ -275,7 +276,7 @@ def kills(seeds, _):
             client.wait(lambda: False, rng.uniform(0, 3))
             nodes.start(name)
             client.wait(lambda: False, 2)
-            active.await_robot(60)
+            goals.await_robot(60)
             # A robot that never had to stop walks on. One that has stopped must stay so.
             stopped = False
             for _ in range(8):
@@ -294,14 +295,14 @@ def kills(seeds, _):
 def patrol(_, __):
     """An hour of simulated laps in MuJoCo, with the lidar and a post that is moved on each leg."""
     memory, legs = [], 0
-    with in_the_room(simulator="mujoco", posts=1) as (nodes, client, active):
+    with in_the_room(simulator="mujoco", posts=1) as (nodes, client, goals):
         truth, posts = Truth(client), client.advertise(topics.POSTS)
         while truth()[0] < 3600:
             post = Transform.planar((2.3, 5.7)[legs % 2], 2.5)
             pose = encoding.pose_message(post, encoding.header("", 0)).pose
             posts.publish(topics.POSTS.type(poses=[pose]))
-            active.send(pair((EAST, WEST)[legs % 2]))
-            assert active.follow().figures()["arrived"], active.outcome.status
+            goals.send(pair((EAST, WEST)[legs % 2]))
+            assert goals.follow().figures()["arrived"], goals.outcome.status
             legs += 1
             memory.append(
                 sum(psutil.Process(p.pid).memory_info().rss for p in nodes.running.values()) / 2**20

@@ -30,20 +30,22 @@ def pace(figures):
 def demo(seeds, _):
     """Medians of whole runs in Gazebo. Planning counts from the goal, with importing torch."""
     options = demo_defaults() | {"simulator": "gazebo"}
-    planning, runs = [], {True: [], False: []}
+    planning = []
+    runs = {True: [], False: []}
     for _ in seeds:
         for lidar in runs:
-            with live(**options, lidar=lidar) as (_, client, active):
+            sensors = "realistic" if lidar else "ideal"
+            with live(**options, lidar=lidar, sensors=sensors) as (_, client, goals):
                 began = time.perf_counter()
-                active.send((9.5, 0.5))
-                client.wait(lambda active=active: active.outcome.routes, 60)
+                goals.send((9.5, 0.5))
+                client.wait(lambda goals=goals: goals.outcome.routes, 60)
                 planning.append(time.perf_counter() - began)
-                runs[lidar].append(active.follow().figures())
+                runs[lidar].append(goals.follow().figures())
     return {
         "seconds_to_trained_plan": np.median(planning),
         "speed_m_s": np.median([run["distance_m"] / run["sim_seconds"] for run in runs[True]]),
-        "times_real_time": np.median([pace(run) for run in runs[False]]),
-        "times_real_time_with_lidar": np.median([pace(run) for run in runs[True]]),
+        "times_real_time_ideal_no_lidar": np.median([pace(run) for run in runs[False]]),
+        "times_real_time": np.median([pace(run) for run in runs[True]]),
     }
 
 
@@ -103,7 +105,12 @@ def forest(seeds, _):
         start, goal = (start.real, start.imag), (goal.real, goal.imag)
         with tempfile.TemporaryDirectory() as folder:
             save_world(world, Path(folder) / "plot.yaml")
-            options = {"map": f"{folder}/plot.yaml", "start": start, "lidar": False}
+            options = {
+                "map": f"{folder}/plot.yaml",
+                "start": start,
+                "lidar": False,
+                "sensors": "ideal",
+            }
             for simulator in ("gazebo", "mujoco"):
                 paces[simulator].append(pace(walk(goal, simulator=simulator, **options)))
         stack = Stack(start=start, lidar=False, headless=True, simulator="mujoco", sensors="ideal")

@@ -215,7 +215,7 @@ class Navigator:
         is_following = self.status.state is GoalState.FOLLOWING
         has_new_costmap = self._planned_on is not self.context
         if state is WalkState.ARRIVED and is_following:
-            self._end(GoalState.ARRIVED, "Arrived.")
+            self._end(GoalState.ARRIVED, _arrival_reason(self._gait_status.pose_error))
         elif state is WalkState.STUCK and is_following:
             self._back_off(active, route, pose)
         elif state in (WalkState.WAITING, WalkState.WALKING):
@@ -390,3 +390,10 @@ class Navigator:
         if route is not None or self.plan.route is not None:
             self.plan = Plan(max(self.stamp, self.plan.stamp + 1), route)
         self.status = replace(self.status, state=state, reason=reason, plan=self.plan.stamp)
+
+
+def _arrival_reason(pose_error: float) -> str:
+    """`pose_error` is in metres, and 0 for a pose that states none."""
+    if not pose_error:
+        return "Arrived."
+    return f"Arrived, by a pose that is good to {math.ceil(100 * pose_error)} cm."

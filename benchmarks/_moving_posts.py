@@ -35,7 +35,7 @@ class Post:
     vanishes: float = math.inf
 
 
-class Mischief:
+class MovingPosts:
     """One post appears on the route, one walks across it, and one shuts the door for a while.
 
     Those that stay are kept from the goal and the door, so a path always remains in the end.
