@@ -222,7 +222,8 @@ def stops(seeds, _):
 def period(seeds, _):
     """Between joint commands, by their publisher's stamps, with a large new map each second."""
     stamps, maps, episodes = [], [boxes(0), boxes(1)], 0
-    options = {"await_robot": False, "use_sim_time": False, "planner": "dqn", "cell_size": 0.5}
+    options = {"await_robot": False, "use_sim_time": False, "cell_size": 0.5}
+    options["planner"] = "q_learning"  # which trains anew for each goal
     with live(WITHOUT_BODY, **options) as (_, client, goals):
         robot, command = StandIn(client, 5.25 + 5.25j), topics.JOINT_COMMANDS._replace(depth=500)
         robot.show(maps[0])
@@ -246,7 +247,7 @@ def period(seeds, _):
             full_size.publish(
                 encoding.grid_message(grid, grid.occupancy, encoding.header("map", 0))
             )
-    assert episodes, "the DQN never trained"
+    assert episodes, "the planner never trained"
     periods = np.diff(stamps) / 1e6
     return {
         "periods": len(periods),

@@ -4,9 +4,8 @@ import json
 
 from firewalker.fire.config import MissionConfig
 from firewalker.hexapod.robot import Robot
-from firewalker.learning.settings import Settings
+from firewalker.learning.settings import DQNSettings, PaperDQNSettings, Settings
 from firewalker.options import Options
-from firewalker.planners.dqn import DQNOptions
 from firewalker.stack.description import RobotStack, Stack
 from firewalker.stack.settings import FIXED_AT_START, NODES
 from firewalker.world.forest import ForestOptions
@@ -68,9 +67,9 @@ def page():
     stack = {name: field for name, field in RobotStack.model_fields.items() if name not in listed}
     stack |= {"use_sim_time": Stack.model_fields["use_sim_time"]}
     sections += ["## Commands and launch files only\n", table(stack) + "\n"]
-    learner = DQNOptions.model_fields
-    only_dqn = {name: learner[name] for name in learner if name not in Settings.model_fields}
-    only_dqn = {name: field for name, field in only_dqn.items() if name not in listed}
+    known = {"planner", *Settings.model_fields}
+    dense = {name: f for name, f in PaperDQNSettings.model_fields.items() if name not in known}
+    recurrent = {name: f for name, f in DQNSettings.model_fields.items() if name != "planner"}
     for title, remark, fields in (
         ("A robot's file", "The other links and mounts are like the first.", nested(Robot)),
         (
@@ -81,10 +80,11 @@ def page():
         ("A forest", "These are flags of `firewalker forest`.", ForestOptions.model_fields),
         (
             "A learner's settings",
-            "[Learning](learning.md#settings) shows how to give them.",
+            "For `q_learning` and `paper_dqn`; see [Learning](learning.md#settings).",
             Settings.model_fields,
         ),
-        ("The DQN's own settings", "These come besides a learner's.", only_dqn),
+        ("The settings of `paper_dqn`", "These come besides a learner's.", dense),
+        ("The settings of `dqn`", "It has these alone.", recurrent),
     ):
         sections += [f"## {title}\n", f"{remark}\n", table(fields) + "\n"]
     return "\n".join(sections)

@@ -1,5 +1,5 @@
 # The paper's DQN: the whole state matrix, tanh, the mean squared error and Adam.
-planner: dqn
+planner: paper_dqn
 episodes: 2000
 visited_reward: -0.25
 random_starts: false

@@ -1,3 +1,5 @@
+"""The one deep Q-learner, and the paper's dense network."""
+
 import numpy as np
 import pytest
 import torch
@@ -5,69 +7,92 @@ import torch
 import firewalker as fw
 from firewalker.errors import BadInput
 from firewalker.grid.state_matrix import state_matrix
-from firewalker.job import Job
-from firewalker.learning.network import Network
-from firewalker.planners.dqn import dqn_input
+from firewalker.learning.dqn import ReplayBuffer, States
 
 COSTMAP = fw.Costmap.from_map(fw.load_map("random:6:0.2:1"))
 START, GOAL = (5, 0), (0, 5)
 
 
-def test_gradient_and_adam_agree_with_torchs_own():
-    rng = np.random.default_rng(0)
-    inputs, targets = rng.normal(size=(9, 5)).astype("f4"), rng.normal(size=(9, 4)).astype("f4")
-    network = Network((5, 7, 6, 4), 0, "cpu", one_hot=False)
-    theirs = [tensor.clone().requires_grad_() for layer in network.layers for tensor in layer]
-    adam = torch.optim.Adam(theirs, 0.01, (0.8, 0.999), 0.1)
-    for count in range(1, 20):
-        network.backward(network.forward(inputs) - targets)
-        network.adam_step(count, 0.01, 0.8, 0.1)
-        w1, b1, w2, b2, w3, b3 = theirs
-        outputs = ((torch.tensor(inputs) @ w1 + b1).tanh() @ w2 + b2).tanh() @ w3 + b3
-        adam.zero_grad()
-        ((outputs - torch.tensor(targets)).square().sum() / 2).backward()
-        adam.step()
-    flat = torch.cat([tensor.detach().ravel() for tensor in theirs])
-    assert network.parameters.numpy() == pytest.approx(flat.numpy(), abs=1e-5)
+def learner_with(**options):
+    return fw.make_planner("paper_dqn", **options).begin(COSTMAP, START, GOAL).learner
 
 
-def test_the_shortcut_for_one_hot_inputs_changes_nothing():
-    network = Network((5, 7, 4), 0, "cpu", one_hot=False)
-    results = []
-    for inputs in (None, np.eye(5, dtype="f4")):
-        network.backward(outputs := network.forward(inputs))
-        results.append(np.append(outputs, network.gradient.numpy()))
-    assert results[0] == pytest.approx(results[1], abs=1e-6)
+@pytest.mark.parametrize("double_q", [False, True])
+def test_the_targets_are_the_textbooks(double_q):
+    learner = learner_with(double_q=double_q, discount=0.9, episodes=10**6, target_every=1000)
+    for _ in range(4):
+        learner.advance()
+    dqn = learner.dqn
+    batch = dqn.replay.sample(2000, np.random.default_rng(0))
+    after = States(batch.next_maps, batch.next_robots)
+    with torch.no_grad():
+        online, target = (dqn.q_values(after, n)[:, 0] for n in (dqn.network, dqn.target_network))
+    assert batch.terminated.any() and (online.argmax(1) != target.argmax(1)).any()
+    value = target[range(2000), online.argmax(1)] if double_q else target.amax(1)
+    expected = batch.rewards[:, 0] + 0.9 * value.numpy() * ~batch.terminated[:, 0]
+    assert dqn.targets(batch)[:, 0].numpy() == pytest.approx(expected, abs=1e-6)
 
 
-def test_the_policy_is_the_networks_output_on_the_state_matrix():
-    training = fw.make_planner("dqn").begin(COSTMAP, None, GOAL)
-    training.learner.train(Job())
-    for cell, q in zip(map(tuple, training.world.cells), training.learner.q, strict=True):
-        matrix = dqn_input(COSTMAP, cell, GOAL)
-        assert np.array_equal(matrix, state_matrix(COSTMAP.blocked, cell, GOAL))
-        if cell != GOAL:
-            assert training.learner.values(matrix) == pytest.approx(q, abs=1e-5)
+def test_replay_keeps_the_latest_steps():
+    replay = ReplayBuffer(3, (1,), robots=1)
+    for number in range(1, 6):
+        replay.add(replay.rows._make(np.full((1, 1), number) for _ in replay.rows))
+    assert set(replay.sample(100, np.random.default_rng(0)).rewards.ravel()) == {3, 4, 5}
 
 
-def test_the_papers_network_remembers_whole_matrices_with_visited_cells():
-    options = {"replay_size": 500, "see_visited": True, "random_starts": False, "episodes": 1}
-    learner = fw.make_planner("dqn", **options).begin(COSTMAP, START, GOAL).learner
+def test_the_policy_is_dense_tanh_layers_on_the_state_matrix():
+    training = fw.make_planner("paper_dqn").begin(COSTMAP, None, GOAL)
+    training.learner.advance()
+    w1, b1, w2, b2, w3, b3 = (p.detach().numpy() for p in training.learner.dqn.network.parameters())
+    for cell, q in zip(training.world.cells, training.learner.q, strict=True):
+        matrix = state_matrix(COSTMAP.blocked, cell, GOAL).ravel()
+        assert w3 @ np.tanh(w2 @ np.tanh(w1 @ matrix + b1) + b2) + b3 == pytest.approx(q, abs=1e-5)
+
+
+def test_the_papers_network_sees_whole_matrices_with_visited_cells():
+    learner = learner_with(see_visited=True, random_starts=False, episodes=1)
     learner.advance(40)
-    before, after = learner.arrays()["replay_matrices"][:, : learner.explorer.steps]
+    rows = learner.dqn.replay.rows._make(each[: learner.steps] for each in learner.dqn.replay.rows)
+    shown = []
+    learner.dqn.network.layers[0].register_forward_pre_hook(lambda _, x: shown.append(x[0][:, 0]))
+    learner.dqn.q_values(States(rows.maps, rows.robots))
+    learner.dqn.q_values(States(rows.next_maps, rows.next_robots))
+    before, after = (each.numpy() for each in shown)
     assert np.array_equal(before[0], state_matrix(COSTMAP.blocked, START, GOAL).ravel())
     assert np.array_equal(before[1:], after[:-1])
     assert set(before.ravel()) == {-1, -0.25, 0, 0.5, 1}
 
 
-@pytest.mark.parametrize("options", [{"hidden": "24,24"}, {"target_every": 3, "double_q": True}])
-def test_other_networks_settle_too(options):
-    training = fw.make_planner("dqn", **options).begin(COSTMAP, None, GOAL)
-    training.learner.train(Job())
+@pytest.mark.parametrize("options", [{}, {"hidden": "24,24", "target_every": 3, "double_q": True}])
+def test_it_settles_on_a_cheapest_path_from_every_cell(options):
+    training = fw.make_planner("paper_dqn", **options).begin(COSTMAP, None, GOAL)
+    training.learner.train()
     assert training.is_optimal()
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        *({"double_q": True}, {"target_every": 3}, {"adam_beta1": 0.5}, {"adam_epsilon": 0.1}),
+        *({"replay_size": 20}, {"batch_size": 8}, {"steps_per_update": 2}, {"see_visited": True}),
+        *({"learning_rate": 0.01}, {"discount": 0.9}, {"epsilon": 0.9}, {"epsilon_decay": 0.1}),
+        *({"episode_steps": 3}, {"lost_below": -0.01}, {"visited_reward": -0.25}, {"seed": 1}),
+        *({"move_reward": -0.1}, {"bump_reward": -1}, {"goal_reward": 2}, {"max_steps": 50}),
+    ],
+    ids=str,
+)
+def test_each_setting_changes_the_weights(change):
+    weights = []
+    for options in ({}, change):
+        learner = learner_with(episodes=10**6, **options)
+        learner.advance()
+        learner.advance()
+        weights.append(learner.arrays()["network.layers.0.weight"])
+    assert not np.array_equal(*weights)
+
+
+@pytest.mark.parametrize("name", ["dqn", "paper_dqn"])
 @pytest.mark.parametrize("device", ["cuda:99", "abacus", "meta"])
-def test_an_unusable_device_is_named(device):
+def test_an_unusable_device_is_named(name, device):
     with pytest.raises(BadInput, match=f"device '{device}'.*try cpu"):
-        fw.make_planner("dqn", device=device).plan(COSTMAP, START, GOAL)
+        fw.make_planner(name, device=device).plan(COSTMAP, START, GOAL)

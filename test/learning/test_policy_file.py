@@ -10,7 +10,7 @@ import pytest
 import safetensors.numpy
 
 import firewalker as fw
-from firewalker.errors import BadInput, WriteFailed, PlannerFailed
+from firewalker.errors import BadInput, PlannerFailed, WriteFailed
 from firewalker.learning.policy_file import FORMAT_VERSION, Policy
 
 KEPT = Path(__file__).with_name("policies")
@@ -95,3 +95,30 @@ def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(WriteFailed, match="No space"):
         Policy.load(TABLE).save(file)
     assert [(each, each.read_bytes()) for each in tmp_path.iterdir()] == [(file, old)]
+
+
+def test_version_1s_one_hot_network_becomes_the_table_that_it_was():
+    file = KEPT / "v1_dqn.safetensors"
+    planner = fw.make_planner("dqn", policy_file=file)
+    planner.plan(COSTMAP, START, GOAL)
+    assert (planner.name, planner.policy_per_map) == ("q_learning", True)
+    assert np.array_equal(planner.kept.learner.q, safetensors.numpy.load_file(file)["q"])
+    with pytest.raises(BadInput, match="another goal"):
+        planner.plan(COSTMAP, START, (2, 2))
+
+
+@pytest.mark.parametrize("name", ["dqn", "paper_dqn"])
+@pytest.mark.parametrize("file", ["v1_dqn_with_replay", "v2_paper_dqn"])
+def test_a_dense_network_of_each_version_plans(name, file):
+    assert plan(KEPT / f"{file}.safetensors", name=name).moves == [1, 1, 2, 2, 3, 3]
+
+
+def test_version_1s_dense_network_keeps_its_values_and_can_learn_on():
+    file = KEPT / "v1_dqn_with_replay.safetensors"
+    policy = Policy.load(file)
+    planner = fw.make_planner("paper_dqn", **policy.header.settings | {"episodes": 140})
+    training = planner.resume(policy, file, COSTMAP, GOAL)
+    as_version_1_gave = [-0.66461825, 0.00081500, -0.83736849, -1.20675611]
+    assert training.learner.q[0] == pytest.approx(as_version_1_gave, abs=1e-5)
+    training.learner.train()
+    assert training.learner.episodes == 140 and training.is_optimal()

@@ -78,7 +78,7 @@ def test_a_file_keeps_everything_and_damage_is_refused(tmp_path):
     with pytest.raises(BadInput, match="no terrain network"):
         TerrainNetwork.load(file)
     with pytest.raises(BadInput, match="policy for dqn"):
-        TerrainNetwork.load(Path(__file__).with_name("policies") / "v1_dqn.safetensors")
+        TerrainNetwork.load(Path(__file__).with_name("policies") / "v2_dqn.safetensors")
 
 
 def test_the_shipped_network_is_the_default_robots_whatever_its_name_or_lidar():

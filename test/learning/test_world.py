@@ -1,6 +1,7 @@
 import gymnasium
 import numpy as np
 import pytest
+import scipy.ndimage
 from gymnasium.utils.env_checker import check_env
 from stable_baselines3 import DQN
 
@@ -96,3 +97,24 @@ def test_stable_baselines3_learns_the_way(monkeypatch, tmp_path):
     for _ in range(6):
         observation, _, arrived, _, _ = env.step(model.predict(observation, deterministic=True)[0])
     assert arrived
+
+
+def test_the_image_shows_obstacles_costs_robot_and_goal():
+    env = GridWorldEnv(fw.Costmap(np.array([[0, 100, 0], [0, 30, 0]])), observation="image")
+    env.reset()
+    obstacles, robot, goal = env.step(RIGHT)[0].tolist()
+    assert obstacles == [[0, 255, 0], [0, 60, 0]]
+    assert (robot, goal) == ([[0, 0, 0], [0, 255, 0]], [[0, 0, 255], [0, 0, 0]])
+
+
+@pytest.mark.parametrize("random_starts", [False, True])
+@pytest.mark.parametrize("name", ["random:6:0.3", "random:6:0.3:1"])
+def test_random_goals_connect_to_the_start_and_replay_by_seed(name, random_starts):
+    env = GridWorldEnv(name, observation="image", random_starts=random_starts, random_goals=True)
+    images = np.array([env.reset(seed=seed)[0] for seed in range(40)])
+    for obstacles, robot, goal in images:
+        regions, _ = scipy.ndimage.label(obstacles == 0)
+        assert regions[robot > 0] == regions[goal > 0] != 0 and not (robot & goal).any()
+    maps, robots, goals = (len(np.unique(images[:, channel], axis=0)) for channel in range(3))
+    assert (maps > 30, robots > 10, goals > 10) == (name == "random:6:0.3", random_starts, True)
+    assert np.array_equal(env.reset(seed=7)[0], images[7])

@@ -17,7 +17,8 @@ from sensor_msgs.msg import Image, LaserScan
 from std_srvs.srv import Trigger
 
 import firewalker as fw
-from firewalker.planners.dqn import dqn_input
+from firewalker.grid.state_matrix import ROBOT
+from firewalker.learning.recurrent_network import map_planes
 
 PAPER = fw.load_map("maps/paper.txt")
 
@@ -86,6 +87,30 @@ def test_setting_the_planner_replans_with_it(probe, planner):
     assert probe.status["planner"] == planner
 
 
+def test_dqn_takes_over_and_meets_a_new_obstacle_with_no_training(probe):
+    floor = np.zeros((12, 12), np.int8)
+    floor[4:, 5] = 100
+    show(probe, floor)
+    probe.plan_to(9.5, 0.5)
+    before, heard = probe.status["plan"], len(probe.seen["nav_status"])
+    assert probe.set("planner", planner="dqn").successful
+    probe.until(lambda: probe.status["plan"] != before)
+    path = probe.current_plan()
+    assert (probe.status["planner"], length(path)) == ("dqn", 18)
+
+    x, y = path[1]
+    changed = floor.copy()
+    changed[int(y), int(x)] = 100
+    before = probe.status["plan"]
+    show(probe, changed)
+    probe.until(lambda: probe.status["plan"] != before)
+    detour = probe.current_plan()
+    shortest = fw.make_planner().plan(fw.Costmap(changed), (9, 0), (0, 9)).cost
+    assert (x, y) not in detour and length(detour) == shortest
+    statuses = probe.seen["nav_status"][heard:]
+    assert {v.value for each in statuses for v in each.values if v.key == "episodes"} == {"0"}
+
+
 def test_an_unknown_planner_is_rejected_with_the_valid_ones(probe):
     answer = probe.set("planner", planner="rrt")
     assert not answer.successful
@@ -129,7 +154,7 @@ def test_training_never_blocks_the_node_and_a_new_goal_cancels_it(probe):
     winding[1::4, 1:] = winding[3::4, :-1] = 100
     show(probe, winding)
     place(probe, 0.5, 0.5)
-    probe.set("planner", planner="dqn")
+    probe.set("planner", planner="q_learning")
     probe.send_goal(0.5, 254.5)
     probe.until(lambda: int(probe.status["episodes"]) > 0)
     answer = probe.call("get_plan", GetPlan, start=pose(0.5, 0.5), goal=pose(0.5, 0.5))
@@ -166,7 +191,8 @@ def test_cancel_empties_the_plan(probe):
 def test_the_state_matrix_is_the_input_of_the_dqn(probe):
     probe.watch("state_matrix", Image)
     probe.plan_to(9.5, 2.5)  # no other test's goal, so the matrix shows when it has been heard
-    expected = dqn_input(fw.Costmap.from_map(PAPER), (9, 0), (2, 9)).reshape(10, 10)
+    expected = map_planes(fw.Costmap.from_map(PAPER).cost, (2, 9))[0]
+    expected[9, 0] = ROBOT  # the network is given the robot's cell beside the matrix
 
     def matrix():
         image = probe.last("state_matrix")

@@ -57,13 +57,17 @@ def refuse_finer_cells(args: argparse.Namespace, resolution: float) -> None:
 def policy_settings(file: str | Path, planner: str | None) -> dict[str, Any]:
     """The planner, connectivity and costmap options that a policy file was trained with."""
     from firewalker.learning.policy_file import Policy
+    from firewalker.planners.dqn import DQN
     from firewalker.planners.exact import ExactPlanner
+    from firewalker.planners.onnx_policy import OnnxPolicy, is_onnx
     from firewalker.planners.registry import planner_class
 
-    if planner and not planner_class(planner).policy_per_map:
+    if planner and planner != DQN.name and not planner_class(planner).policy_per_map:
         if issubclass(planner_class(planner), ExactPlanner):
             raise BadInput(f"{planner} uses no policy; leave out the policy or --planner.")
         return {}  # its file is of a kind of its own
+    if is_onnx(file):
+        return {"planner": OnnxPolicy.name}
     header = Policy.load(Path(file)).header
     trained = {"planner": header.planner, "connectivity": header.settings.get("connectivity")}
     return trained | (header.costmap_options or {})

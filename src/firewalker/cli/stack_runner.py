@@ -54,6 +54,8 @@ def refuse_ineffective_options(args: argparse.Namespace, stack: Stack, has_ros: 
         refuse_options(args, _ROS_ONLY, "without ROS")
     if not stack.view:
         refuse_options(args, ("view_host", "view_port", "open_browser"), "without --view")
+    if stack.planner != "dqn" or stack.policy_file:
+        refuse_options(args, ("from_scratch",), "with a policy, or with any planner but dqn")
     if not stack.mission:
         refuse_options(args, ("virtual_fire",), "without --mission")
     if not (stack.is_simulated or stack.emulate):

@@ -8,8 +8,9 @@ from firewalker.csv_files import encode_csv
 from firewalker.errors import BadInput
 from firewalker.experiments.runs import RunOptions, run_trials
 from firewalker.experiments.statistics import Estimate, mean_of, pooled_curve, share_of
-from firewalker.experiments.trials import BIN_EDGES, Method, Problem, Trial, TrialResult
+from firewalker.experiments.trials import Method, Problem, Trial, TrialResult
 from firewalker.job import Job
+from firewalker.learning.curve import BIN_EDGES
 from firewalker.outputs import Output, beginning_with
 from firewalker.view.plots.curves import Curve
 

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from firewalker.experiments.comparison import Comparison, flatten, summarise
 from firewalker.experiments.statistics import running_mean
-from firewalker.experiments.trials import BIN_EDGES, Problem, TrialResult
+from firewalker.experiments.trials import Problem, TrialResult
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.files import load_map
+from firewalker.learning.curve import BIN_EDGES
 from firewalker.learning.world import far_corners
 from firewalker.resources import share
 from firewalker.view.plots import curves, policies

@@ -10,8 +10,9 @@ from concurrent import futures
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from firewalker.errors import BadInput, FirewalkerError
 from firewalker.experiments.trials import Trial, TrialResult
@@ -35,6 +36,12 @@ class RunOptions(Options):
     """Use the Dask cluster at this address instead, such as tcp://host:8786."""
     fresh: bool = False
     """Repeat the runs that the output folder already holds."""
+
+    @model_validator(mode="after")
+    def _runs_in_one_place(self) -> Self:
+        if self.workers and self.scheduler:
+            raise ValueError("--workers does nothing with --scheduler; leave it out")
+        return self
 
 
 def run_trials(

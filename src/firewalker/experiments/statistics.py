@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri, stdtrit
 
-from firewalker.experiments.trials import BIN_EDGES, TrialResult
+from firewalker.experiments.trials import TrialResult
+from firewalker.learning.curve import BIN_EDGES
 from firewalker.view.plots.curves import Curve
 
 _UPPER_QUANTILE = 0.975

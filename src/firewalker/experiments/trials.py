@@ -11,14 +11,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from firewalker import learning
 from firewalker.errors import BadInput, FirewalkerError
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import Cell
+from firewalker.learning.curve import LearningCurve
 from firewalker.options import read_yaml
 from firewalker.planners.check import check_path
+from firewalker.planners.dqn import shipped_weights
 from firewalker.planners.learned import LearningPlanner, Training
 from firewalker.planners.registry import make_planner, planner_class
 from firewalker.resources import find, shipped
@@ -28,9 +29,6 @@ CONVERGENCE_RULE = (
     "every later check."
 )
 SAME_COST = 1e-9
-
-BIN_EDGES = np.concatenate([np.arange(2000), np.geomspace(2000, 2e15, 2778).astype(np.int64)])
-"""A curve has a point for each of the first 2,000 episodes, then one for each 1% more."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,10 @@ class Method:
             if "planner" not in options:
                 raise BadInput(f"{source}: 'planner' is missing; add a line such as planner: dqn.")
             planner = str(options.pop("planner"))
-        accepted = planner_class(planner).options_class
+        selected = planner_class(planner).select(options)
+        if selected is not planner_class(planner):
+            planner = selected.name
+        accepted = selected.options_class
         options |= {key: value for key, value in overrides.items() if key in accepted.model_fields}
         accepted.parse(options, source)
         return cls(label, planner, options)
@@ -152,7 +153,8 @@ class Trial:
 def _source_digest(planner: str) -> bytes:
     folders = {Path(inspect.getfile(code)).parent for code in (planner_class(planner), learning)}
     files = sorted(file for folder in folders for file in folder.rglob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in [*files, Path(__file__)])).digest()
+    files += [Path(__file__), shipped_weights()]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
 @cache
@@ -165,36 +167,28 @@ def _warm_up(planner: str) -> None:
 def _watch(training: Training, start: Cell, best: float) -> tuple[dict[str, Any], float]:
     """Train to the end, judging the greedy path each time the steps have grown by 1%."""
     learner = training.learner
-    explorer = training.learner.explorer
-    sums = np.zeros((len(BIN_EDGES), 2))
+    curve = LearningCurve()
     converged: tuple[int | None, int | None] = (None, None)
     seconds = 0.0
     done = False
     cells = training.walk(start)
     while not done:
         began = time.perf_counter()
-        first = explorer.episodes
-        log = learner.advance(max(explorer.steps // 100, 16))
+        log = learner.advance(max(learner.steps // 100, 16))
         done = learner.done() == 1
         seconds += time.perf_counter() - began
-        np.add.at(sums, _bin_of(first + np.arange(len(log))), log)
+        curve.add(log, learner.episodes)
         cells = training.walk(start)
         if not len(cells) or check_path(training.costmap, cells).cost > best + SAME_COST:
             converged = (None, None)
         elif converged[0] is None:
-            converged = (explorer.episodes, explorer.steps)
-    counts = np.diff(np.minimum(BIN_EDGES, explorer.episodes))
-    counts = counts[counts > 0]
+            converged = (learner.episodes, learner.steps)
     states = training.world.states
     return {
-        "episodes": explorer.episodes,
-        "steps": explorer.steps,
+        "episodes": learner.episodes,
+        "steps": learner.steps,
         "episodes_to_converge": converged[0],
         "steps_to_converge": converged[1],
-        "curve": (sums[: len(counts)] / counts[:, None]).round(6).tolist(),
+        "curve": curve.means.round(6).tolist(),
         "path_q": learner.q_from(int(states[start]))[states[tuple(cells[:-1].T)]].tolist(),
     }, seconds
-
-
-def _bin_of(episodes: NDArray[np.int64]) -> NDArray[np.intp]:
-    return np.searchsorted(BIN_EDGES, episodes, side="right") - 1

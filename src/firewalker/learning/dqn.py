@@ -1,147 +1,173 @@
-"""The deep Q-network: state matrix → dense tanh layers → one Q-value for each move."""
+"""Deep Q-learning, which trains the networks of both `dqn` and `paper_dqn`.
 
-from collections.abc import Mapping
+    repeat:
+        act ε-greedily on Q(s, ·), and store each transition (s, a, r, s') for replay
+        sample a minibatch of stored transitions
+        y = r if s' is the goal, or else r + γ Q_target(s', a'), where a' is the best action at s'
+        take one step of the optimiser on the loss between Q(s, a) and y
+        every so often, copy the network into the target network
+
+With Double Q the network chooses a' and the target network values it; without, the target network
+does both.
+
+A state is a map and the robot's cell on it. Several robots may explore one map, unaware of each
+other, so that a network that values all cells at once serves them in one pass. The paper has one
+map and one robot.
+"""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor, nn
 
 from firewalker.errors import BadInput
-from firewalker.kernels import kernel
-from firewalker.learning.episodes import UNTRIED, Explorer, best_action
-from firewalker.learning.learner import Learner
-from firewalker.learning.network import Network
-from firewalker.learning.replay import DistinctSteps, LatestSteps
-from firewalker.learning.settings import DQNSettings
-from firewalker.learning.world import GridWorld
-
-MAX_BYTES = 2e9
 
 
-def _mse_slope(
-    q: NDArray, target_q: NDArray, chooser: NDArray, steps: tuple, discount: float
-) -> NDArray:
-    """The derivative by `q` of the squared error against r + γ max Q(s', ·).
+class States(NamedTuple):
+    """A network's arguments. It returns Q[map, robot, action]."""
 
-    `steps` holds the successors, the rewards and the ends. The error is summed and halved, not
-    averaged: to Adam, that only changes the scale of its epsilon.
-    """
-    worth, slope = np.zeros(len(q)), np.zeros_like(q)
-    _fill_slope(q, target_q, chooser, steps, discount, worth, slope)
-    return slope
+    maps: NDArray[np.floating]
+    """[map, ...]: the state matrix, with whatever else the network is shown."""
+    robots: NDArray[np.integer]
+    """[map, robot]: the number of each robot's cell, row × columns + column."""
 
 
-@kernel
-def _fill_slope(
-    q: NDArray,
-    target_q: NDArray,
-    chooser: NDArray,
-    steps: tuple,
-    discount: float,
-    worth: NDArray,
-    slope: NDArray,
-) -> None:
-    successor, reward, ends = steps
-    for state in range(len(q)):
-        if not ends[state]:
-            worth[state] = target_q[state, best_action(chooser, state)[0]]
-    for state in range(len(q)):
-        for action in range(q.shape[1]):
-            after = successor[state, action]
-            if after != UNTRIED:
-                target = reward[state, action] + discount * worth[after]
-                slope[state, action] = q[state, action] - target
+class Transitions(NamedTuple):
+    """One step of every robot. All but the maps are [map, robot]."""
+
+    maps: NDArray[np.floating]
+    robots: NDArray[np.integer]
+    actions: NDArray[np.integer]
+    rewards: NDArray[np.floating]
+    next_maps: NDArray[np.floating]
+    next_robots: NDArray[np.integer]
+    terminated: NDArray[np.bool_]
+    """True at the goal. An episode that is only truncated still has a future to value."""
 
 
-def _check_memory(world: GridWorld, settings: DQNSettings) -> None:
-    inputs = world.cost.size if settings.replay_size else len(world.cells)
-    needed = 4 * inputs * ((settings.replay_size or 0) + 8 * sum(settings.hidden))
-    if needed > MAX_BYTES:
-        raise BadInput(
-            f"On this map the DQN would need {needed / 1e9:.1f} GB, above its limit of "
-            f"{MAX_BYTES / 1e9:g} GB; lower replay_size or hidden, or raise cell_size."
+class Environment(Protocol):
+    """Episodes, each of which begins as the last one ends."""
+
+    @property
+    def epsilon(self) -> float:
+        """The chance of a random action, at this point of the training."""
+
+    def observe(self) -> States:
+        """Where every robot is."""
+
+    def step(self, actions: NDArray[np.integer]) -> Transitions:
+        """Take the actions[map, robot]."""
+
+
+class ReplayBuffer:
+    """The latest transitions, in a ring with one row for each map."""
+
+    def __init__(self, capacity: int, map_shape: tuple[int, ...], robots: int) -> None:
+        maps = (capacity, *map_shape)
+        each_robot = (capacity, robots)
+        self.rows = Transitions(
+            maps=np.zeros(maps, np.float16),  # which holds the five states and each cost exactly
+            robots=np.zeros(each_robot, np.int32),
+            actions=np.zeros(each_robot, np.int8),
+            rewards=np.zeros(each_robot, np.float32),
+            next_maps=np.zeros(maps, np.float16),
+            next_robots=np.zeros(each_robot, np.int32),
+            terminated=np.zeros(each_robot, bool),
         )
+        self.capacity = capacity
+        self.added = 0
+
+    def add(self, transitions: Transitions) -> None:
+        """Store the transitions in place of the oldest."""
+        slots = (self.added + np.arange(len(transitions.maps))) % self.capacity
+        for stored, new in zip(self.rows, transitions, strict=True):
+            stored[slots] = new
+        self.added += len(slots)
+
+    def sample(self, size: int, rng: np.random.Generator) -> Transitions:
+        """`size` rows, drawn uniformly."""
+        slots = rng.integers(min(self.added, self.capacity), size=size)
+        return Transitions._make(stored[slots] for stored in self.rows)
 
 
-class DeepLearner(Learner):
-    """Acts, then takes one step of Adam on the mean squared error of a batch; and again."""
+@dataclass
+class DeepQLearning:
+    """Call `act` and `learn` in turn."""
 
-    def __init__(self, world: GridWorld, settings: DQNSettings, start: int | None = None) -> None:
-        self.world, self._settings = world, settings
-        _check_memory(world, settings)
-        self.explorer = Explorer(world.rules, settings, start, ~world.rules.ends)
-        kind = LatestSteps if settings.replay_size else DistinctSteps
-        self.replay = kind(world, settings, self.explorer)
-        widths = (self.replay.width, *settings.hidden, world.rules.successor.shape[1])
-        self.network = Network(widths, settings.seed, settings.device, kind is DistinctSteps)
-        self._target = None
-        if settings.target_every > 1:
-            self._target = Network(widths, settings.seed, settings.device, kind is DistinctSteps)
-        self._steps_per_update = settings.steps_per_update or 8 * len(world.cells)
-        self.updates = 0
-        self.q = np.zeros(world.rules.successor.shape, np.float32)
-        self._refresh()
+    network: nn.Module
+    environment: Environment
+    replay: ReplayBuffer
+    optimiser: torch.optim.Optimizer
+    loss: Callable[[Tensor, Tensor], Tensor]
+    batch_size: int
+    discount: float
+    target_every: int
+    """Updates between copies into the target network."""
+    double_q: bool
+    updates: int = 0
 
-    def values(self, matrix: NDArray[np.float32]) -> NDArray[np.float32]:
-        """The network's Q-value for each move, given a state matrix."""
-        values = self.network.forward(self.replay.inputs(matrix))[0]
-        self._refresh()
-        return values
+    def __post_init__(self) -> None:
+        self.target_network = deepcopy(self.network)
+        self._device = next(self.network.parameters()).device
 
-    def _refresh(self) -> None:
-        """Where one pass covers every cell, make it: for acting, and for the next update."""
-        if isinstance(self.replay, DistinctSteps):
-            self.q = self.network.forward(None)
+    def q_values(self, states: States, network: nn.Module | None = None) -> Tensor:
+        """Q[map, robot, action], by the network that learns unless another is given."""
+        maps = self._tensor(states.maps, torch.float32)
+        robots = self._tensor(states.robots, torch.int64)
+        return (network or self.network)(maps, robots)
 
-    def advance(self, steps: int | None = None) -> NDArray[np.float64]:
-        logs = []
-        for _ in range(max((steps or 0) // self._steps_per_update, 1)):
-            logs.append(self.replay.gather(self.network, self.q, self._steps_per_update))
-            self._update()
-            if self.explorer.finished:
-                break
-        return np.concatenate(logs)
+    def act(self, rng: np.random.Generator) -> None:
+        """Take one ε-greedy step with every robot, and store what happened."""
+        with torch.inference_mode():
+            q = self.q_values(self.environment.observe()).numpy(force=True)
+        greedy = q.argmax(axis=-1)
+        random = rng.integers(q.shape[-1], size=greedy.shape)
+        explores = rng.random(greedy.shape) < self.environment.epsilon
+        self.replay.add(self.environment.step(np.where(explores, random, greedy)))
 
-    def _update(self) -> None:
-        s, batch = self._settings, self.replay.batch()
-        q = target_q = self.q if batch.inputs is None else self.network.forward(batch.inputs)
-        if self._target:
-            if self.updates % s.target_every == 0:
-                self._target.parameters.copy_(self.network.parameters)
-            target_q = self._target.forward(batch.inputs)
-        chooser = q if s.double_q else target_q
-        self.network.backward(_mse_slope(q, target_q, chooser, batch[1:], s.discount))
+    def learn(self, rng: np.random.Generator) -> None:
+        """Take one step of the optimiser on the temporal-difference error of a minibatch."""
+        if self.updates % self.target_every == 0:
+            self.target_network.load_state_dict(self.network.state_dict())
+        batch = self.replay.sample(self.batch_size, rng)
+        actions = self._tensor(batch.actions, torch.int64)
+        q = _of_actions(self.q_values(States(batch.maps, batch.robots)), actions)
+        loss = self.loss(q, self.targets(batch))
+        self.optimiser.zero_grad()
+        loss.backward()
+        self.optimiser.step()
         self.updates += 1
-        self.network.adam_step(self.updates, s.learning_rate, s.adam_beta1, s.adam_epsilon)
-        self._refresh()
 
-    def q_from(self, start: int | None) -> NDArray:
-        if not isinstance(self.replay, LatestSteps):
-            return self.q
-        q, visited = np.zeros_like(self.q), self.world.rules.ends.copy()
-        if start is None:
-            for state in range(len(q)):
-                q[state] = self.network.forward(self.replay.observe(state, visited))[0]
-            return q
-        state = start
-        while not visited[state]:
-            q[state] = self.network.forward(self.replay.observe(state, visited))[0]
-            visited[state] = True
-            state = self.world.rules.successor[state, q[state].argmax()]
-        return q
+    @torch.no_grad()
+    def targets(self, batch: Transitions) -> Tensor:
+        """y[map, robot]: the reward, plus the discounted value of the next state."""
+        next_states = States(batch.next_maps, batch.next_robots)
+        next_q = self.q_values(next_states, self.target_network)
+        choosing_q = self.q_values(next_states) if self.double_q else next_q
+        next_value = _of_actions(next_q, choosing_q.argmax(dim=-1))
+        next_value[self._tensor(batch.terminated, torch.bool)] = 0
+        return self._tensor(batch.rewards, torch.float32) + self.discount * next_value
 
-    def _networks(self) -> dict[str, torch.Tensor]:
-        target = {"target_network": self._target.parameters} if self._target else {}
-        return {"network": self.network.memory} | target
+    def _tensor(self, array: NDArray, kind: torch.dtype) -> Tensor:
+        return torch.from_numpy(array).to(self._device, kind)
 
-    def arrays(self) -> dict[str, NDArray]:
-        networks = {name: held.numpy(force=True) for name, held in self._networks().items()}
-        updates = {"updates": np.array([self.updates])}
-        return super().arrays() | self.replay.arrays() | networks | updates
 
-    def restore(self, saved: Mapping[str, NDArray]) -> None:
-        super().restore(saved)
-        for name, held in self._networks().items():
-            held.copy_(torch.tensor(saved[name]))
-        self.updates = int(saved["updates"][0])
-        self._refresh()
+def _of_actions(q: Tensor, actions: Tensor) -> Tensor:
+    """Q[map, robot] of one action for each robot."""
+    return q.gather(-1, actions.unsqueeze(-1)).squeeze(-1)
+
+
+def usable_device(name: str) -> torch.device:
+    """The device of this name, or `BadInput`. It also keeps torch to one thread."""
+    torch.set_num_threads(1)  # more only wait for each other, and take cores from the robot
+    try:
+        torch.zeros(1, device=name).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        reason = str(error).splitlines()[0].split(". ")[0].rstrip(".")
+        raise BadInput(f"torch cannot use the device {name!r} ({reason}); try cpu.") from error
+    return torch.device(name)

@@ -1,4 +1,4 @@
-"""ε-greedy episodes, with the tabular Q-learning update. Both learners gather experience here."""
+"""ε-greedy episodes on one map, with the tabular Q-learning update."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from firewalker.learning.world import NO_DOOR, Rules, step
 STATE, LENGTH, EPISODES, STEPS, RANDOM, LAST_ACTION, LAST_STATE = range(7)
 RETURN, EPSILON = range(2)
 UNTRIED = -1
+_EPSILON_GREEDY = -1
 
 
 @callable_part
@@ -47,6 +48,7 @@ def _explore(
     log: NDArray,
     steps: int,
     settings: tuple,
+    chosen: int,
 ) -> int:
     """Act for `steps` steps or until `log` is full; returns the number of episodes logged."""
     successor = rules[0]
@@ -60,6 +62,8 @@ def _explore(
     taken = logged = 0
     while taken < steps and logged < len(log):
         action = starts[episode % len(starts), 1] if length == 0 else -1
+        if action < 0:
+            action = chosen
         if action < 0:
             random += 1
             action = best_action(q, state)[0] if _uniform(random) >= epsilon else -1
@@ -108,7 +112,8 @@ class Explorer:
         """Episodes begin at `start`, or with `random_starts` at each of `starts` in turn."""
         self.rules = rules
         self.settings = settings
-        self.max_steps = settings.max_steps or 50_000 * (len(rules.ends) + (settings.episodes or 0))
+        most_steps = settings.steps_per_cell * (len(rules.ends) + (settings.episodes or 0))
+        self.max_steps = settings.max_steps or most_steps
         rng = np.random.default_rng(settings.seed)
         if settings.random_starts:
             pairs = np.argwhere((rules.successor != NO_DOOR) & starts[:, None])
@@ -140,6 +145,11 @@ class Explorer:
         return int(self.counts[STEPS])
 
     @property
+    def epsilon(self) -> float:
+        """The chance of a random move in this episode."""
+        return float(self.reals[EPSILON])
+
+    @property
     def finished(self) -> bool:
         """Whether it has had all the episodes or steps that the settings allow."""
         return self.steps >= self.max_steps or self.episodes >= (self.settings.episodes or np.inf)
@@ -151,15 +161,29 @@ class Explorer:
 
     def explore(self, q: NDArray, steps: int, learning_rate: float = 0.0) -> NDArray[np.float64]:
         """Act ε-greedily on `q` and update it; gives (return, steps) of each episode that ended."""
-        s = self.settings
         steps = 0 if self.finished else min(steps, self.max_steps - self.steps)
-        log = np.empty((min(steps, max(s.episodes - self.episodes, 0)) if s.episodes else steps, 2))
-        limit = s.episode_steps if s.random_starts else np.inf
-        numbers = tuple(
-            map(float, (learning_rate, s.discount, s.epsilon_decay, s.epsilon_min, limit))
-        )
+        most_episodes = steps
+        if self.settings.episodes:
+            most_episodes = min(steps, max(self.settings.episodes - self.episodes, 0))
+        return self._run(q, steps, most_episodes, learning_rate, _EPSILON_GREEDY)
+
+    def take(self, action: int) -> NDArray[np.float64]:
+        """Take one step that a learner has chosen; gives (return, steps) if the episode ended.
+
+        An exploring start still sets an episode's first move; `last_step` tells what was taken.
+        """
+        no_table = self.paid  # of the type that the kernel is compiled for, and never updated
+        return self._run(no_table, 1, 1, 0.0, action)
+
+    def _run(
+        self, q: NDArray, steps: int, most_episodes: int, learning_rate: float, chosen: int
+    ) -> NDArray[np.float64]:
+        log = np.empty((most_episodes, 2))
+        s = self.settings
+        limit = float(s.episode_steps) if s.random_starts else np.inf
+        numbers = (float(learning_rate), s.discount, s.epsilon_decay, s.epsilon_min, limit)
         memory = (self.counts, self.reals, self._starts, self.visits, self.seen, self.paid)
-        logged = _explore(tuple(self.rules), q, *memory, log, steps, numbers)
+        logged = _explore(tuple(self.rules), q, *memory, log, steps, numbers, chosen)
         return log[:logged].copy()
 
     def arrays(self) -> dict[str, NDArray]:

@@ -71,8 +71,6 @@ def _straightest_walk(q: NDArray, rules: tuple, returns: NDArray, state: int, wa
     length = 1
     action = best_action(q, state)[0]
     while not ends[state]:
-        if length == len(walk):  # where moves are free, ties can lead in a circle
-            return 0
         after = successor[state, action]
         if after == state or abs(reward[state, action] + returns[after] - returns[state]) > TIE:
             action = best_action(q, state)[0]
@@ -85,8 +83,8 @@ def _straightest_walk(q: NDArray, rules: tuple, returns: NDArray, state: int, wa
 def greedy_walk(q: NDArray, rules: Rules, start: int) -> NDArray[np.int64]:
     """The states from `start` to the end, or none if the policy goes in a circle.
 
-    The walk goes straight on wherever the policy earns exactly as much that way, so its return is
-    that of plain greedy play, neither better nor worse.
+    The walk goes straight on wherever the policy earns exactly as much that way under `rules`, in
+    which every move costs something. So it is neither cheaper nor costlier than plain greedy play.
     """
     tables = (rules.successor, rules.reward, rules.ends)
     walk = np.empty(len(q), np.int64)

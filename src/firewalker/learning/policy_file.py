@@ -18,10 +18,13 @@ from firewalker.file_types import identify
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import Cell
 from firewalker.grid.levels import OBSTACLE
+from firewalker.learning.migration import from_version_1
 from firewalker.options import Options
 from firewalker.outputs import Kind, Output, opening_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+NO_MAP = np.empty((0, 0), np.int8)
+"""The levels of a policy that serves every map."""
 _KEY = "firewalker_policy"
 _RETRAIN = "make a new one with 'firewalker train'"
 _OTHER_CONTENTS = {"terrain_q": "a terrain network", "terrain_q experience": "a file of experience"}
@@ -34,7 +37,8 @@ class Header(Options):
     planner: str
     settings: dict[str, Any]
     """Every option of the planner."""
-    goal: tuple[int, int]
+    goal: tuple[int, int] | None = None
+    """None for a policy that serves every goal."""
     start: tuple[int, int] | None = None
     """Where episodes began, if not at random."""
     costmap_options: dict[str, Any] | None = None
@@ -44,11 +48,35 @@ class Header(Options):
 
 @dataclass(frozen=True, eq=False)
 class Policy:
-    """A learner's whole state, with the costmap that it belongs to."""
+    """A learner's whole state, with the costmap that it belongs to, if any."""
 
     header: Header
     levels: NDArray[np.int8]
     arrays: Mapping[str, NDArray]
+    written_by: str = ""
+    """The planner that its file names, which a migration may have changed in the header."""
+
+    def check_planner(self, file: object, planner: str) -> None:
+        """Raise `BadInput` unless the policy, which came from `file`, is for this planner."""
+        theirs = self.header.planner
+        if theirs != planner:
+            raise BadInput(f"{file} is a policy for {theirs}, not {planner}; choose {theirs}.")
+
+    def check_finished(self, file: object) -> None:
+        """Raise `BadInput` if its training was interrupted."""
+        if not self.header.finished:
+            raise BadInput(
+                f"The training of {file} was interrupted; "
+                "finish it with 'firewalker train --resume'."
+            )
+
+    def check_tensors(self, file: object, expected: Mapping[str, NDArray]) -> None:
+        """Raise `BadInput` unless it has an array of the name and shape of each `expected` one."""
+        for name, array in expected.items():
+            if name not in self.arrays or self.arrays[name].shape != array.shape:
+                raise BadInput(
+                    f"{file} is damaged: its tensors do not fit its settings; train again."
+                )
 
     def difference(self, costmap: Costmap, goal: Cell) -> str | None:
         """What keeps this policy from belonging to a costmap and a goal, if anything."""
@@ -57,23 +85,28 @@ class Policy:
         if ours.shape != theirs.shape:
             sizes = ("{1}×{0}".format(*levels.shape) for levels in (ours, theirs))
             return "another map or cell_size ({} cells, not {})".format(*sizes)
-        if moved := np.count_nonzero((ours == OBSTACLE) != (theirs == OBSTACLE)):
+        moved = np.count_nonzero((ours == OBSTACLE) != (theirs == OBSTACLE))
+        if moved:
             return f"another map (the obstacles differ in {moved} of its cells)"
         if not np.array_equal(ours, theirs):
             used = (self.header.costmap_options or {}).items()
             named = ", ".join(f"{name} {value}" for name, value in used)
             return f"other costmap settings or unknown ground ({named or 'the costs differ'})"
-        if self.header.goal != tuple(goal):
+        if self.header.goal and self.header.goal != tuple(goal):
             places = (costmap.to_world(*cell) for cell in (self.header.goal, goal))
             return "another goal ({}, not {})".format(*(f"{x:g},{y:g}" for x, y in places))
         return None
 
-    def save(self, path: Path) -> None:
-        """Write the file, whole or not at all."""
+    def encode(self) -> bytes:
+        """The content of its file."""
         tensors = {"levels": self.levels, **self.arrays}
         about = {"format_version": FORMAT_VERSION, "crc32": _checksum(tensors)}
         metadata = {_KEY: json.dumps(about | self.header.model_dump())}
-        policy_output(path, self.header.planner).write(safetensors.numpy.save(tensors, metadata))
+        return safetensors.numpy.save(tensors, metadata)
+
+    def save(self, path: Path) -> None:
+        """Write the file, whole or not at all."""
+        policy_output(path, self.header.planner).write(self.encode())
 
     @classmethod
     def load(cls, path: Path) -> "Policy":
@@ -82,7 +115,7 @@ class Policy:
             raise BadInput(f"There is no policy file {path}; {_RETRAIN}.")
         try:
             with safetensors.safe_open(path, "numpy") as file:
-                about = _about(path, file.metadata() or {})
+                version, about = _about(path, file.metadata() or {})
                 tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         except safetensors.SafetensorError as error:
             raise BadInput(f"{path} {_why_unreadable(path)}; {_RETRAIN}.") from error
@@ -90,7 +123,15 @@ class Policy:
             raise BadInput(f"Cannot read {path}: {error}.") from error
         if about.pop("crc32", None) != _checksum(tensors) or "levels" not in tensors:
             raise BadInput(f"{path} is damaged, as its checksum is wrong; {_RETRAIN}.")
-        return cls(Header.parse(about, path), tensors.pop("levels"), tensors)
+        levels = tensors.pop("levels")
+        header = Header.parse(about, path)
+        if version == FORMAT_VERSION:
+            return cls(header, levels, tensors, header.planner)
+        try:
+            about, arrays = from_version_1(header.model_dump(), tensors)
+        except (KeyError, TypeError, ValueError):
+            raise BadInput(f"{path} is damaged, as its settings do not fit; {_RETRAIN}.") from None
+        return cls(Header.parse(about, path), levels, arrays, header.planner)
 
 
 def policy_output(path: Path, planner: str = "") -> Output:
@@ -105,7 +146,7 @@ def policy_output(path: Path, planner: str = "") -> Output:
     return Output(path, Kind(contents, recognises))
 
 
-def _about(path: Path, metadata: Mapping[str, str]) -> dict[str, Any]:
+def _about(path: Path, metadata: Mapping[str, str]) -> tuple[int, dict[str, Any]]:
     try:
         about = dict(json.loads(metadata[_KEY]))
         version = int(about.pop("format_version"))
@@ -116,7 +157,7 @@ def _about(path: Path, metadata: Mapping[str, str]) -> dict[str, Any]:
             f"{path} has format version {version}, newer than the {FORMAT_VERSION} that this "
             "firewalker reads; upgrade firewalker."
         )
-    return about
+    return version, about
 
 
 def _why_unreadable(path: Path) -> str:

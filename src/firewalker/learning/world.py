@@ -65,12 +65,23 @@ def paint(matrix: NDArray[np.float32]) -> NDArray[np.uint8]:
     return picture
 
 
-def far_corners(costmap: Costmap) -> tuple[Cell, Cell]:
-    """The paper's start and goal: the top left and bottom right of the largest open region."""
+def largest_region(costmap: Costmap) -> NDArray[np.intp]:
+    """The (row, col) of each cell in the largest set that paths connect; it has at least two."""
     sizes = np.bincount(costmap.regions.ravel(), minlength=2)[1:]
     if sizes.max() < 2:
         raise BadInput("The map has no two free cells side by side; lower robot_radius.")
-    cells = np.argwhere(costmap.regions == 1 + sizes.argmax())
+    return np.argwhere(costmap.regions == 1 + sizes.argmax())
+
+
+def random_ends(costmap: Costmap, rng: np.random.Generator) -> tuple[Cell, Cell]:
+    """A start and a goal: two different cells of the largest open region."""
+    start, goal = rng.choice(largest_region(costmap), 2, replace=False).tolist()
+    return (start[0], start[1]), (goal[0], goal[1])
+
+
+def far_corners(costmap: Costmap) -> tuple[Cell, Cell]:
+    """The paper's start and goal: the top left and bottom right of the largest open region."""
+    cells = largest_region(costmap)
     start, goal = cells[np.argsort(cells[:, 1] - cells[:, 0], kind="stable")[[0, -1]]].tolist()
     return (start[0], start[1]), (goal[0], goal[1])
 
@@ -116,6 +127,11 @@ class GridWorld:
         visited = math.nan if rewards.visited_reward is None else float(rewards.visited_reward)
         rules = Rules(successor, reward, ends, visited, float(rewards.lost_below * cost.size))
         return cls(cost, goal, cells, states, rules)
+
+    @property
+    def cell_numbers(self) -> NDArray[np.intp]:
+        """The number of each state's cell, row × columns + column."""
+        return np.ravel_multi_index(tuple(self.cells.T), self.cost.shape)
 
     def matrix(self, state: int, visited: NDArray[np.bool_] | None = None) -> NDArray[np.float32]:
         """The state matrix with the robot at `state`; `visited` is a mask over the states."""

@@ -42,7 +42,7 @@ class RouterOptions(PlannerOptions):
     """Which planner answers, and what becomes of its path."""
 
     planner: str = DEFAULT_PLANNER
-    """q_sweep, terrain_q, astar, q_learning, dqn, or a planner from another package."""
+    """q_sweep, terrain_q, astar, q_learning, dqn, paper_dqn, onnx, or one from another package."""
     motion: Literal["moves", "smooth"] = "moves"
     """`moves` walks the planner's cells; `smooth` plans 8-connected and cuts clear corners."""
 

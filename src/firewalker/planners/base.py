@@ -43,6 +43,11 @@ class Planner(ABC):
     uses_terrain: ClassVar[bool] = False
     """Whether it has costs of its own for the ground, so that `effort` is more than length."""
 
+    @classmethod
+    def select(cls, options: Mapping[str, Any]) -> "type[Planner]":
+        """The planner that serves these options under this one's name; by default, itself."""
+        return cls
+
     def __init__(self, **options: Any) -> None:
         self.options = self.options_class.parse(options, f"The planner {self.name}")
 

@@ -1,7 +1,10 @@
 """What the planners that learn share: train or load a policy for a goal, then follow it."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from threading import Lock
 from typing import Any, ClassVar
@@ -17,7 +20,7 @@ from firewalker.learning.greedy import TIE, greedy_walk, settled_share
 from firewalker.learning.learner import Learner
 from firewalker.learning.policy_file import Header, Policy
 from firewalker.learning.settings import Rewards, Settings
-from firewalker.learning.world import GridWorld
+from firewalker.learning.world import GridWorld, Rules
 from firewalker.planners.base import Planner
 from firewalker.planners.check import check_path
 from firewalker.planners.options import PlannerOptions
@@ -26,6 +29,34 @@ from firewalker.planners.q_sweep import QSweep
 
 class LearnerOptions(Settings, PlannerOptions):
     """A planner's options and a learner's settings, in one flat list."""
+
+    not_stored: ClassVar[set[str]] = {"planner", "policy_file", "from_scratch"}
+    """The options that say which policy to use, and are no part of one."""
+
+
+class TrainingLock:
+    """Lets one thread at a time train, while the others can still be cancelled."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+
+    @contextmanager
+    def held(self, job: Job) -> Iterator[None]:
+        """Wait for the lock, unless `job` is cancelled first."""
+        while not self._lock.acquire(timeout=0.05):
+            job.check()
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+
+def check_goal(costmap: Costmap, goal: Cell) -> None:
+    """Raise unless the robot fits at the goal, and some other cell connects to it."""
+    if costmap.blocked[goal]:
+        raise GoalBlocked("The robot does not fit at the goal; move it to free ground.")
+    if np.count_nonzero(costmap.regions == costmap.regions[goal]) == 1:
+        raise BadInput("No other cell connects to the goal; move it, or lower robot_radius.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,20 +75,39 @@ class Training:
         same_ends = goal == self.world.goal and self.start in (None, start)
         return same_ends and np.array_equal(costmap.levels, self.costmap.levels)
 
+    @cached_property
+    def cost_rules(self) -> Rules:
+        """The world's rules under the default rewards, by which the best path is the cheapest."""
+        options = self.planner.options
+        default = Rewards()
+        paying = ("move_reward", "bump_reward", "goal_reward")
+        if all(getattr(options, name) == getattr(default, name) for name in paying):
+            return self.world.rules
+        world = GridWorld.build(self.costmap.cost, self.world.goal, default, options.connectivity)
+        return world.rules
+
     def walk(self, start: Cell) -> NDArray[np.intp]:
         """The cells that the policy takes from `start`; none if it never arrives."""
         state = int(self.world.states[start])
-        return self.world.cells[greedy_walk(self.learner.q_from(state), self.world.rules, state)]
+        return self.world.cells[greedy_walk(self.learner.q_from(state), self.cost_rules, state)]
 
     def is_optimal(self) -> bool:
-        """Whether the policy takes a cheapest path from every cell, or from its one start."""
-        connectivity = self.planner.options.connectivity
-        goal = self.world.goal
-        if self.start is None:
-            true = GridWorld.build(self.costmap.cost, goal, Rewards(), connectivity).rules
-            return settled_share(self.learner.q_from(None), *true[:3]) == 1
-        cells = self.walk(self.start)
-        best = QSweep(connectivity=connectivity).plan(self.costmap, self.start, goal)
+        """Whether the walk arrives by a cheapest path, from every cell or from its one start.
+
+        The rewards that it was trained with have no part in the judgement.
+        """
+        if self.start is not None:
+            return self._is_optimal_from(self.start)
+        if self.learner.sees_history:
+            starts = self.world.cells[~self.world.rules.ends].tolist()
+            return all(self._is_optimal_from((row, col)) for row, col in starts)
+        rules = self.cost_rules
+        return settled_share(self.learner.q, rules.successor, rules.reward, rules.ends) == 1
+
+    def _is_optimal_from(self, start: Cell) -> bool:
+        cells = self.walk(start)
+        exact = QSweep(connectivity=self.planner.options.connectivity)
+        best = exact.plan(self.costmap, start, self.world.goal)
         return len(cells) > 0 and check_path(self.costmap, cells).cost <= best.cost + TIE
 
     def policy(self, costmap_options: dict[str, Any] | None = None) -> Policy:
@@ -65,7 +115,7 @@ class Training:
         options = self.planner.options
         header = Header(
             planner=self.planner.name,
-            settings=options.model_dump(exclude={"planner", "policy_file"}),
+            settings=options.model_dump(exclude=options.not_stored),
             goal=self.world.goal,
             start=self.start,
             costmap_options=costmap_options,
@@ -86,15 +136,12 @@ class LearningPlanner(Planner):
         super().__init__(**options)
         self.kept: Training | None = None
         """The latest training, which may still be under way."""
-        self._in_use = Lock()
+        self._training = TrainingLock()
         self._saved = None
-        if file := self.options.policy_file:
-            self._saved = self.read(Path(file))
-            if not self._saved.header.finished:
-                raise BadInput(
-                    f"The training of {file} was interrupted; "
-                    "finish it with 'firewalker train --resume'."
-                )
+        if self.options.policy_file:
+            file = Path(self.options.policy_file).expanduser()
+            self._saved = self.read(file)
+            self._saved.check_finished(file)
 
     @abstractmethod
     def make_learner(self, world: GridWorld, start: int | None) -> Learner:
@@ -103,8 +150,7 @@ class LearningPlanner(Planner):
     def read(self, file: Path) -> Policy:
         """The policy in a file, if it is for this planner and its moves."""
         policy = Policy.load(file)
-        if (planner := policy.header.planner) != self.name:
-            raise BadInput(f"{file} is a policy for {planner}, not {self.name}; choose {planner}.")
+        policy.check_planner(file, self.name)
         theirs = policy.header.settings.get("connectivity")
         ours = self.options.connectivity
         if theirs != ours:
@@ -113,16 +159,13 @@ class LearningPlanner(Planner):
 
     def begin(self, costmap: Costmap, start: Cell | None, goal: Cell) -> Training:
         """An untrained learner for a goal; `start` matters only without random starts."""
-        if costmap.blocked[goal]:
-            raise GoalBlocked("The robot does not fit at the goal; move it to free ground.")
+        check_goal(costmap, goal)
         size = np.count_nonzero(costmap.regions == costmap.regions[goal])
         if size > self.max_cells:
             raise BadInput(
                 f"{self.name} learns on at most {self.max_cells:,} connected cells and this map "
-                f"has {size:,}; raise cell_size, or plan with q_sweep."
+                f"has {size:,}; raise cell_size, or plan with dqn or q_sweep."
             )
-        if size == 1:
-            raise BadInput("No other cell connects to the goal; move it, or lower robot_radius.")
         if self.options.random_starts:
             start = None
         elif start is None or start == goal or not costmap.connects(start, goal):
@@ -133,12 +176,11 @@ class LearningPlanner(Planner):
 
     def resume(self, policy: Policy, file: object, costmap: Costmap, goal: Cell) -> Training:
         """The training that a policy holds, if it belongs to this costmap and goal."""
-        if difference := policy.difference(costmap, goal):
+        difference = policy.difference(costmap, goal)
+        if difference:
             raise BadInput(f"{file} was trained for {difference}; match that, or train it again.")
         training = self.begin(costmap, policy.header.start, goal)
-        shapes = {name: array.shape for name, array in training.learner.arrays().items()}
-        if shapes != {name: array.shape for name, array in policy.arrays.items()}:
-            raise BadInput(f"{file} is damaged: its tensors do not fit its settings; train again.")
+        policy.check_tensors(file, training.learner.arrays())
         training.learner.restore(policy.arrays)
         return training
 
@@ -149,15 +191,12 @@ class LearningPlanner(Planner):
         return self.kept
 
     def find_path(self, costmap: Costmap, start: Cell, goal: Cell, job: Job) -> NDArray[np.intp]:
-        while not self._in_use.acquire(timeout=0.05):  # another thread's request is under way
-            job.check()
-        try:
+        """The walk of the policy for this goal, which is trained first if it has to be."""
+        with self._training.held(job):
             training = self.keep(costmap, start, goal)
             if self._saved is None:
                 training.learner.train(job)
             cells = training.walk(start)
-        finally:
-            self._in_use.release()
         if not len(cells):
             raise PlannerFailed(
                 f"The policy of {self.name} goes in a circle and never reaches the goal; "

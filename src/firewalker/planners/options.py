@@ -15,7 +15,9 @@ class PlannerOptions(Options):
     seed: int = Field(0, ge=0)
     """Seeds a planner that learns."""
     policy_file: str = ""
-    """A saved policy, for a planner that learns; without one it trains."""
+    """A saved policy, or an .onnx file; without one, dqn has shipped weights and others train."""
+    from_scratch: bool = False
+    """Without a policy file, have dqn train a new network at its first goal, in a few seconds."""
 
     @field_validator("connectivity", mode="before")
     @classmethod

@@ -21,6 +21,8 @@ _BUILT_IN = {
     "q_sweep": "firewalker.planners.q_sweep:QSweep",
     "terrain_q": "firewalker.planners.terrain_q:TerrainQ",
     "astar": "firewalker.planners.astar:AStar",
+    "paper_dqn": "firewalker.planners.paper_dqn:PaperDQN",
+    "onnx": "firewalker.planners.onnx_policy:OnnxPolicy",
 }
 
 
@@ -47,4 +49,4 @@ def planner_class(name: str) -> "type[Planner]":
 
 def make_planner(name: str = DEFAULT_PLANNER, **options: Any) -> "Planner":
     """A new planner; `options` are the fields of its `options_class`."""
-    return planner_class(name)(**options)
+    return planner_class(name).select(options)(**options)

@@ -34,13 +34,14 @@ _HARDWARE = ("servos", "port", "emulate", "own_gait")
 
 
 def demo_defaults() -> dict[str, Any]:
-    """The paper's job: a DQN finds the way across a 10×10 map."""
+    """The paper's job: a DQN is trained, and finds the way across a 10×10 map that is new to it."""
     paper = str(share() / "maps" / "paper.txt")
     return {
         "map": paper,
         "start": "0.5,9.5",
         "goal": "9.5,0.5",
         "planner": "dqn",
+        "from_scratch": True,
         "picture": "firewalker-demo.png",
     }
 

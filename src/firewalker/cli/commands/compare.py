@@ -62,12 +62,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Result:
     """Run the trials, write the tables and the curves, and sum them up."""
     options = RunOptions.parse(given(args, RunOptions))
-    for_all = {name: value for name in ("connectivity", "device") if (value := vars(args)[name])}
+    for_all = {name: vars(args)[name] for name in ("connectivity", "device") if vars(args)[name]}
     methods = [Method.named(name.strip(), **for_all) for name in args.planners.split(",")]
     if not any("device" in method.options for method in methods):
         refuse_options(args, ("device",), "for planners that do not use torch")
-    if options.scheduler:
-        refuse_options(args, ("workers",), "with --scheduler")
     problems = [_problem(name, args) for name in args.maps]
     summary_kind = beginning_with("a summary", b"method,success,")
     summary_file = Output(args.out / "summary.csv", summary_kind, makes_folder=True)
@@ -83,7 +81,8 @@ def run(args: argparse.Namespace) -> Result:
     files = comparison.tables(args.out)
     files[summary_file] = encode_csv(header, ((m, *row.values()) for m, row in data.items()))
     files[picture] = None
-    if curves := comparison.curves():
+    curves = comparison.curves()
+    if curves:
         maps = f"{len(problems)} maps" if problems[1:] else "1 map"
         figure = curves_figure(curves, f"{maps} × {options.seeds} seeds")
         files[picture] = encode_picture(figure, picture)

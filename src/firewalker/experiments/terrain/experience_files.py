@@ -12,7 +12,7 @@ from firewalker.experiments.terrain.rollouts import random_plot
 from firewalker.experiments.terrain.transitions import TransitionRecorder
 from firewalker.grid.geometry import GridMap
 from firewalker.job import Job, Progress
-from firewalker.learning.policy_file import Header, Policy
+from firewalker.learning.policy_file import NO_MAP, Header, Policy
 from firewalker.learning.terrain.experience import MOVE, Rollout
 from firewalker.learning.terrain.network import check_robot
 from firewalker.learning.terrain.patches import has_terrain
@@ -27,8 +27,8 @@ def save_rollouts(path: Path, rollouts: Sequence[Rollout], robot: Mapping[str, A
     arrays = {name: moves[name].copy() for name in MOVE.names or ()}
     arrays["counts"] = np.array([len(rollout.moves) for rollout in rollouts])
     arrays["marks"] = np.array([_fingerprint(rollout.grid) for rollout in rollouts])
-    header = Header(planner=EXPERIENCE, settings={"robot": robot}, goal=(0, 0))
-    Policy(header, np.empty((0, 0), np.int8), arrays).save(path)
+    header = Header(planner=EXPERIENCE, settings={"robot": robot})
+    Policy(header, NO_MAP, arrays).save(path)
 
 
 def load_rollouts(path: Path, robot: Mapping[str, Any], job: Job | None = None) -> list[Rollout]:

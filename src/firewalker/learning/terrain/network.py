@@ -14,7 +14,7 @@ from pydantic import Field
 
 from firewalker.errors import BadInput
 from firewalker.job import Job, Progress
-from firewalker.learning.policy_file import Header, Policy
+from firewalker.learning.policy_file import NO_MAP, Header, Policy
 from firewalker.learning.terrain.patches import INPUTS, TAPS, Terrain, taps_at
 from firewalker.options import Options
 from firewalker.resources import share
@@ -133,8 +133,8 @@ class TerrainNetwork:
     def save(self, path: Path) -> None:
         """Write a policy file that is tied to no map or goal."""
         settings = {"robot": self.robot, "moves": self.moves, "connectivity": 4}
-        header = Header(planner=PLANNER, settings=settings, goal=(0, 0))
-        Policy(header, np.empty((0, 0), np.int8), self.weights).save(path)
+        header = Header(planner=PLANNER, settings=settings)
+        Policy(header, NO_MAP, self.weights).save(path)
 
     @classmethod
     def load(cls, path: Path) -> Self:

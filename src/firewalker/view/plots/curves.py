@@ -5,8 +5,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from numpy.typing import NDArray
 
+from firewalker.learning.curve import LearningCurve
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_TRAINING_POINTS = 60
 
 
 class Curve(NamedTuple):
@@ -29,6 +33,20 @@ def curves_figure(
     curves: Mapping[str, Curve], title: str, fewest_steps: float | None = None
 ) -> "Figure":
     """Return and steps per episode, as the mean of the runs inside a band that holds 95%."""
+    figure = _return_and_steps(curves, fewest_steps)
+    figure.suptitle(f"{title}: running mean, with a band that holds 95% of the runs")
+    return figure
+
+
+def training_figure(curve: LearningCurve, planner: str) -> "Figure":
+    """Return and steps per episode of one training."""
+    episodes, means = curve.evenly_spaced(_TRAINING_POINTS)
+    figure = _return_and_steps({planner: Curve(episodes, means, means, means)}, None)
+    figure.suptitle(f"The training of {planner}, with its random moves")
+    return figure
+
+
+def _return_and_steps(curves: Mapping[str, Curve], fewest_steps: float | None) -> "Figure":
     figure = new_figure(11, 4.4)
     returns, steps = figure.subplots(1, 2, sharex=True)
     for column, axes in enumerate((returns, steps)):
@@ -51,5 +69,4 @@ def curves_figure(
     if fewest_steps is not None:
         steps.axhline(fewest_steps, color="black", linestyle=":", label="shortest path")
     steps.legend(frameon=False)
-    figure.suptitle(f"{title}: running mean, with a band that holds 95% of the runs")
     return figure

@@ -81,6 +81,7 @@ class PlannerNode(Node[PlannerSettings]):
 
             self._nav2 = Nav2Adapter(self, self)
         self._worker.submit(warm_up)
+        self._worker.submit(router.planner, self.settings)  # torch loads while the robot starts
         self.update()
 
     def status(self) -> tuple[bytes, Any]:
