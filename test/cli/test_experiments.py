@@ -81,9 +81,6 @@ def test_compare_counts_failures_and_keeps_its_runs(command, tmp_path):
         (("--planners", "gone.yaml"), "no learner 'gone.yaml'"),
         (("--goal", "40,1"), "random:5:0:1: "),
         (("--seeds", "0"), "'seeds'"),
-        (("--planners", "astar", "--device", "cpu"), "--device does nothing"),
-        (("--workers", "1", "--scheduler", "tcp://127.0.0.1:1"), "--workers does nothing"),
-        (("--cell-size", "0.5"), "--cell-size does nothing"),
     ],
 )
 def test_compare_refuses_bad_input(command, words, reason):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from firewalker.cli.arguments import add_options, given, refuse_options
+from firewalker.cli.arguments import add_options, given
 from firewalker.cli.commands.compare import where
 from firewalker.cli.progress import busy, progress_bar
 from firewalker.cli.result import Result
@@ -100,8 +100,6 @@ def _matrix(names: list[str], values: np.ndarray) -> str:
 
 def _paper(args: argparse.Namespace) -> Result:
     options = RunOptions.parse(given(args, RunOptions))
-    if options.scheduler:
-        refuse_options(args, ("workers",), "with --scheduler")
     changes = {
         key: vars(args)[key] for key in ("episodes", "device") if vars(args)[key] is not None
     }
