@@ -26,9 +26,11 @@ class MapPublisherNode(Node[MapPublisherSettings]):
             self._status = failed(error)
 
     def status(self) -> tuple[bytes, Any]:
+        """Which map is published, or why none is."""
         return self._status
 
     def reconfigure(self, settings: MapPublisherSettings) -> None:
+        """Load and publish the map that the settings name."""
         grid = settings.load_map()
         head = header(settings.global_frame, self.get_clock().now().nanoseconds)
         for name, publisher in self._layers.items():
