@@ -53,6 +53,7 @@ setup(
         "view": ["viser==1.1.*", "mcap>=1.6", "rosbags>=0.11.9"],
         "servos": ["dynamixel-sdk>=4.1", "pyserial>=3.5", "adafruit-circuitpython-pca9685>=3.4"],
         "onnx": ["onnxruntime>=1.17"],
+        "geo": ["pyproj>=3.6", "shapely>=2.0", "laspy[lazrs]>=2.5"],
         "dask": ["dask[distributed]>=2024.1"],
     },
     entry_points={
