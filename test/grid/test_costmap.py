@@ -26,9 +26,15 @@ def gaps(occupancy, points):
     return np.linalg.norm(nearest - points[..., None, :], axis=-1).min(axis=-1, initial=np.inf)
 
 
+def room(occupancy, points):
+    """The same, with unknown cells and a ring round the map as obstacles."""
+    return gaps(np.pad(100 * (occupancy != 0), 1, constant_values=100), points + 1)
+
+
 @given(rngs)
-def test_levels_follow_the_distance_to_an_obstacles_edge(rng):
+def test_levels_follow_the_distance_to_obstacles_unknown_cells_and_the_border(rng):
     occupancy, resolution = scattered(rng), rng.uniform(0.03, 0.3)
+    occupancy[rng.random(occupancy.shape) < 0.01] = -1
     radius, inflation, scaling = rng.uniform(0, [0.6, 2.0, 10.0])
     options = {
         "robot_radius": radius,
@@ -37,18 +43,18 @@ def test_levels_follow_the_distance_to_an_obstacles_edge(rng):
     }
     levels = Costmap.from_map(GridMap(occupancy, resolution), **options).levels
 
-    gap = resolution * gaps(occupancy, np.moveaxis(np.indices(occupancy.shape), 0, -1) + 0.5)
+    gap = resolution * room(occupancy, np.moveaxis(np.indices(occupancy.shape), 0, -1) + 0.5)
     nav2 = np.floor(252 * np.exp(-scaling * (gap - radius)))
     graded = np.where(nav2 > 0, 1 + 97 * (nav2 - 1) // 251, 0)
-    expected = np.select([gap == 0, gap <= radius, gap < inflation], [100, 99, graded])
+    expected = np.select([gap == 0, gap <= radius, gap < inflation], [occupancy, 99, graded])
     np.testing.assert_array_equal(levels, expected)
 
 
 @pytest.mark.parametrize("resolution", [0.1, float(np.float32(0.1))])
 def test_touching_counts_as_too_close_whatever_the_rounding(resolution):
-    grid = GridMap(np.array([[100, 0, 0, 0, 0, 0, 0]], np.int8), resolution)
+    grid = GridMap(np.tile(np.int8([100, *[0] * 12]), (11, 1)), resolution)
     levels = Costmap.from_map(grid, robot_radius=0.25, inflation_radius=0.45).levels
-    assert levels[0].tolist() == [100, 99, 99, 99, 72, 0, 0]
+    assert levels[5, :7].tolist() == [100, 99, 99, 99, 72, 0, 0]
 
 
 @given(rngs)
@@ -79,8 +85,30 @@ def test_unknown_cells_and_probabilities():
 
 
 def test_allowed_unknown_cells_keep_an_obstacles_margin():
-    grid = GridMap(np.array([[100, -1, -1]], np.int8), 0.5)
-    assert Costmap.from_map(grid, allow_unknown=True).levels.tolist() == [[100, 99, 0]]
+    grid = GridMap(np.tile(np.int8([100, -1, -1, -1]), (3, 1)), 0.5)
+    assert Costmap.from_map(grid, allow_unknown=True).levels[1].tolist() == [100, 99, 0, 99]
+
+
+@given(rngs)
+def test_room_is_exact(rng):
+    occupancy = scattered(rng)
+    occupancy[rng.random(occupancy.shape) < 0.02] = -1
+    costmap = Costmap(occupancy, 0.2, (1.0, -2.0, rng.uniform(-3, 3)))
+    point = rng.uniform(-1, 24, 2)
+    expected = 0.2 * room(occupancy, point)
+    assert costmap.room(*costmap.centres(point - 0.5), np.inf) == pytest.approx(expected, abs=1e-9)
+
+
+def test_a_known_strip_through_unknown_ground_is_no_way():
+    occupancy = np.zeros((40, 80), np.int8)
+    occupancy[:20, 30:50] = occupancy[21:, 30:50] = -1
+    costmap = Costmap.from_map(GridMap(occupancy, 0.05))
+    assert not costmap.blocked[20, [15, 65]].any()
+    assert not costmap.connects((20, 15), (20, 65))
+
+
+def test_the_border_cells_of_a_one_metre_grid_stay_free():
+    assert not Costmap.from_map(GridMap(np.zeros((3, 3), np.int8))).levels.any()
 
 
 def test_a_costmap_never_changes():

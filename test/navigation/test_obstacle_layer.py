@@ -94,12 +94,11 @@ def test_the_maps_own_obstacles_are_neither_erased_nor_thickened():
     assert obstacle_layer.costmap is obstacle_layer.static
 
 
-def test_seen_ground_is_no_longer_unknown():
+def test_a_ray_above_unknown_ground_does_not_make_it_walkable():
     obstacle_layer = layer_on(replace(FLOOR, occupancy=np.full((61, 61), -1, np.int8)))
-    see(obstacle_layer, [math.inf])
-    assert np.argwhere(obstacle_layer.costmap.levels == 0).tolist() == [
-        [30, col] for col in range(30, 50)
-    ]
+    assert see(obstacle_layer, [1.0]) != []
+    see(obstacle_layer, [math.inf], times=4)
+    assert (obstacle_layer.costmap.levels == -1).all()
 
 
 def test_updates_by_window_equal_inflating_the_whole_map():
@@ -211,5 +210,5 @@ def test_an_uncertain_pose_widens_the_margin_until_it_is_certain_again():
     for std_dev in (0.0, 0.03, 0.12, 0.0):
         estimate.on_odometry(0, STANDING, OdometryError(std_dev))
         obstacle_layer.update([], estimate)
-        blocked.append(int(obstacle_layer.costmap.blocked[30].sum()))
+        blocked.append(int(obstacle_layer.costmap.blocked[30, 10:-10].sum()))
     assert blocked == [7, 7, 11, 7]

@@ -34,7 +34,7 @@ def test_routes_join_the_points_asked_for_and_keep_the_footprint_clear(seed, res
     occupancy = np.zeros((size, size), np.int8)
     occupancy[*rng.integers(0, size, (2, 7))] = 100
     grid = fw.GridMap(occupancy, resolution)
-    ends = rng.uniform(0, 6, 2) + 1j * rng.uniform(0, 6, 2)
+    ends = rng.uniform(RADIUS, 6 - RADIUS, 4).view(complex)
     costmap = fw.Costmap.from_map(grid)
     assume(clearances(grid, ends).min() > RADIUS)
     assume(costmap.connects(*(grid.to_cell(end.real, end.imag) for end in ends)))
@@ -42,6 +42,7 @@ def test_routes_join_the_points_asked_for_and_keep_the_footprint_clear(seed, res
     for route in (moves, smooth):
         assert route.points[[0, -1]] == pytest.approx(ends)
         assert clearances(grid, route.samples(0.01)).min() > RADIUS - 0.025
+        assert abs(route.points.view(float) - 3).max() < 3 - RADIUS + 0.025
         assert not route.is_blocked(costmap, radius=RADIUS)
     assert np.allclose((moves.directions[1:-1] ** 4).real, 1, atol=0.1)
 

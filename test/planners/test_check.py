@@ -45,10 +45,10 @@ def test_each_fault_is_named(cells, demands, fault):
 
 
 def test_a_margin_may_only_be_left():
-    grid = GridMap(np.array([[100, 0, 0, 0, 0, 0]], np.int8), 0.1)
+    grid = GridMap(np.tile(np.int8([100, *[0] * 9]), (9, 1)), 0.1)
     costmap = Costmap.from_map(grid, robot_radius=0.3)
-    assert len(check_path(costmap, [(0, col) for col in (2, 3, 4)]).cells) == 3
+    assert len(check_path(costmap, [(4, col) for col in (2, 3, 4)]).cells) == 3
     with pytest.raises(PlannerFailed, match="goes deeper"):
-        check_path(costmap, [(0, col) for col in (2, 1, 2, 3, 4)])
+        check_path(costmap, [(4, col) for col in (2, 1, 2, 3, 4)])
     with pytest.raises(PlannerFailed, match="stays inside"):
-        check_path(costmap, [(0, 2), (0, 3)])
+        check_path(costmap, [(4, 2), (4, 3)])

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from firewalker.errors import BadInput
 from firewalker.grid.coarsen import coarsen
-from firewalker.grid.geometry import OCCUPIED, Cell, Grid, GridMap, Pose
+from firewalker.grid.geometry import OCCUPIED, UNKNOWN, Cell, Grid, GridMap, Pose
 from firewalker.grid.levels import COST_OF_LEVEL, MARGIN, OBSTACLE
 from firewalker.grid.limits import check_size
 from firewalker.options import Options
@@ -26,7 +26,10 @@ OCCUPIED_FROM = 65
 
 
 class CostmapOptions(Options):
-    """How a map becomes a costmap. Distances run from a cell's centre to an obstacle's edge."""
+    """How a map becomes a costmap. Distances run from a cell's centre to an obstacle's edge.
+
+    Unknown cells and the map's border have the same margin as obstacles.
+    """
 
     robot_radius: float = Field(0.32, ge=0, le=10)
     """Cells this close to an obstacle are blocked, in metres."""
@@ -53,15 +56,15 @@ class CostmapOptions(Options):
         """The levels of an occupancy grid, or of a window from `reach` cells inside its border."""
         from firewalker.grid.inflation import inflate
 
+        # Read as unsigned, unknown is the highest level; read as signed, the lowest.
+        kind = np.int8 if self.allow_unknown else np.uint8
         levels = inflate(
-            occupancy >= OCCUPIED_FROM,
+            occupancy.view(kind) >= OCCUPIED_FROM,
             resolution,
             self.robot_radius,
             self.inflation_radius,
             self.cost_scaling_factor,
         )
-        # Read as unsigned, unknown is the highest level; read as signed, the lowest.
-        kind = np.int8 if self.allow_unknown else np.uint8
         np.maximum(levels.view(kind), occupancy.view(kind), out=levels.view(kind))
         return levels
 
@@ -140,13 +143,23 @@ class Costmap(Grid):
 
     def clearance(self, x: float, y: float, within: float) -> float:
         """Metres from a point to the nearest obstacle cell's edge, or `within` if that is less."""
+        return self._distance_to((OBSTACLE,), x, y, within)
+
+    def room(self, x: float, y: float, within: float) -> float:
+        """As `clearance`, to all that has a margin: obstacles, unknown cells and the border."""
+        row, col = self.in_cells((x, y)).tolist()
+        rows, cols = self.shape
+        to_border = max(0.0, min(row, rows - row, col, cols - col)) * self.resolution
+        return self._distance_to((OBSTACLE, UNKNOWN), x, y, min(within, to_border))
+
+    def _distance_to(self, levels: tuple[int, ...], x: float, y: float, within: float) -> float:
         row, col = self.in_cells((x, y)).tolist()
         if not math.isfinite(row + col):
             return 0.0
         cells = min(within / self.resolution, abs(row) + abs(col) + sum(self.shape))
         bottom, top = (max(0, math.floor(edge)) for edge in (row - cells, row + cells + 1))
         left, right = (max(0, math.floor(edge)) for edge in (col - cells, col + cells + 1))
-        rows, cols = np.nonzero(self.levels[bottom:top, left:right] == OBSTACLE)
+        rows, cols = np.nonzero(np.equal.outer(levels, self.levels[bottom:top, left:right]).any(0))
         along = np.maximum(np.abs(rows + (bottom + 0.5 - row)) - 0.5, 0)
         across = np.maximum(np.abs(cols + (left + 0.5 - col)) - 0.5, 0)
         return min(within, float(np.hypot(along, across).min(initial=np.inf)) * self.resolution)

@@ -31,7 +31,8 @@ def inflate(
 ) -> NDArray[np.int8]:
     """The level of each cell of a mask, from 0 to 100. Lengths are in metres.
 
-    The mask may be a window on a map: levels are right from `reach` cells inside its border.
+    All that lies beyond the mask counts as an obstacle. So it may be a window on a map: levels
+    are right from `reach` cells inside its border, and up to a border that it shares with the map.
     """
     cells = reach(resolution, robot_radius, inflation_radius, cost_scaling_factor)
     cells = min(cells, math.ceil(math.hypot(*obstacles.shape)))
@@ -80,8 +81,10 @@ def _count_rows_to_obstacle(obstacles: NDArray, far: int, rows_away: NDArray) ->
     rows, cols = obstacles.shape
     for row in range(rows):
         for col in range(cols):
-            onward = min(rows_away[row - 1, col] + 1, far) if row else far
+            onward = min(rows_away[row - 1, col] + 1, far) if row else 1
             rows_away[row, col] = 0 if obstacles[row, col] else onward
+    for col in range(cols):
+        rows_away[rows - 1, col] = min(rows_away[rows - 1, col], 1)
     for row in range(rows - 2, -1, -1):
         here = rows_away[row]
         above = rows_away[row + 1]
@@ -95,7 +98,7 @@ def _look_up_gaps(
 ) -> None:
     rows, cols = rows_away.shape
     for col in range(len(squares)):
-        squares[col] = len(table) - 1
+        squares[col] = 0
     inner = squares[cells:]
     for row in range(rows):
         for col in range(cols):

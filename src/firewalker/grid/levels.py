@@ -1,7 +1,7 @@
 """Nav2's cost levels, as on the `costmap` topic, and the one table that decodes them.
 
-0 is free, 1 to 98 are graded, 99 lies within the robot's radius of an obstacle, 100 is an obstacle
-and −1 is unknown.
+0 is free, 1 to 98 are graded, 100 is an obstacle and −1 is unknown. 99 lies within the robot's
+radius of either of those, or of the map's border.
 """
 
 import numpy as np

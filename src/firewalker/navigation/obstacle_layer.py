@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firewalker.grid.costmap import OCCUPIED_FROM, Costmap, CostmapOptions, planning_grid
-from firewalker.grid.geometry import FREE, OCCUPIED, UNKNOWN, Grid, GridMap
+from firewalker.grid.geometry import OCCUPIED, Grid, GridMap
 from firewalker.grid.resampling import resample
 from firewalker.hexapod.model import Hexapod
 from firewalker.localisation.pose_estimate import PoseEstimate
@@ -130,13 +130,13 @@ class ObstacleLayer:
         self._apply(_NO_CELLS, _cells(grid, obstacles))
 
     def _seen_through(self, placed: PlacedScan) -> Cells:
-        """The lidar's obstacles, and the unknown cells, that rays cross."""
+        """The lidar's obstacles that rays cross. A ray says nothing of the ground below it."""
         grid = self._grid
         start = grid.cells_under(placed.origin[:2])
         reach = math.ceil(TRUSTED_RANGE / grid.resolution) + 1
         corners = np.clip([start - reach, start + reach], 0, grid.shape)
         window = _slices(corners)
-        open_to_change = (self._scans_to_clear[window] > 0) | (self._occupancy[window] == UNKNOWN)
+        open_to_change = self._scans_to_clear[window] > 0
         if not open_to_change.any():
             return _NO_CELLS
 
@@ -160,7 +160,7 @@ class ObstacleLayer:
         to_clear[*cleared.T] = np.maximum(to_clear[*cleared.T], 1) - 1
         to_clear[*hit.T] = CLEARING_SCANS
         cells = np.vstack([cleared, hit])
-        as_mapped = np.maximum(self._grid.occupancy[*cells.T], FREE)
+        as_mapped = self._grid.occupancy[*cells.T]
         now = np.where(to_clear[*cells.T], OCCUPIED, as_mapped)
         changed = cells[now != self._occupancy[*cells.T]]
         self._occupancy[*cells.T] = now

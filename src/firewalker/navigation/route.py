@@ -96,7 +96,7 @@ class Route:
             return True
         # A way out runs between the centres of cells, so it may lose a part of one at first.
         slack = min(costmap.resolution, 0.05)
-        clearances = [costmap.clearance(p.real, p.imag, 1.0) for p in points[:leaving].tolist()]
+        clearances = [costmap.room(p.real, p.imag, 1.0) for p in points[:leaving].tolist()]
         return min(clearances) < min(clearances[0] - slack, radius)
 
 

@@ -105,8 +105,8 @@ class Router:
         first, last = costmap.end_cells(start.position, (goal.point.real, goal.point.imag))
         if 0 <= costmap.levels[last] < MARGIN and not _fits(context, goal.point):
             raise GoalBlocked(
-                f"The goal is within {context.robot_radius:g} m of an obstacle, so the robot does "
-                "not fit there; move it further away."
+                f"The goal is within {context.robot_radius:g} m of an obstacle, unknown ground or "
+                "the map's border, so the robot does not fit there; move it further away."
             )
         path = planner.plan(planned_on, first, last, job.cancel, job.progress)
 
@@ -148,7 +148,7 @@ def warm_up() -> None:
 
 def _fits(context: PlanningContext, point: complex) -> bool:
     needed = max(context.robot_radius - GOAL_CLEARANCE_TOLERANCE, 0.0)
-    return context.costmap.clearance(point.real, point.imag, needed) >= needed
+    return context.costmap.room(point.real, point.imag, needed) >= needed
 
 
 def _joined(context: PlanningContext, end: complex, points: list[complex]) -> list[complex]:

@@ -159,7 +159,10 @@ def _why_blocked(name: str, level: int) -> str:
     if level < 0:
         return f"The {name} lies on unknown ground; move it, or set allow_unknown."
     if level == MARGIN:
-        return f"The {name} is too close to an obstacle for the robot; move it further away."
+        return (
+            f"The {name} is too close to an obstacle, unknown ground or the map's border for the "
+            "robot; move it further away."
+        )
     return f"The {name} lies in an obstacle; move it to free ground."
 
 

@@ -17,9 +17,9 @@ def longest_way_out(costmap: Costmap) -> int:
 
 
 def cell_clearance(costmap: Costmap, cell: Cell) -> float:
-    """Metres from a cell's centre to an obstacle, rounded so that equal distances compare equal."""
+    """The `room` in metres at a cell's centre, rounded so that equal distances compare equal."""
     within = longest_way_out(costmap) * costmap.resolution
-    return round(costmap.clearance(*costmap.to_world(*cell), within), 6)
+    return round(costmap.room(*costmap.to_world(*cell), within), 6)
 
 
 def ways_out(costmap: Costmap, start: Cell) -> Iterator[list[Cell]]:
