@@ -17,7 +17,7 @@ from firewalker.navigation.status import GoalState
 from firewalker.stack.description import Stack
 from firewalker.stack.in_process import Simulation
 from firewalker.world.forest import ForestOptions, make_forest
-from firewalker.world.shapes import Box
+from firewalker.world.shapes import Box, Cylinder
 from firewalker.world.world import World
 
 HEXAPOD = Hexapod.load()
@@ -51,6 +51,20 @@ def test_feet_move_it_the_lidar_sees_and_a_touch_counts(name):
     assert score.collisions == 0
     drive(body, Velocity(0.25), 3, score)
     assert (body.read().pose.position[1] < 2, score.collisions > 0, score.falls) == (True, True, 0)
+    body.close()
+
+
+@both
+def test_a_robot_that_starts_among_debris_stands_on_it_and_has_not_collided(name):
+    sticks = [
+        Cylinder((0.5, y, 0.02), (1.5, y, 0.02), 0.02, "debris") for y in np.arange(0.6, 1.4, 0.03)
+    ]
+    scene = Scene(World(FLOOR, tuple(sticks)), HEXAPOD, (1, 1, 0), with_lidar=False)
+    body = make_simulator(name, scene)
+    score = Score(body)
+    drive(body, STILL, 1, score)
+    assert body.read().pose.position == pytest.approx((1, 1, 0.17), abs=0.015)
+    assert score.collisions == 0
     body.close()
 
 

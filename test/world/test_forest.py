@@ -39,6 +39,17 @@ def test_the_seed_decides_the_plot_and_rocks_move_no_tree():
     assert of_kind(forest(rocks=0), "trunk") == of_kind(forest(rocks=30), "trunk")
 
 
+def test_debris_is_low_and_on_no_map():
+    bare, strewn = forest(slope=10), forest(slope=10, debris=200)
+    assert np.array_equal(bare.grid.occupancy, strewn.grid.occupancy)
+    assert strewn.obstacles[:-200] == bare.obstacles
+    tops = [
+        piece.start[2] + piece.radius - strewn.height(*piece.start[:2])
+        for piece in of_kind(strewn, "debris")
+    ]
+    assert len(tops) == 200 and 0.02 <= min(tops) < 0.03 and 0.08 < max(tops) <= 0.1
+
+
 @pytest.mark.parametrize("resolution", [0.02, 0.05, 0.5])
 def test_the_map_holds_every_part_of_every_obstacle_and_little_else(resolution):
     world = forest(STEMS, logs=5, rocks=8, slope=20, resolution=resolution)

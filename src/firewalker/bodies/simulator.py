@@ -18,6 +18,7 @@ from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.robot import Lidar
 from firewalker.transform import Transform, Vector
+from firewalker.world.shapes import Cylinder
 from firewalker.world.world import World
 
 if TYPE_CHECKING:
@@ -63,16 +64,29 @@ class Scene:
         return self.hexapod.robot.lidar if self.with_lidar else None
 
     def spawn_pose(self) -> Transform:
-        """Standing on the ground at the start, with no foot below it."""
+        """Standing on the ground at the start, with no foot below it or inside debris."""
         x, y, yaw = self.start
         feet = complex(x, y) + self.hexapod.home * np.exp(1j * yaw)
         heights = self.world.height(feet.real, feet.imag)
         plane = np.column_stack([self.hexapod.home.real, self.hexapod.home.imag, np.ones(6)])
         fit = np.linalg.lstsq(plane, heights, rcond=None)[0]
         forward, left, height = fit.tolist()
-        ground = (x, y, height + float((heights - plane @ fit).max()) + 0.001)
+        height += float((heights - plane @ fit).max()) + self._debris_height(complex(x, y))
+        ground = (x, y, height + 0.001)
         lying = Transform.from_rpy(ground, math.atan(left), -math.atan(forward), yaw)
         return lying @ Transform((0.0, 0.0, self.hexapod.robot.stance.height))
+
+    def _debris_height(self, place: complex) -> float:
+        """Metres by which the highest debris under a robot at `place` rises above the ground."""
+        highest = 0.0
+        for shape in self.world.obstacles:
+            if shape.kind == "debris" and isinstance(shape, Cylinder):
+                x, y, z = np.linspace(shape.start, shape.end, 20).T
+                is_under = abs(x + 1j * y - place) < self.hexapod.body_radius + shape.radius
+                if is_under.any():
+                    tops = z + shape.radius - self.world.height(x, y)
+                    highest = max(highest, float(tops[is_under].max()))
+        return highest
 
     def post_centres(self, posts: Sequence[complex]) -> list[Vector]:
         """Where all the posts are; those not in use wait high above the world."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from firewalker.job import Job, Progress
 from firewalker.options import Options
 from firewalker.world.rasterise import rasterise
 from firewalker.world.relief import COVER_FRICTION, random_cover, random_ground
-from firewalker.world.shapes import Cylinder, Sphere
+from firewalker.world.shapes import Cylinder, Kind, Sphere
 from firewalker.world.world import World
 
 DEFAULT_SIZE_M = (20.0, 20.0)
@@ -31,6 +31,25 @@ LOCAL_RANGE_M = 5000
 SAPLING_DIAMETER_M = 0.01
 PLACING_ATTEMPTS = 200
 """Random places to try for one obstacle, before the plot counts as full."""
+
+
+class LyingWood(NamedTuple):
+    """The ranges, in metres, from which a cylinder on the ground is drawn."""
+
+    radii: tuple[float, float]
+    lengths: tuple[float, float]
+    raised: float
+    """Radii from the ground up to its axis."""
+
+
+LOG = LyingWood((0.06, 0.16), (1.5, 4.0), 0.7)
+DEBRIS = (
+    LyingWood((0.01, 0.025), (0.4, 1.2), 1.0),
+    LyingWood((0.03, 0.06), (0.5, 1.5), 0.0),
+    LyingWood((0.035, 0.058), (0.8, 2.0), 0.7),
+)
+"""Sticks, half-buried roots and low logs."""
+DEBRIS_SHARES = (0.6, 0.25, 0.15)
 
 Side = Annotated[float, Field(ge=2, le=MAX_SIDE_M)]
 Count = Annotated[int, Field(ge=0, le=MAX_OBSTACLES)]
@@ -57,6 +76,8 @@ class ForestOptions(Options):
     """The number of fallen logs: 75 per hectare if left out."""
     rocks: Count | None = None
     """The number of rocks: 125 per hectare if left out."""
+    debris: Count = 0
+    """The number of sticks, roots and low logs, 2 to 10 cm high, that are on no map."""
     patches: float = Field(0.0, ge=0, le=1)
     """The share of the ground under slippery litter and wet moss; the rest is firm soil."""
     resolution: float | None = Field(None, ge=0.01, le=1)
@@ -90,7 +111,7 @@ def make_forest(
     else:
         grid, stems = _surveyed_map(options, stems)
     # A stream for each part, so that asking for more rocks, say, moves no tree.
-    relief, cover, trees, logs, rocks = np.random.default_rng(options.seed).spawn(5)
+    relief, cover, trees, logs, rocks, debris = np.random.default_rng(options.seed).spawn(6)
     rise = math.tan(math.radians(options.slope))
     uphill = math.radians(options.uphill)
     gradient = (rise * math.cos(uphill), rise * math.sin(uphill))
@@ -103,6 +124,7 @@ def make_forest(
     placer.scatter("trees", counts[0], placer.random_trunk, trees)
     placer.scatter("logs", counts[1], placer.random_log, logs)
     placer.scatter("rocks", counts[2], placer.random_rock, rocks)
+    placer.obstacles += [placer.random_debris(debris) for _ in range(options.debris)]
 
     layers = {"elevation": _elevation(bare), "cover": random_cover(cover, grid, options.patches)}
     friction = tuple(COVER_FRICTION.values()) if options.patches else ()
@@ -153,9 +175,10 @@ def _counts(options: ForestOptions, grid: GridMap, surveyed: bool) -> list[int]:
             (options.rocks, ROCKS_PER_HECTARE),
         )
     ]
-    if sum(counts) > MAX_OBSTACLES:
+    total = sum(counts) + options.debris
+    if total > MAX_OBSTACLES:
         raise BadInput(
-            f"The plot would hold {sum(counts):,} obstacles, and the limit is {MAX_OBSTACLES:,}; "
+            f"The plot would hold {total:,} obstacles, and the limit is {MAX_OBSTACLES:,}; "
             "give a smaller 'size' or 'density'."
         )
     return counts
@@ -220,18 +243,26 @@ class _ObstaclePlacer:
 
     def random_log(self, rng: np.random.Generator) -> Cylinder:
         """A log with both ends on the plot, sunk a little into the ground."""
-        radius = rng.uniform(0.06, 0.16)
-        heading = rng.uniform(0, math.pi)
-        half = min(rng.uniform(1.5, 4), self._size.min() / 2) / 2
-        reach = half * np.array([math.cos(heading), math.sin(heading)])
-        ends = self._random_point(rng, np.abs(reach)) + np.array([-reach, reach])
-        start, end = np.column_stack([ends, self._world.height(*ends.T) + 0.7 * radius]).tolist()
-        return Cylinder(tuple(start), tuple(end), radius, "log")
+        return self._lying(rng, LOG, "log")
+
+    def random_debris(self, rng: np.random.Generator) -> Cylinder:
+        """A stick, a root or a low log."""
+        return self._lying(rng, DEBRIS[rng.choice(len(DEBRIS), p=DEBRIS_SHARES)], "debris")
 
     def random_rock(self, rng: np.random.Generator) -> Sphere:
         """A half-buried boulder."""
         x, y = self._random_point(rng).tolist()
         return Sphere((x, y, float(self._world.height(x, y))), rng.uniform(0.1, 0.35))
+
+    def _lying(self, rng: np.random.Generator, wood: LyingWood, kind: Kind) -> Cylinder:
+        radius = rng.uniform(*wood.radii)
+        heading = rng.uniform(0, math.pi)
+        half = min(rng.uniform(*wood.lengths), self._size.min() / 2) / 2
+        reach = half * np.array([math.cos(heading), math.sin(heading)])
+        ends = self._random_point(rng, np.abs(reach)) + np.array([-reach, reach])
+        heights = self._world.height(*ends.T) + wood.raised * radius
+        start, end = np.column_stack([ends, heights]).tolist()
+        return Cylinder(tuple(start), tuple(end), radius, kind)
 
     def _random_point(self, rng: np.random.Generator, margin: NDArray | float = 0.0) -> NDArray:
         return self._corner + margin + rng.random(2) * (self._size - 2 * margin)

@@ -143,6 +143,8 @@ def _add_obstacles(world: Element, scene: Scene, folder: Path, topics: str) -> N
         links.append(("log", _static_link(world, f"post_{index}", centre)))
         _add_solid(links[-1][1], "log", "cylinder", radius=POST_RADIUS, length=POST_HEIGHT)
     for kind, link in links:
+        if kind == "debris":
+            continue
         sensor = add(link, "sensor", name="touch", type="contact")
         fill(add(sensor, "contact"), collision=f"{kind}_collision", topic=f"{topics}/contacts")
 

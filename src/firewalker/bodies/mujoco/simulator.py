@@ -46,8 +46,7 @@ class MuJoCo(Simulator):
         super().__init__(scene)
         spec = _robot_spec(scene)
         _add_ground(spec, scene.world)
-        for shape in scene.world.obstacles:
-            _add_obstacle(spec.worldbody, shape)
+        solids = [(shape, _add_obstacle(spec.worldbody, shape)) for shape in scene.world.obstacles]
         for centre in scene.post_centres([]):
             post = spec.worldbody.add_body(mocap=True, pos=centre)
             top = (0.0, 0.0, POST_HEIGHT / 2)
@@ -63,6 +62,7 @@ class MuJoCo(Simulator):
 
         self._obstacles = set(np.flatnonzero(self.model.geom_group == _WORLD_GROUP).tolist())
         self._obstacles.remove(self.model.geom("ground").id)
+        self._obstacles -= {geom.id for shape, geom in solids if shape.kind == "debris"}
         self._feet = [self.model.geom(f"{leg}_foot").id for leg in LEGS]
         self._ticks = 0
         spawn = scene.spawn_pose()
@@ -206,7 +206,7 @@ def _add_ground(spec: Any, world: World) -> None:
     geom.quat = _about_z(yaw)
 
 
-def _add_obstacle(body: Any, shape: Shape) -> None:
+def _add_obstacle(body: Any, shape: Shape) -> Any:
     if isinstance(shape, Box):
         geom = _add_solid(body, shape.kind, type=_GEOM.mjGEOM_BOX, size=np.divide(shape.size, 2))
         geom.pos = shape.centre
@@ -217,6 +217,7 @@ def _add_obstacle(body: Any, shape: Shape) -> None:
     else:
         geom = _add_solid(body, shape.kind, type=_GEOM.mjGEOM_SPHERE, size=(shape.radius, 0, 0))
         geom.pos = shape.centre
+    return geom
 
 
 def _add_solid(body: Any, kind: str, **geometry: Any) -> Any:

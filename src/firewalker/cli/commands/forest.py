@@ -77,6 +77,7 @@ def run(args: argparse.Namespace) -> Result:
 
     kinds = Counter(shape.kind for shape in world.obstacles)
     counts = {"trees": kinds["trunk"], "logs": kinds["log"], "rocks": kinds["rock"]}
+    counts["debris"] = kinds["debris"]
     height, width = (round(cells * costmap.resolution, 3) for cells in costmap.shape)
     walkable = 1 - float(costmap.blocked.mean())
     lines = [
@@ -86,6 +87,8 @@ def run(args: argparse.Namespace) -> Result:
     ]
     if stems is not None and len(stems) > counts["trees"]:
         notes.append(f"Stems outside --size, left out: {len(stems) - counts['trees']:,}.")
+    if options.debris:
+        lines.append(f"Sticks, roots and low logs that are on no map: {options.debris:,}.")
     lines += notes
     if walkable < 0.6 and abs(options.slope) > 15:
         lines.append("Much is too steep or rough; --hills 0 and --roughness 0 smooth it.")
