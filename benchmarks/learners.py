@@ -1,116 +1,186 @@
-"""The learners beside their peers: `./run bench learners [PART…] [--seeds A-B] [--json]`.
+"""The learners on maps that they have not seen, judged by SciPy's Dijkstra, beside their peers.
 
-Times are CPU seconds on one thread, after imports and a warm-up. Our learners run until they stop
-by their own rule, and SciPy's Dijkstra judges the path afterwards. The peer is stopped at its first
-optimal path, and is not charged for the judging. Settings were tuned on map seeds below 1000.
+`./run bench learners [PART…] [--seeds A-B] [--data DIR] [--json]`. For `dqn` and the peers each
+seed is one training from nothing, and the maps are the same for all. Times are CPU time on one
+thread, after imports and a warm-up.
 """
 
-import os
-import tempfile
 import time
-from contextlib import suppress
+from functools import cache, partial
 from statistics import median
 
 import numpy as np
-import scipy.sparse
 import torch
+from _learner_peers import greedy_cost, train_peer
+from _learner_problems import BARE, cost_to_go, inflated, mazes, movingai, scattered
 from _parts import run_parts
-from scipy.sparse.csgraph import dijkstra
-from stable_baselines3 import DQN
-from stable_baselines3.common.vec_env import DummyVecEnv
 
 import firewalker as fw
-from firewalker.learning.environment import GridWorldEnv
+from firewalker.errors import PlannerFailed
+from firewalker.learning.recurrent_network import RecurrentNetwork
+from firewalker.learning.settings import DQNSettings
 from firewalker.learning.world import far_corners
+from firewalker.stack.description import demo_defaults
 
-PEER = {
-    "worlds": 32,
-    "world": {
-        "observation": "position",
-        "random_starts": True,
-        "rewards": {"visited_reward": None},
-    },
-    "policy_kwargs": {"net_arch": [], "optimizer_kwargs": {"betas": (0.0, 0.999)}},
-    "learning_rate": 0.05,
-    "batch_size": 1024,
-    "buffer_size": 20_000,
-    "learning_starts": 1000,
-    "train_freq": 1,
-    "target_update_interval": 32,
-    "gamma": 1.0,
-    "exploration_initial_eps": 1.0,
-    "exploration_final_eps": 1.0,
-}
-"""The best of some 130 tries over the encoding, the layers, the optimiser and these values."""
-PEER_LIMIT = 10.0
-"""Seconds; a peer that has not found the path by then is counted as if it just had."""
+SEEDS = 5
+SIZES = (10, 32, 64)
+SAME_COST = 1e-6
+"""Relative; a costmap's costs are float32."""
+PEER_TIME = 10
+"""A peer trains for this many times as long as `dqn` did with the same seed."""
 
 
-def problem(size, seed):
-    grid = fw.load_map(f"random:{size}:0.25:{seed}")
-    costmap = fw.Costmap.from_map(grid, robot_radius=0, inflation_radius=0)
+def timed(work):
+    """(the result, CPU seconds)"""
+    began = time.process_time()
+    result = work()
+    return result, time.process_time() - began
+
+
+def path_cost(planner, costmap, start, goal):
+    try:
+        return planner.plan(costmap, start, goal).cost
+    except PlannerFailed:
+        return np.inf
+
+
+@cache
+def trained(seed):
+    """(the network of `firewalker train --planner dqn --seed SEED`, CPU seconds)"""
+    planner = fw.make_planner("dqn", seed=seed, episodes=DQNSettings().episodes)
+    _, seconds = timed(planner.learner.train)
+    return planner.network, seconds
+
+
+def excess_of(network, problems):
+    """Each path's cost over the cheapest, less 1, with four moves and then with eight."""
+    excess = []
+    for connectivity in (4, 8):
+        planner = fw.make_planner("dqn", connectivity=connectivity)
+        planner.network = network
+        for *request, cheapest in problems:
+            excess.append(path_cost(planner, *request) / cheapest[connectivity] - 1)
+    return excess
+
+
+def scores(excess):
+    """From [seed, query], in which infinity is a goal not reached."""
+    excess = np.array(excess)
+    is_reached = np.isfinite(excess)
+    is_cheapest = excess < SAME_COST
+    figures = {
+        "seeds": len(excess),
+        "paths": excess.size,
+        "reached": is_reached.mean(),
+        "cheapest": is_cheapest.mean(),
+        "worst_seed_reached": is_reached.mean(axis=1).min(),
+        "worst_seed_cheapest": is_cheapest.mean(axis=1).min(),
+    }
+    if is_reached.any():
+        figures["mean_excess"] = excess[is_reached].mean()
+        figures["max_excess"] = excess[is_reached].max()
+    return figures
+
+
+def training(seeds, _):
+    seconds = [trained(seed)[1] for seed in seeds]
+    return {"median_s": median(seconds), "max_s": max(seconds)}
+
+
+def demo(seeds, _):
+    """The demo's short training, with its plan across its map."""
+    costmap = fw.Costmap.from_map(fw.load_map(demo_defaults()["map"]))
+    start, goal = far_corners(costmap)
+    runs = []
+    for seed in seeds:
+        planner = fw.make_planner("dqn", seed=seed, from_scratch=True)
+        runs.append(timed(partial(path_cost, planner, costmap, start, goal)))
+    costs, seconds = zip(*runs, strict=True)
+    return {
+        "seeds": len(runs),
+        "shortest": costs.count(cost_to_go(costmap, goal, 4)[start]),
+        "median_s": median(seconds),
+        "max_s": max(seconds),
+    }
+
+
+def judged_on(make_problems, folder=None):
+    """A part for `dqn`; `folder` is the one under --data that `make_problems` takes."""
+
+    def measure(seeds, args):
+        if folder and not args.data:
+            return {}
+        problems = make_problems(args.data / folder) if folder else make_problems()
+        return scores([excess_of(trained(seed)[0], problems) for seed in seeds])
+
+    return measure
+
+
+def untrained(seeds, _):
+    """What the network's form does without learning."""
+    return scores([excess_of(RecurrentNetwork(seed), scattered(10)) for seed in seeds])
+
+
+def plan_time(size, maps):
+    """The shipped weights beside `q_sweep`, each on a costmap that is new to it."""
+
+    def measure(*_):
+        figures = {}
+        for name in ("dqn", "q_sweep"):
+            for connectivity in (4, 8):
+                planner = fw.make_planner(name, connectivity=connectivity)
+                seconds = [
+                    timed(partial(planner.plan, fw.Costmap(costmap.levels), start, goal))[1]
+                    for costmap, start, goal, _ in scattered(size, maps)
+                ]
+                figures[f"{name}_{connectivity}_ms"] = 1000 * median(seconds)
+        return figures
+
+    return measure
+
+
+def peer(name):
+    """The environment has four moves, so only those are judged."""
+
+    def measure(seeds, _):
+        models = [train_peer(name, seed, PEER_TIME * trained(seed)[1]) for seed in seeds]
+        figures = {"seeds": len(models), "steps": median(model.num_timesteps for model in models)}
+        for size in SIZES:
+            excess = [
+                [greedy_cost(model, each) / each.cheapest[4] - 1 for each in scattered(size)]
+                for model in models
+            ]
+            figures |= {f"{key}_{size}": scores(excess)[key] for key in ("reached", "cheapest")}
+        return figures
+
+    return measure
+
+
+def corner_to_corner(size, seed):
+    costmap = fw.Costmap.from_map(fw.load_map(f"random:{size}:0.25:{seed}"), **BARE)
     return costmap, *far_corners(costmap)
 
 
-def fewest_moves(costmap, start, goal):
-    line = scipy.sparse.eye(costmap.shape[0], k=1)
-    free = scipy.sparse.diags((~costmap.blocked).ravel().astype(float))
-    graph = (free @ scipy.sparse.kronsum(line, line) @ free).tocsr()
-    graph.eliminate_zeros()
-    start, goal = np.ravel_multi_index(np.transpose([start, goal]), costmap.shape)
-    return dijkstra(graph, directed=False, indices=start)[goal]
+def on_one_map(name, size):
+    """A learner that trains on each map until it stops by its own rule; a seed is a map."""
 
+    def measure(seeds, _):
+        seconds = []
+        shortest = 0
+        for seed in seeds:
+            costmap, start, goal = corner_to_corner(size, seed)
+            planner = fw.make_planner(name, seed=seed)
+            cost, spent = timed(partial(path_cost, planner, costmap, start, goal))
+            seconds.append(spent)
+            shortest += cost == cost_to_go(costmap, goal, 4)[start]
+        return {
+            "maps": len(seconds),
+            "shortest": shortest,
+            "median_s": median(seconds),
+            "max_s": max(seconds),
+        }
 
-def time_ours(name, size, seed):
-    """(seconds, whether the path is optimal)"""
-    costmap, start, goal = problem(size, seed)
-    began = time.process_time()
-    try:
-        cost = fw.make_planner(name, seed=seed).plan(costmap, start, goal).cost
-    except fw.FirewalkerError:
-        cost = np.inf
-    return time.process_time() - began, bool(cost == fewest_moves(costmap, start, goal))
-
-
-class Stop(Exception):
-    pass
-
-
-def time_peer(size, seed, settings=PEER, limit=PEER_LIMIT):
-    """(seconds, whether it found an optimal path) for stable-baselines3."""
-    costmap, start, goal = problem(size, seed)
-    best = fewest_moves(costmap, start, goal)
-    settings = dict(settings)
-    worlds, world = settings.pop("worlds"), settings.pop("world")
-    probe = GridWorldEnv(costmap, **world | {"random_starts": False})
-    judging, optimal = 0.0, False
-
-    class Judged(DQN):
-        def train(self, *args, **kwargs):
-            nonlocal judging, optimal
-            super().train(*args, **kwargs)
-            paused = time.process_time()
-            optimal = greedy_moves(self, probe) == best
-            judging += time.process_time() - paused
-            if optimal or time.process_time() - began - judging > limit:
-                raise Stop
-
-    began = time.process_time()
-    env = DummyVecEnv([lambda: GridWorldEnv(costmap, **world)] * worlds)
-    with suppress(Stop):
-        Judged("MlpPolicy", env, seed=seed, device="cpu", **settings).learn(10**6)
-    return time.process_time() - began - judging, bool(optimal)
-
-
-def greedy_moves(model, env):
-    observation, _ = env.reset()
-    seen = set()
-    while env.cell not in seen:
-        seen.add(env.cell)
-        observation, _, arrived, _, _ = env.step(model.predict(observation, deterministic=True)[0])
-        if arrived:
-            return len(seen)
-    return np.inf
+    return measure
 
 
 def numpy_updates_per_second(rules, updates=100_000):
@@ -118,75 +188,60 @@ def numpy_updates_per_second(rules, updates=100_000):
     rng = np.random.default_rng(0)
     successor, reward, ends = rules[:3]
     q = np.zeros(reward.shape)
-    state, length = 0, 0
+    state = length = 0
     began = time.process_time()
     for _ in range(updates):
         action = rng.integers(4) if rng.random() < 0.1 else q[state].argmax()
         after = successor[state, action]
         q[state, action] += 1.0 * (reward[state, action] + q[after].max() - q[state, action])
-        state, length = after, length + 1
+        state = after
+        length += 1
         if ends[state] or length == 32:
-            state, length = rng.integers(len(q)), 0
+            state = rng.integers(len(q))
+            length = 0
     return updates / (time.process_time() - began)
 
 
-def summary(runs):
-    seconds, optimal = zip(*runs, strict=True)
-    return {
-        "maps": len(runs),
-        "optimal": sum(optimal),
-        "median_s": median(seconds),
-        "max_s": max(seconds),
-    }
-
-
-def alone(name, size):
-    return lambda seeds: summary([time_ours(name, size, seed) for seed in seeds])
-
-
-def beside_the_peer(seeds):
-    time_peer(5, 0)
-    pairs = [(time_ours("dqn", 10, seed), time_peer(10, seed)) for seed in seeds]
-    ours, peer = map(summary, zip(*pairs, strict=True))
-    speedup = peer["median_s"] / ours["median_s"]
-    return ours | {f"peer_{key}": value for key, value in peer.items()} | {"speedup": speedup}
-
-
-def updates(seeds):
+def updates(seeds, _):
     rates = []
     for seed in seeds:
-        costmap, _, goal = problem(100, seed)
-        training = fw.make_planner("q_learning", seed=seed).begin(costmap, None, goal)
-        began = time.process_time()
-        training.learner.train()
-        ours = training.learner.explorer.steps / (time.process_time() - began)
-        rates.append((ours, numpy_updates_per_second(training.world.rules)))
+        costmap, _, goal = corner_to_corner(100, seed)
+        table = fw.make_planner("q_learning", seed=seed).begin(costmap, None, goal)
+        _, seconds = timed(table.learner.train)
+        rates.append((table.learner.steps / seconds, numpy_updates_per_second(table.world.rules)))
     ours, plain = np.median(rates, axis=0).tolist()
     return {"per_s": ours, "numpy_per_s": plain, "speedup": ours / plain}
 
 
-PARTS = {  # how each is measured, and on how many maps by default
-    "dqn_10": (beside_the_peer, 50),
-    "dqn_32": (alone("dqn", 32), 50),
-    "dqn_64": (alone("dqn", 64), 20),
-    "dqn_128": (alone("dqn", 128), 5),
-    "q_learning_100": (alone("q_learning", 100), 20),
-    "q_learning_256": (alone("q_learning", 256), 3),
+PARTS = {  # how each is measured, and with how many seeds by default
+    "training": (training, SEEDS),
+    "demo": (demo, SEEDS),
+    **{f"random_{size}": (judged_on(partial(scattered, size)), SEEDS) for size in SIZES},
+    "mazes": (judged_on(mazes), SEEDS),
+    "movingai": (judged_on(movingai, "movingai"), SEEDS),
+    "rosmaps": (judged_on(inflated, "rosmaps"), SEEDS),
+    "untrained": (untrained, SEEDS),
+    "plan_64": (plan_time(64, 100), 1),
+    "plan_256": (plan_time(256, 20), 1),
+    "plan_1000": (plan_time(1000, 3), 1),
+    "sb3_dqn": (peer("dqn"), SEEDS),
+    "sb3_ppo": (peer("ppo"), SEEDS),
+    "paper_dqn_10": (on_one_map("paper_dqn", 10), 10),
+    "q_learning_100": (on_one_map("q_learning", 100), 20),
+    "q_learning_256": (on_one_map("q_learning", 256), 3),
     "q_learning_updates": (updates, 5),
 }
 
 
-def main():
+def warm_up():
+    """Load torch and the compiled kernels."""
     torch.set_num_threads(1)
-    os.environ["SB3_LOGDIR"] = tempfile.gettempdir()  # or each run leaves an empty folder
-    for name in ("dqn", "q_learning"):
-        time_ours(name, 5, 0)
-    parts = {
-        name: (lambda seeds, _, measure=measure: measure(seeds), maps)
-        for name, (measure, maps) in PARTS.items()
-    }
-    run_parts(__doc__, parts)
+    request = corner_to_corner(5, 0)
+    for name in ("q_sweep", "q_learning", "paper_dqn", "dqn"):
+        path_cost(fw.make_planner(name), *request)
+    fw.make_planner("dqn", episodes=1).learner.train()
 
 
 if __name__ == "__main__":
-    main()
+    warm_up()
+    run_parts(__doc__, PARTS)

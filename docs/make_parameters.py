@@ -26,7 +26,7 @@ def default(field):
         return ""
     if field.is_required():
         return "required"
-    value = round(field.default, 4) if isinstance(field.default, float) else field.default
+    value = float(f"{field.default:.5g}") if isinstance(field.default, float) else field.default
     return f"`{json.dumps(value).strip(chr(34))}`"
 
 

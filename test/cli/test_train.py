@@ -138,6 +138,21 @@ def test_free_moves_are_optimal_only_by_the_shortest_way(train, plan):
     assert plan("maps/paper.txt", "0.5,9.5", "9.5,0.5")["length_m"] == 18
 
 
+def test_a_network_that_goes_in_a_circle_is_not_called_optimal(train, plan):
+    words = ("--move-reward", 0, "--discount", 0.9, "--episodes", 20, "--planner", "dqn")
+    result = train(*words, task=("maps/paper.txt", "--goal", "9.5,0.5"))[1]
+    assert (result["planner"], result["optimal"]) == ("paper_dqn", False)
+    assert "circle" in plan("maps/paper.txt", "0.5,9.5", "9.5,0.5")["error"]
+
+
+def test_double_q_changes_the_weights(train, tmp_path):
+    weights = []
+    for flag in ("--double-q", "--no-double-q"):
+        assert train(flag, "--episodes", 20)[1]["planner"] == "paper_dqn"
+        weights.append(Policy.load(tmp_path / "p").arrays["network.layers.0.weight"])
+    assert (weights[0] != weights[1]).any()
+
+
 def test_a_version_1_dqn_plans_and_resumes_under_its_old_name(train, plan, tmp_path):
     shutil.copy("test/learning/policies/v1_dqn.safetensors", tmp_path / "p")
     (tmp_path / "map.txt").write_text("...\n.#.\n.#.\n")

@@ -1,6 +1,7 @@
 """`dqn`: one network for every map, judged by SciPy's Dijkstra."""
 
 from dataclasses import replace
+from itertools import product
 from threading import Event
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.sparse.csgraph import dijkstra
 
 import firewalker as fw
 from firewalker.errors import BadInput, Cancelled, PlannerFailed
+from firewalker.grid.state_matrix import OBSTACLE
 from firewalker.job import Job
 from firewalker.learning.policy_file import Policy
 from firewalker.learning.recurrent_network import RecurrentNetwork, map_planes
@@ -59,6 +61,17 @@ def test_no_value_leaks_through_the_walls_of_a_long_corridor(connectivity):
     levels[1::4, :-1] = levels[3::4, 1:] = 100
     planner = fw.make_planner("dqn", connectivity=connectivity)
     assert planner.plan(fw.Costmap(levels), (0, 0), (254, 0)).cost == 128 * 254 + 254
+
+
+def test_the_shipped_gates_are_right_beside_every_pattern_of_obstacles():
+    blocked = np.array(list(product([False, True], repeat=9))).reshape(-1, 3, 3)
+    blocked = blocked[~blocked[:, 1, 1]]
+    patches = torch.zeros(len(blocked), 2, 3, 3)
+    patches[:, 0][blocked] = OBSTACLE
+    logits, _ = fw.make_planner("dqn").network.convolve(patches)
+    for move, (row, col) in enumerate(STEPS + 1):
+        is_shut = blocked[:, row, col] | blocked[:, row, 1] | blocked[:, 1, col]
+        assert np.array_equal(logits[:, move, 0, 0] <= 0, is_shut)
 
 
 def test_the_shipped_weights_are_those_of_the_documented_command():
