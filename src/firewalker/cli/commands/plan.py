@@ -56,7 +56,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Result:
     """Plan once, and describe the path."""
-    planner, costmap_options = _prepare(args)
+    with busy("loading the planner"):
+        planner, costmap_options = _prepare(args)
     if planner.name != "dqn" or args.policy:
         refuse_options(args, ("from_scratch",), "with a policy, or with any planner but dqn")
     if not args.plot:
