@@ -57,7 +57,7 @@ def refuse_ineffective_options(args: argparse.Namespace, stack: Stack, has_ros: 
     if stack.planner != "dqn" or stack.policy_file:
         refuse_options(args, ("from_scratch",), "with a policy, or with any planner but dqn")
     if not stack.mission:
-        refuse_options(args, ("virtual_fire",), "without --mission")
+        refuse_options(args, ("virtual_fire", "findings"), "without --mission")
     if not (stack.is_simulated or stack.emulate):
         refuse_options(args, _SIMULATION_ONLY, "on a real robot, without --emulate")
     if stack.own_gait:

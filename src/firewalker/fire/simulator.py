@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
@@ -9,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firewalker.fire.config import MissionConfig
+from firewalker.fire.hot_spots import PLANCK, CameraErrors, HotSpots, draw_patch
 from firewalker.fire.model.behaviour import Wind
 from firewalker.fire.model.forecast import standoff
 from firewalker.fire.model.grid import CELL, NO_CELLS, FireGrid, Indices
 from firewalker.fire.model.spread import Spread
+from firewalker.fire.search.findings import Finding
 from firewalker.grid.geometry import GridMap
 from firewalker.kernels import allocating
 from firewalker.sensors.thermal import Image
@@ -29,7 +32,6 @@ BASE_RADIUS = 0.3
 """Metres within which the robot is at the base."""
 AIM_RESOLUTION = 0.02
 """Metres by which the aim must move for the nozzle to follow."""
-_PLANCK = 14_388 / 10.0  # kelvin, at 10 µm
 
 
 class FireSimulator:
@@ -56,6 +58,10 @@ class FireSimulator:
         self._lit_at = np.full(grid.shape, np.inf, np.float32)
         self._not_before = np.where(grid.solid, np.float32(np.inf), np.float32(0))
         self._rng = np.random.default_rng(config.virtual_fire.seed)
+        self.hot_spots = HotSpots(config.virtual_fire)
+        self._camera_errors = (
+            CameraErrors(config.camera, self._rng) if config.has_faint_heat else None
+        )
         self._shifts = sorted(config.virtual_fire.shifts, key=lambda shift: shift.after)
         self._aim: complex | None = None
         self._scattered_aim: complex | None = None
@@ -75,6 +81,11 @@ class FireSimulator:
         aim = base.xy + point * cmath.rect(1, base.yaw)
         if cmath.isfinite(aim) and (self._aim is None or abs(aim - self._aim) > AIM_RESOLUTION):
             self._aim = aim
+
+    def pour_earlier_water(self, findings: Sequence[Finding]) -> None:
+        """Give the hot spots what a search that is being taken up again had poured on them."""
+        for finding in findings:
+            self.hot_spots.wet(finding.point, finding.litres, -math.inf)
 
     def step(self, now: float, robot: complex, pumped_seconds: float = 0.0) -> None:
         """Go on until `now`, with the robot truly at `robot` and the pump on for so long."""
@@ -111,13 +122,18 @@ class FireSimulator:
             camera.focal_length,
             1 / camera.kelvin_per_count,
         )
-        return image
+        if self._camera_errors is None:
+            return image
+        self._draw_warm_things(image, eye, axes, base.xy)
+        return self._camera_errors.apply(image, self.time)
 
     def picture(self) -> GridMap:
         """Each cell's `FireCellState`."""
         states = self.burnt * np.int8(FireCellState.BURNT)
         states[self.water >= self.config.virtual_fire.water] = FireCellState.WET
         states.flat[self.burning] = FireCellState.BURNING
+        for spot in self.hot_spots.left():
+            states.flat[self.grid.flat_cells(spot.point)] = FireCellState.BURNING
         return GridMap(states, CELL, self.grid.origin)
 
     def summary(self) -> dict[str, Any]:
@@ -128,15 +144,29 @@ class FireSimulator:
         edge[1:-1, 1:-1] = False
         alive = {*scars.flat[self.burning].tolist(), *scars[edge & self.burnt].tolist()}
         out = [alive.isdisjoint(scars.flat[spot.cells(self.grid)].tolist()) for spot in self.spots]
+        out += [smoulder.is_out for smoulder in self.hot_spots.smoulders]
         return {
             "extinguished": sum(out),
             "remaining": len(out) - sum(out),
+            "hot_spots_left": [spot.at for spot in self.hot_spots.left()],
             "burnovers": self.burnovers,
             "least_gap_m": self.least_gap if math.isfinite(self.least_gap) else None,
             "returned": self._at_base_for > 0 or not self.time,
             "water_litres": self.water_used,
             "burnt_m2": int(self.burnt.sum()) * CELL**2,
         }
+
+    def _draw_warm_things(self, image: Image, eye: NDArray, axes: NDArray, robot: complex) -> None:
+        grid = self.grid
+        for thing, kelvin in self.hot_spots.showing(self.time, robot):
+            row, col = grid.in_cells(thing.point) * CELL
+            ground = grid.elevation.flat[grid.flat_cells(thing.point)]
+            offset = np.array([col, row, ground + BED / 2]) - eye
+            seen = axes @ offset
+            x, y, z = offset.tolist()
+            is_ahead = seen[0] > max(CELL, abs(seen[1]) / 3)
+            if is_ahead and _in_sight(grid.elevation, grid.solid, eye, x, y, z):
+                draw_patch(image, self.config.camera, seen, z, thing.radius, kelvin)
 
     def _set_wind(self, toward: float, speed: float) -> None:
         config = self.config
@@ -166,9 +196,11 @@ class FireSimulator:
         self.water_used += litres
 
         throw = (aim - robot) * min(1, sprayer.reach / abs(aim - robot)) * (1 + self._scatter)
-        flown_over = grid.flat_cells(robot + throw * np.linspace(0, 1, 50))
-        is_solid = grid.solid.flat[flown_over]
-        patch = grid.square(flown_over[is_solid.argmax() if is_solid.any() else -1])
+        flight = robot + throw * np.linspace(0, 1, 50)
+        is_solid = grid.solid.flat[grid.flat_cells(flight)]
+        landing = complex(flight[is_solid.argmax() if is_solid.any() else -1])
+        self.hot_spots.wet(landing, litres, self.time)
+        patch = grid.square(grid.flat_cells(landing))
         self.water.flat[patch] += litres / (len(patch) * CELL**2)
 
         dose = self.config.virtual_fire.water
@@ -223,8 +255,8 @@ def _render(
 ) -> None:
     """A cell is a glowing slab. A pixel that it partly fills takes the mean of the radiances."""
     height, width = image.shape
-    ground = 1 / math.expm1(_PLANCK / GROUND_KELVIN)
-    fire = 1 / math.expm1(_PLANCK / FIRE_KELVIN)
+    ground = 1 / math.expm1(PLANCK / GROUND_KELVIN)
+    fire = 1 / math.expm1(PLANCK / FIRE_KELVIN)
     for cell in cells:
         row, col = divmod(cell, solid.shape[1])
         x = (col + 0.5) * CELL - eye[0]
@@ -247,5 +279,5 @@ def _render(
                 filled = down * (min(pixel + 1, u + half_width) - max(pixel, u - half_width))
                 kelvin = FIRE_KELVIN
                 if filled < 1:
-                    kelvin = _PLANCK / math.log1p(1 / (ground + filled * (fire - ground)))
+                    kelvin = PLANCK / math.log1p(1 / (ground + filled * (fire - ground)))
                 image[line, pixel] = max(image[line, pixel], round(counts_per_kelvin * kelvin))

@@ -14,6 +14,8 @@ from firewalker.transform import Transform
 
 Image = NDArray[np.uint16]
 """[row, col] from the top, in counts of `Camera.kelvin_per_count`; 0 is no reading."""
+ZERO_CELSIUS = 273.15
+"""Kelvin."""
 COLDEST_GROUND = 200.0
 """Kelvin. Colder ground means another scale, on which every fire would seem to be out."""
 _SAMPLE_STRIDE = 8

@@ -15,6 +15,7 @@ from firewalker.stack.settings import (
     NEEDS_A_LOCALISER,
     NODES,
     BodySettings,
+    FindingsSetting,
     GaitControllerSettings,
     GridStateSettings,
     MapPublisherSettings,
@@ -61,6 +62,7 @@ class Stack(
     BodySettings,
     ViewerSettings,
     RecorderSettings,
+    FindingsSetting,
 ):
     """Every node's parameters, each of which goes to the nodes that have it, and a few more."""
 
@@ -166,7 +168,8 @@ class Stack(
         if self.slam:
             values.setdefault("allow_unknown", True)
         simulated = "body" in names and not self.servos and self.optional_nodes["virtual_fire"]
-        if simulated and choose_simulator(self.simulator) == "gazebo":
+        in_gazebo = simulated and choose_simulator(self.simulator) == "gazebo"
+        if in_gazebo and not self.load_mission().has_faint_heat:
             values |= {"render_thermal": True, "draw_images": False}
         values.setdefault("open_browser", self.has_window)
         specs = []

@@ -14,6 +14,7 @@ from firewalker.fire.mission.result import MissionResult, figures, walk_figures
 from firewalker.fire.mission.runner import MissionOutputs, MissionRunner
 from firewalker.fire.mission.status import MissionStatus
 from firewalker.fire.model.grid import FireGrid
+from firewalker.fire.search.results_folder import ResultsFolder
 from firewalker.fire.simulator import FireSimulator
 from firewalker.grid.costmap import Costmap
 from firewalker.hexapod.gaits import CONTROL_PERIOD
@@ -208,10 +209,16 @@ class InProcessMission:
     """
 
     def __init__(
-        self, mission: Mission, virtual_fire: FireSimulator, robot: MissionCarrier
+        self,
+        mission: Mission,
+        virtual_fire: FireSimulator,
+        robot: MissionCarrier,
+        results: ResultsFolder | None = None,
     ) -> None:
-        self.runner: MissionRunner = MissionRunner(mission.config.camera, lambda: self.runner.now)
-        self.runner.mission = mission
+        self.runner: MissionRunner = MissionRunner(
+            mission.config.camera, lambda: self.runner.now, results
+        )
+        self.runner.adopt(mission)
         self.trail: list[complex] = []
         """Where the robot truly was at each update."""
         self._virtual_fire = virtual_fire
@@ -243,15 +250,19 @@ def run_mission(
     robot: MissionCarrier,
     on_update: Callable[[MissionStatus], object] = lambda _: None,
     until: float = math.inf,
+    results: ResultsFolder | None = None,
 ) -> MissionResult:
     """Run a mission to its end, or for `until` seconds."""
-    run = InProcessMission(mission, virtual_fire, robot)
+    run = InProcessMission(mission, virtual_fire, robot, results)
     until = min(until, mission.config.time_limit + OVERTIME)
-    while True:
-        outputs = run.update()
-        status = mission.status
-        on_update(status)
-        if status.state.is_over or run.runner.now >= until:
-            verdict = figures(status, virtual_fire.summary())
-            return MissionResult(verdict, run.trail, virtual_fire.picture())
-        run.execute(outputs)
+    try:
+        while True:
+            outputs = run.update()
+            on_update(run.runner.status)
+            if mission.status.state.is_over or run.runner.now >= until:
+                break
+            run.execute(outputs)
+    finally:
+        run.runner.save()
+    verdict = figures(run.runner.status, virtual_fire.summary())
+    return MissionResult(verdict, run.trail, virtual_fire.picture())

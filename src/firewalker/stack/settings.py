@@ -235,7 +235,14 @@ class RecorderSettings(PoseSettings):
         return Output(Path(self.record).expanduser(), NEW_FILE)
 
 
-class FireSettings(MissionSetting, PoseSettings):
+class FindingsSetting(Options):
+    """Where a mission's results go."""
+
+    findings: str = ""
+    """Save a mission's findings in this folder, and go on with a search left unfinished there."""
+
+
+class FireSettings(MissionSetting, FindingsSetting, PoseSettings):
     """What the two nodes of a fire mission share."""
 
 

@@ -1,20 +1,19 @@
-"""`firewalker mission`: a simulated robot puts out the fires of a mission file."""
+"""`firewalker mission`: a simulated robot puts out fires, or searches an area for hot spots."""
 
 import argparse
 import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 
-from tqdm import tqdm
+import numpy as np
 
 from firewalker.bodies.simulator import choose_simulator
 from firewalker.cli.arguments import given, refuse_finer_cells
 from firewalker.cli.connection import prepare_ros
 from firewalker.cli.goal_output import with_picture
+from firewalker.cli.mission_output import show_steps, summarise_mission
 from firewalker.cli.observers import Observers
-from firewalker.cli.progress import busy
+from firewalker.cli.progress import busy, say
 from firewalker.cli.result import Result
 from firewalker.cli.stack_runner import (
     add_stack_options,
@@ -22,35 +21,47 @@ from firewalker.cli.stack_runner import (
     refuse_ineffective_options,
     start_stack,
 )
-from firewalker.errors import BadInput, StartBlocked
+from firewalker.errors import BadInput, OutsideMap, StartBlocked
 from firewalker.fire.config import SHIPPED, MissionConfig
 from firewalker.fire.mission.mission import Mission, tank_litres
 from firewalker.fire.mission.result import MissionResult
-from firewalker.fire.mission.status import MissionStatus, Phase
+from firewalker.fire.mission.setup import make_mission
 from firewalker.fire.model.grid import FireGrid
-from firewalker.fire.safety.risk import RiskAssessor, gait_mode_of
+from firewalker.fire.safety.risk import gait_mode_of
+from firewalker.fire.search.results_folder import ResultsFolder
+from firewalker.fire.search.scoring import score_findings
 from firewalker.fire.simulator import FireSimulator
 from firewalker.grid.costmap import Costmap, CostmapOptions
 from firewalker.kernels import compile_notice
+from firewalker.outputs import Output, check_outputs
 from firewalker.processes import interrupt_on_signals
 from firewalker.stack.description import START_UP_TIMEOUT, Stack
 from firewalker.stack.in_process import Simulation
 from firewalker.stack.in_process_mission import LeggedRobot, PointRobot, run_mission
+from firewalker.view.plots.picture_file import picture_output
 from firewalker.world.world import World
 
 TOP_SPEED = 8.0
 """Times real time, when nobody watches: the mission's nodes must keep up with the simulator."""
+DEFAULT_FOLDER = "firewalker-findings"
+"""Where a search keeps its findings, if it is given no folder."""
 
 
 class MissionStack(Stack):
     """The mission file gives the ground, the start and the goals."""
 
-    unused = (*Stack.unused, "map", "start", "goal", "slam", "mission", "virtual_fire")
+    unused = (*Stack.unused, "map", "start", "goal", "slam", "mission", "virtual_fire", "findings")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The mission's own arguments, and the stack's options."""
     parser.add_argument("file", nargs="?", help="a mission's YAML file; the shipped one otherwise")
+    parser.add_argument(
+        "--out",
+        metavar="DIR",
+        help=f"save the findings there, and go on with a search that was left unfinished there "
+        f"(default for a search: {DEFAULT_FOLDER})",
+    )
     ways = parser.add_mutually_exclusive_group()
     ways.add_argument("--no-ros", action="store_true", help="run in this one process, in MuJoCo")
     ways.add_argument(
@@ -69,41 +80,98 @@ def run(args: argparse.Namespace) -> Result:
     config = stack.load_mission()
     refuse_ineffective_options(args, stack, has_ros)
     picture = check_stack_outputs(stack)
+    results = ResultsFolder(stack.findings, config) if stack.findings else None
+    if results:
+        outputs = [*results.outputs, _findings_picture(results.path), picture]
+        check_outputs(outputs, [stack.mission, stack.robot, stack.world, stack.params_file])
     observers = Observers(stack)
     with compile_notice():
         world = config.load_world()
         refuse_finer_cells(args, world.grid.resolution)
-        tank = tank_litres(stack.hexapod)
-        grid = FireGrid.from_map(world.grid)
-        risk = RiskAssessor(config, grid, stack.hexapod, gait_mode_of(stack.gait, stack.footwork))
+        gait_mode = gait_mode_of(stack.gait, stack.footwork)
+        mission = make_mission(config, world.grid, stack.hexapod, gait_mode)
+        _check_area(mission, world)
         costmap = _costmap(config, world, stack)
-        mission = Mission(risk, tank)
-        virtual_fire = FireSimulator(config, grid, tank)
+        true_world = stack.load_true_world() if stack.world else world
+        truth = FireGrid.from_map(true_world.grid)
+        virtual_fire = FireSimulator(config, truth, tank_litres(stack.hexapod))
+        if results and results.resume(mission.search):
+            say(f"Going on with the unfinished search in {results.path}.")
+            virtual_fire.pour_earlier_water(results.findings())
         if has_ros:
             # A first update settles a no-go at once, and leaves the kernels compiled for the nodes.
-            point = PointRobot(config, grid, costmap, stack.hexapod)
+            point = PointRobot(config, truth, costmap, stack.hexapod)
             mission_result = run_mission(mission, virtual_fire, point, until=0)
             if not mission.status.state.is_over:
                 mission_result = _run_with_ros(stack, observers)
         else:
-            true_world = stack.load_true_world() if stack.world else world
             simulation = Simulation(stack, true_world, grid=world.grid)
-            with simulation, _progress(stack.speed) as show:
+            with simulation, show_steps(stack.speed) as show:
                 robot = LeggedRobot(simulation, virtual_fire)
-                mission_result = run_mission(mission, virtual_fire, robot, show)
+                mission_result = run_mission(mission, virtual_fire, robot, show, results=results)
                 mission_result.figures |= robot.figures()
-    result = _summarise(mission_result)
-    if picture and mission_result.picture:
-        from firewalker.view.plots.mission import mission_figure
+    return observers.add_to(_report(mission, mission_result, results, picture))
 
-        title = (result.text or "No go").partition("\n")[0].rstrip(".")
-        figure = mission_figure(grid, mission_result.picture, mission_result.trail, title, config)
-        result = with_picture(result, figure, picture)
-    return observers.add_to(result)
+
+def _report(
+    mission: Mission,
+    mission_result: MissionResult,
+    results: ResultsFolder | None,
+    picture: Output | None,
+) -> Result:
+    """The summary, with the pictures drawn. What a node has found is read from its files."""
+    config = mission.config
+    figures = mission_result.figures | {"missed": None, "false_alarms": None}
+    pictures = [picture] if picture else []
+    findings = []
+    if results and figures["findings"]:
+        results.resume(mission.search, even_if_complete=True)
+        findings = results.findings()
+        pictures.insert(0, _findings_picture(results.path))
+        figures |= score_findings(
+            findings,
+            hot_spots=[spot.point for spot in config.virtual_fire.hot_spots],
+            still_hot=[complex(*place) for place in figures.get("hot_spots_left") or ()],
+            fires=[spot.point for spot in (*config.fires, *config.virtual_fire.hidden)],
+        )
+    result = summarise_mission(figures, findings)
+    if not (pictures and mission_result.picture):
+        return result
+
+    from firewalker.view.plots.mission import mission_figure
+    from firewalker.view.plots.search import search_figure
+
+    title = (result.text or "No go").partition("\n")[0].rstrip(".")
+    trail = mission_result.trail
+    if mission.search:
+        figure = search_figure(mission.search.coverage, findings, trail, config.home, title)
+    else:
+        figure = mission_figure(mission.risk.grid, mission_result.picture, trail, title, config)
+    for output in pictures:
+        result = with_picture(result, figure, output)
+    return result
+
+
+def _findings_picture(folder: Path) -> Output:
+    return picture_output(folder / "findings.png", makes_folder=True)
+
+
+def _check_area(mission: Mission, world: World) -> None:
+    search = mission.search
+    if search is None:
+        return
+    cells = world.grid.cells_under(
+        search.coverage.grid.points(np.flatnonzero(search.coverage.in_area))
+    )
+    if not world.grid.holds(cells).any():
+        raise OutsideMap("No part of the mission's 'search.area' is on the map; check its corners.")
 
 
 def _gather_stack(args: argparse.Namespace, has_ros: bool) -> MissionStack:
     stack = MissionStack.gather(given(args, MissionStack) | {"mission": args.file or SHIPPED})
+    folder = args.out or (stack.load_mission().search and DEFAULT_FOLDER)
+    if folder:
+        stack = stack.replace(findings=str(Path(folder).expanduser().absolute()))
     if not has_ros and stack.simulator == "gazebo":
         raise BadInput("A mission in Gazebo needs ROS; leave out --no-ros, or use mujoco.")
     stack = stack.replace(simulator=choose_simulator(stack.simulator if has_ros else "mujoco"))
@@ -116,7 +184,7 @@ def _run_with_ros(stack: Stack, observers: Observers) -> MissionResult:
     from firewalker.ros.client.mission import MissionClient
     from firewalker.ros.client.wait_for_viewer import wait_for_viewer
 
-    with start_stack(stack, observers) as client, _progress() as show:
+    with start_stack(stack, observers) as client, show_steps() as show:
         mission_client = MissionClient(client, show)
         with busy("starting"):
             mission_client.await_readiness(START_UP_TIMEOUT)
@@ -127,7 +195,7 @@ def _run_with_ros(stack: Stack, observers: Observers) -> MissionResult:
 
 
 def _join_running_stack(args: argparse.Namespace) -> Result:
-    if args.file or set(given(args, MissionStack)) - {"namespace"}:
+    if args.file or args.out or set(given(args, MissionStack)) - {"namespace"}:
         raise BadInput(
             "With --running the stack has its mission and options; give --namespace only."
         )
@@ -135,12 +203,12 @@ def _join_running_stack(args: argparse.Namespace) -> Result:
     from firewalker.ros.client.connection import RESPONSE_TIMEOUT, connect
     from firewalker.ros.client.mission import MissionClient
 
-    with connect(getattr(args, "namespace", "")) as client, _progress() as show:
+    with connect(getattr(args, "namespace", "")) as client, show_steps() as show:
         mission_client = MissionClient(client, show)
         with busy("looking for the mission"):
             mission_client.await_readiness(RESPONSE_TIMEOUT)
         try:
-            return _summarise(mission_client.run())
+            return summarise_mission(mission_client.run().figures)
         except KeyboardInterrupt:
             client.e_stop()
             raise
@@ -154,70 +222,3 @@ def _costmap(config: MissionConfig, world: World, stack: Stack) -> Costmap:
             "The robot does not fit at the mission's 'base'; move it to open ground."
         )
     return costmap
-
-
-@contextmanager
-def _progress(speed: float = 0.0) -> Iterator[Callable[[MissionStatus], None]]:
-    """A callback that tells each new step of the mission, and keeps it to `speed`."""
-    last_headlines = [""]
-    began = time.monotonic()
-    with tqdm(bar_format="{desc}", disable=None, leave=False) as line:
-
-        def show(status: MissionStatus) -> None:
-            line.set_description_str(
-                f"{status.seconds:5.0f} s  {status.litres:.2f} l  {status.state}"
-            )
-            # The summary gives the last step and, of a no-go, the verdict.
-            headlines = status.headlines[:1] if status.state.is_over else status.headlines
-            for headline in headlines:
-                if headline not in last_headlines and status.state is not Phase.NO_GO:
-                    line.write(f"{status.seconds:5.0f} s  {headline}", file=sys.stderr)
-            last_headlines[:] = "", *status.headlines
-            if speed:
-                time.sleep(max(began + status.seconds / speed - time.monotonic(), 0))
-
-        yield show
-
-
-def _summarise(mission_result: MissionResult) -> Result:
-    """A real fire has no score, and a real robot no simulator's."""
-    figures = mission_result.figures
-    error = ""
-    if figures["phase"] == Phase.NO_GO:
-        return Result("", figures, figures["verdict"], 1)
-    headline = "The mission has ended."
-    left = figures.get("remaining", 0)
-    if "extinguished" in figures:
-        where = f" in {figures['simulator']}" if "simulator" in figures else ""
-        headline = (
-            f"Put out {figures['extinguished']} of {figures['extinguished'] + left} fires{where}."
-        )
-    lines = [
-        f"  {label:<11} {form.format(figures[key])}"
-        for key, label, form in _LINES
-        if figures.get(key) is not None
-    ]
-    if figures.get("judged_by") == "believed_pose":
-        lines.append(
-            "  There is no ground truth, so this goes by the pose that the robot believes."
-        )
-    if figures.get("burnovers"):
-        error = "The fire came within four flame heights of the robot; widen 'safety'."
-    elif not figures["returned"] or figures["phase"] == Phase.ABORTED:
-        error = figures["reason"]
-    elif left:
-        error = f"{left} of the fires were not put out; send people."
-    return Result("\n".join([headline, *lines]), figures, error, int(bool(error)))
-
-
-_LINES = (
-    ("seconds", "time", "{:.0f} s"),
-    ("distance_m", "walked", "{:.1f} m"),
-    ("water_litres", "water", "{:.2f} l"),
-    ("refills", "refills", "{}"),
-    ("burnt_m2", "burnt", "{:.1f} m²"),
-    ("retreats", "retreats", "{}"),
-    ("burnovers", "burnovers", "{}"),
-    ("pose_max_error_m", "pose error", "{:.2f} m at most"),
-    ("reason", "outcome", "{}"),
-)

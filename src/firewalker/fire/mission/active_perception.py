@@ -12,11 +12,12 @@ from firewalker.fire.model.forecast import standoff
 from firewalker.fire.model.grid import NO_CELLS, Indices, subsample
 from firewalker.fire.model.thermal import detect
 from firewalker.fire.safety.risk import MAX_DEADLINE_AGE, RiskAssessor
+from firewalker.fire.search.area_search import AreaSearch
 from firewalker.navigation.escape_times import EscapeTimes
 from firewalker.navigation.route import Route
 from firewalker.navigation.status import Goal, GoalState
 from firewalker.navigation.task import GoalTracker
-from firewalker.sensors.thermal import Image
+from firewalker.sensors.thermal import ZERO_CELSIUS, Image
 from firewalker.transform import Transform, wrapped
 
 MIN_SLACK = 4.0
@@ -39,7 +40,7 @@ class ActivePerception:
 
     inputs: MissionInputs
 
-    def __init__(self, risk: RiskAssessor) -> None:
+    def __init__(self, risk: RiskAssessor, search: AreaSearch | None = None) -> None:
         self.goals = GoalTracker()
         self.now = 0.0
         self.position = risk.config.home
@@ -50,15 +51,29 @@ class ActivePerception:
         self.hot_in_view = NO_CELLS
         """The burning cells in it."""
         self.is_turning = False
+        self.reach = risk.config.sprayer.reach
+        """The jet's, in metres."""
         self._risk = risk
+        self._search = search
         self._grid = risk.grid
-        self._field_of_view = math.radians(risk.config.camera.field_of_view)
+        self.field_of_view = math.radians(risk.config.camera.field_of_view)
         self._looked_from = complex(math.inf)
 
     def on_image(self, image: Image, pose: Transform, time: float) -> None:
         """Take a thermal image, with the pose of `base_link` at the `time` when it was taken."""
-        sighting = detect(image, self._risk.config.camera, self._grid, pose)
+        camera = self._risk.config.camera
+        flames = image
+        if self._search:
+            camera.check(image)
+            pose = self._search.on_the_ground(pose)
+            flames = self._search.take_hot_spots(image, pose, time)
+        sighting = detect(flames, camera, self._grid, pose)
         self._risk.on_sighting(sighting, pose.xy, time)
+        if self._search:
+            self._search.on_sighting(sighting, pose.xy)
+        if len(sighting.hot):
+            celsius = int(flames.max()) * camera.kelvin_per_count - ZERO_CELSIUS
+            self._risk.belief.note_peak(sighting.hot, celsius)
         if image.max():  # a blank image is none
             self.image_time = time
             self.hot_in_view = sighting.hot
@@ -69,6 +84,8 @@ class ActivePerception:
         self.now = inputs.time
         self.position = inputs.pose.xy
         self.goals.update(inputs.navigation)
+        if self._search:
+            self._search.on_costmap(inputs.costmap, self.now)
         self.slack = self.escape_times().slack(self.position, self.now)
         if self.slack < MIN_SLACK:  # the camera may have cleared the way since
             self.slack = self.escape_times(max_age=3.0).slack(self.position, self.now)
@@ -109,14 +126,18 @@ class ActivePerception:
 
     def face(self, cells: Indices) -> Generator[None, None, float]:
         """Turn to where most of `cells` are in view, take an image, and give that heading."""
-        heading = _best_heading(self.position, self._grid.points(cells), self._field_of_view)
+        heading = _best_heading(self.position, self._grid.points(cells), self.field_of_view)
+        yield from self.turn_to(heading)
+        return heading
+
+    def turn_to(self, heading: float, within: float = 0.0) -> Steps:
+        """Turn on the spot and take an image; or only until the heading is `within` radians."""
         self._send(Goal(self.position, heading))
         self.is_turning = True
-        while self.goals.state.is_active:
+        while self.goals.state.is_active and abs(wrapped(heading - self.inputs.pose.yaw)) >= within:
             yield
         yield from self.wait_for_image()
         self.is_turning = False
-        return heading
 
     def wait_for_image(self) -> Steps:
         """Until an image has come that was taken no sooner than now."""
@@ -140,7 +161,7 @@ class ActivePerception:
         if len(unseen):
             self._looked_from = self.position
             yield from self.look_at(unseen)
-        elif abs(wrapped(heading - route.heading)) < self._field_of_view / 3:
+        elif abs(wrapped(heading - route.heading)) < self.field_of_view / 3:
             return
         self._send(Goal(goal.point, heading))
 
@@ -166,7 +187,7 @@ class ActivePerception:
 
     def _out_of_view(self, cells: Indices, heading: float) -> Indices:
         offsets = (self._grid.points(cells) - self.position) * cmath.rect(1, -heading)
-        return cells[np.abs(np.angle(offsets)) > 0.47 * self._field_of_view]
+        return cells[np.abs(np.angle(offsets)) > 0.47 * self.field_of_view]
 
 
 def _best_heading(position: complex, points: NDArray[np.complex128], field_of_view: float) -> float:

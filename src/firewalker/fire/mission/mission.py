@@ -13,11 +13,15 @@ from firewalker.fire.mission.active_perception import (
     ActivePerception,
     Steps,
 )
+from firewalker.fire.mission.fire_findings import fire_findings
+from firewalker.fire.mission.search_steps import SearchSteps
 from firewalker.fire.mission.status import Command, MissionInputs, MissionStatus, Phase
 from firewalker.fire.mission.tactics import Tactics
 from firewalker.fire.mission.viewpoints import Purpose, Visit
 from firewalker.fire.model.behaviour import turn_between
 from firewalker.fire.safety.risk import RiskAssessor
+from firewalker.fire.search.area_search import AreaSearch, Job
+from firewalker.fire.search.findings import Finding, FindingState
 from firewalker.hexapod.model import Hexapod
 from firewalker.navigation.status import Goal, GoalState
 from firewalker.sensors.thermal import Image
@@ -55,11 +59,12 @@ class Mission:
     `_check_retreat_or_abort` runs before it at every update, and can replace it.
     """
 
-    def __init__(self, risk: RiskAssessor, tank: float) -> None:
-        """`tank` is in litres."""
+    def __init__(self, risk: RiskAssessor, tank: float, search: AreaSearch | None = None) -> None:
+        """`tank` is in litres. A `search` is made whenever no flames call for the robot."""
+        self.search = search
         self.risk = risk
         self.config = risk.config
-        self._perception = ActivePerception(risk)
+        self._perception = ActivePerception(risk, search)
         self._tactics = Tactics(risk, tank)
         self._tank = self._litres = tank
         self._phase = Phase.BRIEFING
@@ -69,6 +74,10 @@ class Mission:
         self._aim: complex | None = None
         self._wind_at_base = risk.wind
         self._is_recalled = False
+        self.has_set_out = False
+        self._search_steps = search and SearchSteps(
+            search, self._perception, self._squirt, lambda: self._litres, self._set_phase
+        )
         self._steps = self._decide_go_or_no_go()
 
     @property
@@ -86,12 +95,20 @@ class Mission:
             retreats=self._retreats,
             refills=self._refills,
             step=self._phase,
+            is_search_unfinished=bool(self.search and not self.search.is_complete),
         )
+
+    def findings(self) -> list[Finding]:
+        """The hot spots so far, and then the fires."""
+        belief = self.risk.belief
+        hot_spots = self.search.findings.report() if self.search else []
+        return hot_spots + fire_findings(belief, belief.peak_celsius, self._tactics.nozzle.given)
 
     def again(self, now: float) -> "Mission":
         """A new start after this one's end. The fires have grown, and the tank is as it was."""
         self.risk.time_limit = now + self.config.time_limit
-        mission = Mission(self.risk, self._tank)
+        mission = Mission(self.risk, self._tank, self.search)
+        mission._tactics.nozzle.given = self._tactics.nozzle.given
         mission._litres = self._litres
         return mission
 
@@ -160,6 +177,7 @@ class Mission:
         reason = self._no_go_reason()
         if not reason:
             self._verdict = self._verdict or f"Go. {self.risk.go_reason()}"
+            self.has_set_out = True
             yield from self._fight()
         elif self._verdict:
             self._set_phase(Phase.DONE, f"Home. {reason}")
@@ -175,11 +193,29 @@ class Mission:
             return reason
         if self._perception.slack < 0:
             return "The fire threatens the base itself, or no way leads to it."
-        if not self._choose_visit():
-            return "There is no fire that can be reached, and left again, in safety."
-        return ""
+        if self._choose_visit() or self._choose_job():
+            return ""
+        if self.search:
+            return "There is no unsearched ground in the area that can be reached, and left again."
+        return "There is no fire that can be reached, and left again, in safety."
 
     def _fight(self) -> Steps:
+        yield from self._put_out_flames()
+        job = self._choose_job()
+        while job and self._search_steps:
+            if self._litres < min(self._search_steps.litres_for(job), self._tank / 2):
+                yield from self._refill()
+            else:
+                yield from self._search_steps.do(job)
+            yield  # a job that is over at once must not hold up the robot's other checks
+            yield from self._put_out_flames()
+            job = self._choose_job()
+        result = self._result()
+        self._set_phase(Phase.RETURNING, f"{result} Coming home.")
+        yield from self._walk_home()
+        self._set_phase(Phase.DONE, f"Home. {result}")
+
+    def _put_out_flames(self) -> Steps:
         visit = self._choose_visit()
         while visit:
             if self._needs_water_for(visit):
@@ -187,11 +223,24 @@ class Mission:
                 visit = self._choose_visit()
             else:
                 visit = yield from self._make_visit(visit)
+
+    def _result(self) -> str:
         left = len(self._tactics.fires())
-        result = f"{left} of the fires may still burn." if left else "All that was found is cold."
-        self._set_phase(Phase.RETURNING, f"{result} Coming home.")
-        yield from self._walk_home()
-        self._set_phase(Phase.DONE, f"Home. {result}")
+        sentences = [f"{left} of the fires may still burn."] if left else []
+        if self.search:
+            hot = sum(each.state is not FindingState.OUT for each in self.search.findings.report())
+            if hot:
+                sentences.append(f"{hot} of the hot spots may still be hot.")
+            if not self.search.is_complete:
+                sentences.append("The time was up before the search was done.")
+        return " ".join(sentences) or "All that was found is cold."
+
+    def _choose_job(self) -> Job | None:
+        perception = self._perception
+        if self.search is None:
+            return None
+        escape_times = perception.escape_times(max_age=0.5)
+        return self.search.choose(escape_times, perception.position, perception.now)
 
     def _needs_water_for(self, visit: Visit) -> bool:
         if visit.purpose is Purpose.SEARCH:

@@ -22,6 +22,8 @@ class Nozzle:
         self._sprayer = sprayer
         self._belief = belief
         self._grid = belief.grid
+        self.given = np.zeros(self._grid.shape, np.float32)
+        """The litres that have been aimed at each cell."""
         self._wet = np.zeros(self._grid.shape, bool)
         self._squirts = np.zeros(self._grid.shape, np.int32)
         self._sprayed_while_hot: set[int] = set()
@@ -77,6 +79,7 @@ class Nozzle:
         patch = patches[best]
         self._squirts.flat[patch] += 1
         self._wet.flat[patch] = True
+        self.given.flat[middles[best]] += self._sprayer.squirt * self._sprayer.flow
         self._sprayed_while_hot.update(patch[self._belief.hot.flat[patch]].tolist())
         return complex(points[best])
 

@@ -29,7 +29,13 @@ def walk_figures(score: dict[str, Any]) -> dict[str, Any]:
 
 def figures(status: MissionStatus, truth: dict[str, Any]) -> dict[str, Any]:
     """The virtual fire's verdict beside the mission's final status, for `--json`."""
+    has_area = status.searched_share >= 0
     return truth | {
+        "searched_share": status.searched_share if has_area else None,
+        "all_sides_share": status.all_sides_share if has_area else None,
+        "search_unfinished": status.is_search_unfinished,
+        "findings": status.findings or None,
+        "save_error": status.save_error or None,
         "phase": str(status.state),
         "verdict": status.verdict,
         "reason": status.reason,

@@ -4,7 +4,7 @@ import cmath
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
@@ -14,6 +14,7 @@ from firewalker.fire.mission.mission import CAMERA_TIMEOUT, Mission
 from firewalker.fire.mission.status import Command, MissionInputs, MissionStatus
 from firewalker.fire.model.behaviour import Wind
 from firewalker.fire.model.forecast import Forecast
+from firewalker.fire.search.results_folder import ResultsFolder
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import Grid
 from firewalker.navigation.escape_times import Deadlines
@@ -28,6 +29,8 @@ MAX_IMAGE_AGE = 6.0
 """Seconds by which an image's stamp may lie before the latest pose's."""
 MAX_IMAGE_LEAD = 1.0
 """Seconds by which it may lie after it."""
+SAVE_PERIOD = 20.0
+"""Seconds of the mission between saves of the searched ground; a new finding is saved at once."""
 LOST_POSE = "The robot was lost, so its thermal images could not be placed."
 
 
@@ -57,7 +60,11 @@ class MissionRunner:
     simulation may outrun them.
     """
 
-    def __init__(self, camera: Camera, wall_clock: Callable[[], float]) -> None:
+    def __init__(
+        self, camera: Camera, wall_clock: Callable[[], float], results: ResultsFolder | None = None
+    ) -> None:
+        """With `results`, the findings are saved there, and a search there is taken up."""
+        self.results = results
         self.mission: Mission | None = None
         self.now = 0.0
         self.pose: Transform | None = None
@@ -77,12 +84,16 @@ class MissionRunner:
         self._camera_problem = ""
         self._forecast: _OutsideForecast | None = None
         self._last_command: Command | None = None
+        self._saved_at = -math.inf
+        self._saved_stages: object = None
+        self._saved: dict[str, Any] = {}
+        """The fields of the status that are as of the last save."""
 
     @property
     def status(self) -> MissionStatus:
         """The mission's or, before the first start, whether one could be started."""
         if self.mission is not None:
-            return replace(self.mission.status, starts=self._starts)
+            return replace(self.mission.status, starts=self._starts, **self._saved)
         reason = self.not_ready_reason()
         return MissionStatus(reason=reason or "Ready. Call start_mission.", is_ready=not reason)
 
@@ -160,10 +171,33 @@ class MissionRunner:
         if last and not self._has_clock_jumped_back(last):
             self.mission = last.again(self.now - last.risk.epoch)
         else:
-            self.mission = make_mission()
-            self._pass_on_forecast()
+            self.adopt(make_mission())
         self._starts += 1
         self._last_command = None
+
+    def adopt(self, mission: Mission) -> None:
+        """Take a new mission, which goes on from an unfinished search in `results`."""
+        if self.results:
+            self.results.resume(mission.search)
+        self.mission = mission
+        self._pass_on_forecast()
+
+    def save(self) -> None:
+        """Save the findings. A failure goes into the status, and does not stop the robot."""
+        mission = self.mission
+        if mission is None:
+            return
+        self._saved_at = mission.status.seconds
+        if mission.search:
+            seen, all_sides = mission.search.coverage.shares()
+            self._saved |= {"searched_share": seen, "all_sides_share": all_sides}
+        if self.results is None or not mission.has_set_out:
+            return
+        try:
+            self.results.save(mission.findings(), mission.search)
+            self._saved |= {"findings": str(self.results.findings_path), "save_error": ""}
+        except FirewalkerError as error:
+            self._saved["save_error"] = str(error)
 
     def update(self) -> MissionOutputs:
         """Let the mission act on the latest inputs. Call it only once there is a mission."""
@@ -183,7 +217,18 @@ class MissionRunner:
             camera_is_live=self.camera_is_live,
             camera_problem=self._camera_problem,
         )
-        return self._outputs(mission.update(inputs), self.pose)
+        outputs = self._outputs(mission.update(inputs), self.pose)
+        self._save_if_due(mission)
+        return outputs
+
+    def _save_if_due(self, mission: Mission) -> None:
+        status = mission.status
+        found = mission.search.findings.report() if mission.search else []
+        stages = status.state.is_over, [finding.state for finding in found]
+        is_old = abs(status.seconds - self._saved_at) >= SAVE_PERIOD and not status.state.is_over
+        if is_old or stages != self._saved_stages:
+            self._saved_stages = stages
+            self.save()
 
     def _outputs(self, command: Command, pose: Transform) -> MissionOutputs:
         last = self._last_command

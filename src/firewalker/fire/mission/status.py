@@ -51,6 +51,16 @@ class MissionStatus:
     """How many missions have been started, this one included."""
     is_ready: bool = False
     """Before the first start: whether `start_mission` would be accepted."""
+    searched_share: float = -1.0
+    """Of a search area's open ground, what has been seen; −1 where there is no area."""
+    all_sides_share: float = -1.0
+    """The mean share of the sides from which that ground has been seen."""
+    is_search_unfinished: bool = False
+    """Whether more time would let a search do more."""
+    findings: str = ""
+    """The GeoJSON file that holds them so far, if there is one."""
+    save_error: str = ""
+    """Why the latest findings could not be saved, if they could not."""
 
     @property
     def headlines(self) -> tuple[str, str]:

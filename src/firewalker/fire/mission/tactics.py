@@ -60,7 +60,7 @@ class Tactics:
         self._failures_in_a_row = 0
         self._begun_fire = self._searched_from = complex(math.inf)
         self._search_area = np.zeros(self._grid.shape, bool)
-        for centre in [spot.point for spot in config.fires] or [config.home]:
+        for centre in [spot.point for spot in config.fires] or [config.home] * (not config.search):
             self._search_area.flat[self._grid.disc(centre, config.search_radius)] = True
         self._search_area &= ~self._grid.solid
 

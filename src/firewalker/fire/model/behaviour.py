@@ -16,18 +16,23 @@ FUEL_MODELS = {
     if model["burnable"]
 }
 """Anderson's 13 and Scott and Burgan's 40, by name."""
+BURNT = "burnt"
+"""The fuel of ground that has burnt, over which no fire spreads."""
 _PLAIN_NAMES = {"COMPACTLITTER": "FM8", "HARDWOODLITTER": "FM9", "SHORTGRASS": "FM1"}
+_NAMES_OF_BURNT = ("BURNT", "BURNED", "BURNTGROUND", "BURNEDGROUND", "NB9", "99")
 _MINUTE = 60.0  # pyretechnics counts in metres a minute
 
 
 def _fuel_name(given: Any) -> str:
     word = "".join(filter(str.isalnum, str(given))).upper()
+    if word in _NAMES_OF_BURNT:
+        return BURNT
     by_number = {str(number): name for name, number in FUEL_MODELS.items()}
     name = _PLAIN_NAMES.get(word) or by_number.get(word.lstrip("0"), word)
     if name not in FUEL_MODELS:
         raise ValueError(
             f"{given!r} is no fuel model; give a standard one by code or number, such as TL3, 183 "
-            "or FM8, or compact litter, hardwood litter or short grass"
+            "or FM8, or compact litter, hardwood litter, short grass or burnt"
         )
     return name
 
@@ -81,6 +86,8 @@ def ellipse(
     """
     wind = np.asarray(wind)
     slope = np.asarray(slope)
+    if fuel == BURNT:
+        return Ellipse(*np.zeros((4, *np.broadcast(wind, slope).shape)))
     dead = moisture.dead
     percent = dead, dead + 1, dead + 2, 0, moisture.herbaceous, moisture.woody
     model = fuel_models.fuel_model_table[FUEL_MODELS[fuel]]

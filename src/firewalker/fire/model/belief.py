@@ -31,6 +31,8 @@ class Belief:
         """Those of them that were not merely in line with a burning cell: the ones to aim at."""
         self.cold_at = np.full(grid.shape, -np.inf, np.float32)
         """When each cell was last seen cold."""
+        self.peak_celsius = np.full(grid.shape, -np.inf, np.float32)
+        """For each cell that has been confirmed to burn, the hottest pixel of those images."""
         self._lit_at = np.full(grid.shape, np.inf, np.float32)
         # The camera can never clear a cell in or against an obstacle, so the nearest that it can
         # clear decides for it.
@@ -73,6 +75,11 @@ class Belief:
         cold_at[sighting.fringe] = np.nextafter(now, -np.inf)
         lit_at[sighting.fringe] = np.maximum(lit_at[sighting.fringe], now)
         return unforeseen
+
+    def note_peak(self, hot: Indices, celsius: float) -> None:
+        """Take the hot cells of an image, with its highest temperature."""
+        cells = hot[self.confirmed.flat[hot]]
+        self.peak_celsius.flat[cells] = np.maximum(self.peak_celsius.flat[cells], celsius)
 
     def advance(self, now: float) -> None:
         """Let the suspect cells spread until `now`."""

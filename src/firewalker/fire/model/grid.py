@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Self
 
 import cv2
@@ -18,7 +19,8 @@ from firewalker.kernels import allocating
 from firewalker.navigation.route import as_points
 from firewalker.world.fire_cells import CELL
 
-MAX_AREA_M2 = 40_000
+MAX_AREA_M2 = 45_000
+"""Four hectares, with a margin around them."""
 SLOPE_STEP = 0.05
 """Gradients are rounded to this rise over run, so that a few ellipses serve every cell."""
 MAX_SLOPE_STEPS = 40
@@ -42,11 +44,7 @@ class FireGrid(Grid):
     def from_map(cls, grid: GridMap) -> Self:
         """The map on cells of `CELL` metres; raises `BadInput` if it is too large."""
         rows, cols = (math.ceil(cells * grid.resolution / CELL - 1e-3) for cells in grid.shape)
-        if rows * cols * CELL**2 > MAX_AREA_M2:
-            raise BadInput(
-                f"The map is {cols * CELL:g} × {rows * CELL:g} m, and a fire mission covers at "
-                f"most {MAX_AREA_M2:,} m²; crop it."
-            )
+        _check_size(rows, cols, "The map")
         grid = coarsen(grid, CELL, OCCUPIED_FROM)
         cells = GridMap(np.empty((rows, cols), np.int8), CELL, grid.origin)
         elevation = grid.layers.get("elevation", np.zeros(grid.shape))
@@ -86,9 +84,22 @@ class FireGrid(Grid):
         """With so many cells of open ground on each side."""
         if not rim:
             return self
-        x, y = self.centres((-rim - 0.5, -rim - 0.5)).tolist()
-        elevation = np.pad(self.elevation, rim, "edge")
-        return FireGrid(np.pad(self.solid, rim), elevation, (x, y, self.origin[2]))
+        return self._grown(np.full((2, 2), rim))
+
+    def covering(self, bounds: tuple[float, float, float, float]) -> "FireGrid":
+        """A copy, with open ground added as far as (west, south, east, north) on the map."""
+        corners = self.in_cells(list(product(bounds[::2], bounds[1::2])))
+        beyond = np.column_stack([-corners.min(axis=0), corners.max(axis=0) - self.shape])
+        rims = np.ceil(beyond - 1e-3).clip(0)
+        rows, cols = rims.sum(axis=1) + self.shape
+        _check_size(rows, cols, "The map with the search area")
+        return self._grown(rims.astype(int))
+
+    def _grown(self, rims: NDArray) -> "FireGrid":
+        """`rims` are the cells to add ((below, above), (left, right))."""
+        x, y = self.centres(-rims[:, 0] - 0.5).tolist()
+        elevation = np.pad(self.elevation, rims, "edge")
+        return FireGrid(np.pad(self.solid, rims), elevation, (x, y, self.origin[2]))
 
     def points(self, cells: ArrayLike) -> NDArray[np.complex128]:
         """The centres of flat cells."""
@@ -128,6 +139,14 @@ class FireGrid(Grid):
 def subsample(values: NDArray, most: int) -> NDArray:
     """No more than `most`, evenly spaced."""
     return values[:: math.ceil(len(values) / most) or 1]
+
+
+def _check_size(rows: float, cols: float, what: str) -> None:
+    if rows * cols * CELL**2 > MAX_AREA_M2:
+        raise BadInput(
+            f"{what} is {cols * CELL:g} × {rows * CELL:g} m, and a fire mission covers at most "
+            f"{MAX_AREA_M2:,} m²; crop it."
+        )
 
 
 def _indices_within(middle: float, reach: float, size: int) -> Indices:

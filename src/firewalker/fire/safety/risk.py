@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firewalker.fire.config import MissionConfig
-from firewalker.fire.model.behaviour import Wind, turn_between
+from firewalker.fire.model.behaviour import BURNT, Wind, turn_between
 from firewalker.fire.model.belief import Belief
 from firewalker.fire.model.forecast import Forecast, nearest_approach
 from firewalker.fire.model.grid import CELL, FireGrid, Indices
@@ -26,6 +26,8 @@ WIND_SPEED_TOLERANCE = 0.1
 """The same, in metres a second."""
 URGENT_DISTANCE = 3.0
 """Metres within which unforeseen fire is acted on at once."""
+HOT_SPOT_CLEARANCE = 0.5
+"""Metres between the robot's centre and a hot spot, so that no foot is set in one."""
 HORIZON_MARGIN = 240.0
 """Seconds that the forecast reaches beyond a walk along two sides of the plot and back."""
 
@@ -66,6 +68,7 @@ class RiskAssessor:
         self._outside: tuple[Forecast, float] | None = None
         self._outside_too_close_at = np.full(grid.shape, np.inf, np.float32)
         self._outside_rate = 0.0
+        self._hot_spots = np.empty(0, complex)
         if config.forecast:
             self.on_forecast(config.forecast.read(grid, config.safety.speedup), 0.0)
 
@@ -103,6 +106,14 @@ class RiskAssessor:
         self._outside_rate = speedup * forecast.front_speed(until)
         self._deadlines = None
 
+    def keep_off(self, hot_spots: list[complex]) -> None:
+        """Bar the ground around these places, in place of the last. The base is never barred."""
+        points = np.array(hot_spots, complex)
+        points = points[np.abs(points - self.config.home) > HOT_SPOT_CLEARANCE + 2 * CELL]
+        if len(points) != len(self._hot_spots) or (abs(points - self._hot_spots) > CELL).any():
+            self._hot_spots = points
+            self._deadlines = None
+
     def deadlines(self, now: float, max_age: float = MAX_DEADLINE_AGE) -> Deadlines:
         """The latest, worked out again after new input or when over `max_age` seconds old."""
         latest = self._deadlines
@@ -112,6 +123,8 @@ class RiskAssessor:
         home = self.config.home
         ends = min(now + self._horizon, self.time_limit + safety.margin + safety.pickup)
         times = np.minimum(self._too_close_at(now, ends), np.float32(ends))
+        for point in self._hot_spots:
+            times.flat[self.grid.disc(point, HOT_SPOT_CLEARANCE)] = 0.0
         times -= safety.margin
         home_by = float(times.flat[self.grid.flat_cells(home)]) - safety.pickup
         self._deadlines = Deadlines(self.grid, times, home, home_by, self.speed, now, self.epoch)
@@ -143,6 +156,8 @@ class RiskAssessor:
 
     def go_reason(self) -> str:
         """Why it may."""
+        if self.config.fuel == BURNT and not self._outside:
+            return "No fire spreads over burnt ground."
         rate, flames = self._at_worst()
         return (
             f"At worst the fire runs at {rate:.3f} m/s against the robot's {self.speed:.2f}, and "

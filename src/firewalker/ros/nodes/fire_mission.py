@@ -12,10 +12,10 @@ from firewalker.decoding import read_costmap, read_plan, read_status, to_nanosec
 from firewalker.errors import FirewalkerError
 from firewalker.fire.mission.mission import Mission, tank_litres
 from firewalker.fire.mission.runner import MissionOutputs, MissionRunner
+from firewalker.fire.mission.setup import make_mission
 from firewalker.fire.mission.status import MissionStatus, Phase
 from firewalker.fire.model.behaviour import Wind
-from firewalker.fire.model.grid import FireGrid
-from firewalker.fire.safety.risk import RiskAssessor, gait_mode_of
+from firewalker.fire.safety.risk import gait_mode_of
 from firewalker.navigation.status import GaitStatus, NavStatus
 from firewalker.ros import topics
 from firewalker.ros.messages.encoding import ERROR, OK, WARN, header, status_message, write_vector
@@ -41,8 +41,8 @@ class FireMissionNode(FireNode[FireMissionSettings]):
 
     def __init__(self) -> None:
         super().__init__()
-        self._tank = tank_litres(self.settings.hexapod)
-        self._runner = MissionRunner(self.config.camera, time.monotonic)
+        tank_litres(self.settings.hexapod)  # a robot with no water is refused at once
+        self._runner = MissionRunner(self.config.camera, time.monotonic, self.results)
         self._picture_at = -math.inf
 
         self._goals = self.advertise(topics.TASK_GOAL)
@@ -94,6 +94,7 @@ class FireMissionNode(FireNode[FireMissionSettings]):
                     self._update(runner.mission)
         finally:
             self._pump.publish(topics.PUMP.type(data=False))
+            runner.save()
             if runner.status.state in (Phase.DONE, Phase.NO_GO):
                 self._deadlines.publish(deadlines_message(None))
 
@@ -120,9 +121,7 @@ class FireMissionNode(FireNode[FireMissionSettings]):
         assert self.map
         settings = self.settings
         gait_mode = gait_mode_of(settings.gait, settings.footwork)
-        grid = FireGrid.from_map(self.map)
-        risk = RiskAssessor(self.config, grid, settings.hexapod, gait_mode, self._runner.now)
-        return Mission(risk, self._tank)
+        return make_mission(self.config, self.map, settings.hexapod, gait_mode, self._runner.now)
 
     def _update(self, mission: Mission) -> None:
         reason_before = mission.status.reason

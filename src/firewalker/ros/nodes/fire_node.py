@@ -6,6 +6,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from firewalker.decoding import read_grid, read_layer
+from firewalker.fire.search.results_folder import ResultsFolder
 from firewalker.grid.geometry import GridMap
 from firewalker.ros import topics
 from firewalker.ros.messages.encoding import grid_message, header
@@ -34,6 +35,8 @@ class FireNode(Node[F]):
     def __init__(self) -> None:
         super().__init__()
         self.config = self.settings.load_mission()
+        folder = self.settings.findings
+        self.results = ResultsFolder(folder, self.config) if folder else None
         self.pose_source = PoseSource(self, self.settings, POSES_KEPT)
         self.map: GridMap | None = None
         self._elevation = np.empty((0, 0), np.float32)

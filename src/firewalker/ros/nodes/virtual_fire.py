@@ -39,6 +39,7 @@ class VirtualFireNode(FireNode[VirtualFireSettings]):
         super().__init__()
         self._tank = tank_litres(self.settings.hexapod)
         self._virtual_fire: FireSimulator | None = None
+        self._earlier_findings = self.results.findings(unfinished_only=True) if self.results else []
         self._epoch: float | None = None
         self._image_at = -math.inf
         self._is_pumping = False
@@ -68,6 +69,7 @@ class VirtualFireNode(FireNode[VirtualFireSettings]):
         if self.map and self._epoch is None:
             grid = FireGrid.from_map(self.map)
             self._virtual_fire = FireSimulator(self.config, grid, self._tank)
+            self._virtual_fire.pour_earlier_water(self._earlier_findings)
 
     def run(self, executor: Executor) -> None:
         """Burn on at each image that is due, and whenever the pump or the nozzle changes."""

@@ -1,0 +1,1 @@
+"""Searching an area: what was seen, what was found, where to look next, and the files."""

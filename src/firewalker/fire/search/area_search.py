@@ -1,0 +1,254 @@
+"""What a search knows, and which job comes next."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firewalker.fire.config import Search
+from firewalker.fire.model.behaviour import BURNT
+from firewalker.fire.model.forecast import nearest_approach
+from firewalker.fire.model.thermal import Sighting
+from firewalker.fire.safety.risk import RiskAssessor
+from firewalker.fire.search.coverage import Coverage
+from firewalker.fire.search.findings import (
+    CLOSE_RANGE,
+    SECOND_PLACE_DISTANCE,
+    Findings,
+    Stage,
+    Track,
+)
+from firewalker.fire.search.tour import TourPlanner
+from firewalker.fire.search.warm_spots import (
+    DriftEstimator,
+    WarmSpot,
+    find_warm_spots,
+    ground_level,
+)
+from firewalker.grid.costmap import Costmap
+from firewalker.grid.geometry import UNKNOWN
+from firewalker.grid.levels import MARGIN, OBSTACLE
+from firewalker.grid.resampling import resample
+from firewalker.navigation.escape_times import EscapeTimes
+from firewalker.sensors.thermal import Image
+from firewalker.transform import Transform
+
+MAX_SPOT_WIDTH = 0.35
+"""Metres. In fuel that can burn, wider heat is taken for flames."""
+FIRE_GAP = 0.7
+"""Metres from a fire within which any heat is a part of it."""
+AREA_MARGIN = 0.5
+"""Metres outside the area within which a hot spot is still taken on."""
+MIN_STAND_DISTANCE = 1.0
+"""Metres from a hot spot."""
+MAX_TRIES = 3
+"""Places from which a warm spot is sought, before it is given up."""
+STAY_SECONDS = 20.0
+"""For which a place must be safe, to be worth the walk."""
+MAP_PERIOD = 2.0
+"""Seconds between updates of what hides the ground."""
+
+
+class JobKind(StrEnum):
+    """What the robot is to do at a place."""
+
+    LOOK_ROUND = "search"
+    WET = "inspect"
+    """Look at a warm spot from close by, and wet it if it is hot."""
+    OBSERVE = "observe"
+    """Look at one that the jet cannot reach."""
+    CHECK = "check"
+
+
+@dataclass(frozen=True)
+class Job:
+    """A place to go to, and why."""
+
+    kind: JobKind
+    stand: complex
+    track: Track | None = None
+
+
+class AreaSearch:
+    """Takes the images and the costmaps, and chooses the jobs. It outlives a stop."""
+
+    def __init__(
+        self,
+        risk: RiskAssessor,
+        options: Search,
+        area: Any,
+        stance_height: float,
+        has_heights: bool,
+    ) -> None:
+        """`area` is a shapely geometry on the map, and `base_link` is `stance_height` m high.
+
+        Unless the map `has_heights`, the ground is taken to be level with the robot's feet.
+        """
+        eye_height = stance_height + risk.config.camera.position[2]
+        self.options = options
+        self.area = area
+        self.coverage = Coverage(risk.grid, area, options.range)
+        self.findings = Findings(options.celsius, options.litres)
+        self.planner = TourPlanner(self.coverage, eye_height, risk.config.home, risk.speed)
+        self.is_complete = False
+        """Whether no job is left that more time would let the robot do."""
+        self._risk = risk
+        self._grid = risk.grid
+        self._level_height = None if has_heights else stance_height
+        self._drift = DriftEstimator(risk.config.camera)
+        self._with_margin = area.buffer(AREA_MARGIN)
+        self._mapped_solid = risk.grid.solid.copy()
+        self._first_obstacles: NDArray[np.bool_] | None = None
+        self._is_known = np.ones(risk.grid.shape, bool)
+        self._costmap: Costmap | None = None
+        self._costmap_at = -math.inf
+
+    def on_the_ground(self, pose: Transform) -> Transform:
+        """A believed pose, at the height by which its images are placed."""
+        if self._level_height is None:
+            return pose
+        return Transform((*pose.position[:2], self._level_height), pose.rotation)
+
+    def take_hot_spots(self, image: Image, pose: Transform, now: float) -> Image:
+        """Note the hot spots in an image, and give it without them: what is left is flames."""
+        import shapely
+
+        config = self._risk.config
+        spots = find_warm_spots(image, config.camera, self._grid, pose, self.options.celsius)
+        small = [spot for spot in spots if not self._may_be_flames(spot)]
+        drift = self._drift.update(image, now)
+        placed = [
+            spot._replace(celsius=spot.celsius - drift)
+            for spot in small
+            if not spot.is_cut_off
+            and spot.distance <= self.options.range + 1
+            and shapely.contains_xy(self._with_margin, spot.point.real, spot.point.imag)
+        ]
+        self.findings.on_sightings(placed, now)
+        self._risk.keep_off(self.findings.to_avoid())
+        if config.fuel == BURNT:
+            return np.minimum(image, ground_level(image))
+        flames = image.copy()
+        for spot in small:
+            flames[spot.pixels] = 0 if spot.is_cut_off else ground_level(image)
+        return flames
+
+    def on_sighting(self, sighting: Sighting, eye: complex) -> None:
+        """Take the cells that an image showed."""
+        cells = np.concatenate([sighting.cold, sighting.hot, sighting.uncertain])
+        self.coverage.add(cells[self._is_known.flat[cells]], eye)
+
+    def on_costmap(self, costmap: Costmap, now: float) -> None:
+        """Obstacles that have come since the first costmap hide the ground too.
+
+        Those of the first that are not on the map are steep or rough ground, which hides nothing.
+        """
+        if costmap is self._costmap or now < self._costmap_at + MAP_PERIOD:
+            return
+        self._costmap = costmap
+        self._costmap_at = now
+        levels = self._on_grid(costmap.levels - np.int8(UNKNOWN), costmap).astype(int) + UNKNOWN
+        obstacles = levels == OBSTACLE
+        if self._first_obstacles is None:
+            self._first_obstacles = obstacles
+        self._is_known = levels != UNKNOWN
+        self._grid.solid[:] = self._mapped_solid | (obstacles & ~self._first_obstacles)
+
+    def choose(self, escape_times: EscapeTimes, position: complex, now: float) -> Job | None:
+        """The next job, or None if nothing more can be done safely and in time.
+
+        A warm spot waits until no planned stop is nearer to it than the robot is.
+        """
+        costmap = escape_times.costmap
+        walk_times = self._on_grid(1 + escape_times.walk_times(position, now), costmap)
+        walk_times = np.where(walk_times > 0, walk_times, np.inf)
+        points = self._grid.points(np.arange(walk_times.size)).reshape(walk_times.shape)
+        is_safe = escape_times.leave_by(points) >= now + walk_times + STAY_SECONDS
+        walk_times[~is_safe] = np.inf
+        room = self._on_grid(MARGIN - costmap.levels, costmap)
+        stop = self.planner.next_stop(position, np.where(is_safe, room, 0).astype(np.uint8))
+
+        is_short_of_time = now + self._longest_errand(walk_times) > self._risk.time_limit
+        jobs = []
+        for track in self.findings.pending():
+            job = self._job_at(track, walk_times)
+            if job is None and not is_short_of_time:
+                track.stage = Stage.GIVEN_UP if track.litres else Stage.OUT_OF_REACH
+            if job and (stop is None or self._is_due(track, position, now)):
+                walk = float(walk_times.flat[self._grid.flat_cells(job.stand)])
+                jobs.append((max(walk, self.check_time(track) - now), job))
+        self.is_complete = not (jobs or stop is not None or is_short_of_time)
+        if jobs:
+            return min(jobs, key=lambda each: each[0])[1]
+        return None if stop is None else Job(JobKind.LOOK_ROUND, stop)
+
+    def check_time(self, track: Track) -> float:
+        """From when a look at a wetted spot shows whether it has rekindled."""
+        return track.wetted_at + self.options.check_after if track.stage is Stage.WETTED else 0.0
+
+    def _longest_errand(self, walk_times: NDArray) -> float:
+        """Seconds to the furthest place that is still safe and back, with the time to stay."""
+        furthest = float(walk_times[np.isfinite(walk_times)].max(initial=0))
+        return 2 * furthest + 3 * STAY_SECONDS
+
+    def _is_due(self, track: Track, position: complex, now: float) -> bool:
+        nearest_stop = np.abs(self.planner.stops - track.point).min()
+        return now >= self.check_time(track) and abs(position - track.point) <= nearest_stop + 1
+
+    def _job_at(self, track: Track, walk_times: NDArray) -> Job | None:
+        """None if there is no safe place left from which to see it."""
+        if len(track.tried) >= MAX_TRIES:
+            return None
+        if track.stage is Stage.WETTED and track.stand is not None:
+            is_safe = np.isfinite(walk_times.flat[self._grid.flat_cells(track.stand)])
+            if is_safe and not track.tried:
+                return Job(JobKind.CHECK, track.stand, track)
+        cell = self._grid.flat_cells(track.point)
+        least = nearest_approach(float(self._risk.belief.spread.flame_height.flat[cell]))
+        most = min(self._risk.config.sprayer.reach, CLOSE_RANGE) - 0.2
+        least = min(max(least, MIN_STAND_DISTANCE), most - 0.1)
+        stand = self._stand(track, walk_times, least, most)
+        if stand is not None:
+            return Job(JobKind.CHECK if track.stage is Stage.WETTED else JobKind.WET, stand, track)
+        stand = self._stand(track, walk_times, most, self.options.range)
+        return None if stand is None or track.litres else Job(JobKind.OBSERVE, stand, track)
+
+    def _stand(
+        self, track: Track, walk_times: NDArray, least: float, most: float
+    ) -> complex | None:
+        """The best place between two distances from a spot, on a side that it is known to show."""
+        grid = self._grid
+        cells = grid.disc(track.point, most)
+        cells = cells[np.isfinite(walk_times.flat[cells])]
+        points = grid.points(cells)
+        offsets = points - track.point
+        distances = np.abs(offsets)
+        shown_to = np.array(track.eyes) - track.point
+        middle = np.angle((shown_to / np.abs(shown_to)).sum())
+        turns = np.abs(np.angle(offsets[:, None] / shown_to)).min(axis=1)
+        avoided = np.array(track.tried + track.eyes * (not track.is_confirmed), complex)
+        is_new = (np.abs(points[:, None] - avoided) > SECOND_PLACE_DISTANCE + 0.1).all(axis=1)
+        usable = is_new & (distances >= least) & (turns < math.radians(60))
+        # A spot beside a trunk may be placed just inside it, so the line ends short of the spot.
+        ends = track.point + offsets / np.maximum(distances, 1e-6) * 0.15
+        costs = walk_times.flat[cells] + 15 * distances + 40 * turns
+        costs += 10 * np.abs(np.angle(offsets * np.exp(-1j * middle)))
+        for index in np.flatnonzero(usable)[np.argsort(costs[usable])]:
+            beside = 0.1j * offsets[index] / distances[index] * np.array([-1, 0, 1])
+            if grid.clear_lines(points[index] + beside, ends[index : index + 1], math.inf).all():
+                return complex(points[index])
+        return None
+
+    def _may_be_flames(self, spot: WarmSpot) -> bool:
+        if self._risk.config.fuel == BURNT:
+            return False
+        is_at_a_fire = self._risk.belief.hot.flat[self._grid.disc(spot.point, FIRE_GAP)].any()
+        return bool(is_at_a_fire) or spot.width > MAX_SPOT_WIDTH
+
+    def _on_grid(self, values: NDArray, costmap: Costmap) -> NDArray:
+        """A costmap's values on the fire's cells; 0 beyond it."""
+        values = values.view(np.uint8) if values.dtype == np.int8 else values
+        return resample(values, costmap, self._grid, extend=False)
