@@ -5,6 +5,7 @@ name: firewalker
 chassis: {size: [0.20, 0.14, 0.06], mass: 1.1}
 tank: {litres: 0.6}
 lidar: {position: [0.0, 0.0, 0.135]}
+depth: {position: [0.10, 0.0, 0.10]}  # remove this line if the robot has no depth sensor
 imu: {}  # a BNO055; remove this line if the robot has no IMU
 
 leg:

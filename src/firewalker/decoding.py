@@ -17,6 +17,7 @@ from firewalker.hexapod.robot import JOINTS
 from firewalker.hexapod.urdf import joint_name
 from firewalker.navigation.route import Route
 from firewalker.navigation.status import Plan
+from firewalker.sensors.depth import DepthCloud
 from firewalker.sensors.scan import Scan
 from firewalker.transform import Transform
 
@@ -26,6 +27,8 @@ MAX_RANGE = 1e3
 """Metres; some drivers give an infinite limit."""
 MAX_SWEEP = 1.0
 """Seconds. A scan that claims to have taken longer has a wrong `time_increment`."""
+_FLOAT_SIZES = {7: 4, 8: 8}
+"""The bytes of PointField's FLOAT32 and FLOAT64."""
 
 
 def to_nanoseconds(stamp: Any) -> int:
@@ -123,6 +126,29 @@ def read_scan(message: Any) -> Scan:
         range_max=min(message.range_max, MAX_RANGE),
         time_increment=message.time_increment if has_ray_times else 0.0,
     )
+
+
+def read_cloud(message: Any) -> DepthCloud:
+    """The returns in a PointCloud2, in its own frame and on its own clock."""
+    fields = {field.name: field for field in message.fields}
+    if not all(name in fields and fields[name].datatype in _FLOAT_SIZES for name in "xyz"):
+        raise BadInput("A point cloud came without x, y and z as floats; give them in metres.")
+    order = ">" if message.is_bigendian else "<"
+    layout: Any = {
+        "names": list("xyz"),
+        "formats": [f"{order}f{_FLOAT_SIZES[fields[name].datatype]}" for name in "xyz"],
+        "offsets": [fields[name].offset for name in "xyz"],
+        "itemsize": message.point_step,
+    }
+    shape = (message.height, message.width)
+    strides = (message.row_step, message.point_step)
+    try:
+        table: NDArray = np.ndarray(shape, np.dtype(layout), message.data, strides=strides)
+    except (TypeError, ValueError):
+        raise BadInput("A point cloud came with too little data; mend its publisher.") from None
+    points = np.stack([table[name].ravel() for name in "xyz"], axis=1, dtype=np.float64)
+    is_return = np.isfinite(points).all(axis=1) & points.any(axis=1)  # drivers send NaN, or zeros
+    return DepthCloud(to_nanoseconds(message.header.stamp) / 1e9, points[is_return])
 
 
 def read_joints(message: Any) -> tuple[Floats, Floats | None]:

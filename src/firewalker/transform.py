@@ -1,7 +1,8 @@
 """Rigid transforms in plain floats, which are faster than arrays at this size."""
 
+import cmath
 import math
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 Vector = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]
 """(x, y, z, w), as in ROS"""
+
+PlanePoints = TypeVar("PlanePoints", complex, NDArray[np.complex128])
 
 ZERO: Vector = (0.0, 0.0, 0.0)
 
@@ -56,6 +59,10 @@ class Transform(NamedTuple):
         """(n, 3) points in this frame, seen from the parent."""
         axes = [self.rotate(axis) for axis in ((1, 0, 0), (0, 1, 0), (0, 0, 1))]
         return np.asarray(points) @ np.array(axes) + self.position
+
+    def moved_points(self, points: PlanePoints) -> PlanePoints:
+        """Points x + iy in this frame, seen from the parent. Roll and pitch are ignored."""
+        return self.xy + points * cmath.rect(1, self.yaw)
 
     def toward(self, other: "Transform", share: float) -> "Transform":
         """The pose at `share` of the way to a nearby one; over 1 goes beyond it."""

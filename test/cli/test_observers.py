@@ -66,8 +66,8 @@ def test_a_mission_outlasts_its_recorder_and_its_viewer(tmp_path):
     watched = ("--record", "m.mcap", "--view", "--view-port", "0", "--speed", "8")
     with started(tmp_path, "mission", "m.yaml", *SIMULATED, *watched) as process:
         await_recording(process, tmp_path / "m.mcap")
-        node_of(process, "recorder").kill()
-        node_of(process, "viewer").kill()
+        for observer in [node_of(process, "recorder"), node_of(process, "viewer")]:
+            observer.kill()
         result = json.loads(process.communicate()[0])
     assert (process.returncode, result["extinguished"], result["returned"]) == (1, 1, True)
     assert sorted(result["losses"]) == [

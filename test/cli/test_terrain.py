@@ -34,10 +34,10 @@ def test_bad_requests_are_refused_before_any_walking(run, tmp_path):
     (text := tmp_path / "notes.txt").write_text("no recording")
     out = "--out", tmp_path / "weights"
     for words, reason in [
-        (("--out", tmp_path / "missing" / "weights"), "folder that exists"),
-        ((text, "--out", text), "also an input"),
+        (("--out", tmp_path / "missing" / "weights"), "its folder does not exist"),
+        ((text, "--out", text), "is an input of this command"),
         ((text, *out, "--plots", 3), "Recordings replace the simulator"),
-        ((text, *out), "not an MCAP file"),
+        ((text, *out), "an MCAP file"),
         ((*out, "--experience", text), "gather it again"),
         ((*out, "--experience", shipped_weights()), "holds no experience"),
     ]:

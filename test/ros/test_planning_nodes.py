@@ -245,7 +245,7 @@ def test_a_scan_blocks_the_plan_and_an_unknown_frame_is_reported(probe):
     show(probe, np.zeros((80, 80), np.int8), 0.05)
     place(probe, 0.525, 2.025)
     assert len(probe.plan_to(3.525, 2.025)) == 2
-    scan = LaserScan(angle_increment=0.01, range_min=0.1, range_max=4.0, ranges=[1.5])
+    scan = LaserScan(angle_increment=0.01, range_min=0.1, range_max=4.0, ranges=[1.5] * 3)
     scan.header.frame_id = "somewhere"
     probe.publish("scan", scan, qos_profile_sensor_data)
     probe.until_said("grid_state", "unknown frame 'somewhere'")

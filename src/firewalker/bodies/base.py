@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from firewalker.hexapod.kinematics import Floats
 from firewalker.localisation.leg_odometry import PoseStdDev
+from firewalker.sensors.depth import DepthCloud
 from firewalker.sensors.imu import ImuSample
 from firewalker.sensors.proprioception import Proprioception
 from firewalker.sensors.scan import Scan
@@ -32,6 +33,8 @@ class Readings(NamedTuple):
     """A simulated IMU's sample. A real IMU and a real lidar have drivers of their own."""
     loads: Floats | None = None
     """N·m at each joint, as [leg, joint], where the servos report it."""
+    depth: DepthCloud | None = None
+    """A simulated depth sensor's frame, if one has come since the last readings."""
 
     @property
     def proprioception(self) -> Proprioception:

@@ -18,7 +18,7 @@ from firewalker.transform import Transform
 
 
 class SimulatedDevices:
-    """The servos, the IMU and the lidar of a simulated robot, as its scene asks for them."""
+    """The servos and the sensors of a simulated robot, as its scene asks for them."""
 
     def __init__(self, simulator: Simulator) -> None:
         self.simulator = simulator
@@ -29,8 +29,11 @@ class SimulatedDevices:
         self.servos = IdealServos(robot, self.truth.angles)
         self._imu = IdealImu(CONTROL_PERIOD)
         self._lidar: SpinningLidar | None = None
+        self._depth_random: np.random.Generator | None = None
         if scene.is_realistic:
-            imu_random, lidar_random = np.random.default_rng(scene.seed).spawn(2)
+            imu_random, lidar_random, self._depth_random = np.random.default_rng(scene.seed).spawn(
+                3
+            )
             self.servos = RealisticServos(robot, self.truth.angles)
             imu_noise = robot.imu or ImuNoise()
             self._imu = NoisyImu(CONTROL_PERIOD, imu_noise, self.truth.pose.yaw, imu_random)
@@ -46,10 +49,16 @@ class SimulatedDevices:
         self._sense()
 
     def step(self, goals: Floats) -> None:
-        """Drive the servos toward `goals` for one control period, and renew `imu` and `scan`."""
+        """Drive the servos toward `goals` for one control period, and renew what is sensed."""
         self.simulator.move(self.servos.drive(goals, self.truth.angles))
         self.truth = self.simulator.read()
         self._sense()
+
+    def add_to(self, readings: Readings) -> Readings:
+        """The readings of the joints and the odometry, with the simulated time and sensors."""
+        return readings._replace(
+            time=self.truth.time, imu=self.imu, scan=self.scan, depth=self.depth
+        )
 
     def _sense(self) -> None:
         truth = self.truth
@@ -57,6 +66,11 @@ class SimulatedDevices:
         self.scan = truth.scan
         if self._lidar:
             self.scan = self._lidar.measure(truth.time, truth.pose @ self._lidar_mount)
+        self.depth = None
+        sensor = self.simulator.scene.depth
+        frame = self.simulator.take_depth() if sensor else None
+        if sensor and frame:
+            self.depth = sensor.cloud(*frame, self._depth_random)
 
 
 class SimulatedRobot(Body):
@@ -118,6 +132,5 @@ class SimulatedRobot(Body):
             linear = truth.linear
             angular = truth.angular
             std_dev = None
-        return Readings(
-            truth.time, angles, pose, linear, angular, devices.scan, std_dev, devices.imu, loads
-        )
+        readings = Readings(truth.time, angles, pose, linear, angular, std_dev=std_dev, loads=loads)
+        return devices.add_to(readings)

@@ -17,6 +17,7 @@ from firewalker.grid.geometry import GridMap, Pose
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.robot import Lidar
+from firewalker.sensors.depth import DepthSensor
 from firewalker.transform import Transform, Vector
 from firewalker.world.shapes import Cylinder
 from firewalker.world.world import World
@@ -52,6 +53,7 @@ class Scene:
     """Realistic ones come with solid legs, and with a lidar that `cast_rays` serves."""
     seed: int = 0
     """Of the sensors' errors."""
+    with_depth: bool = False
 
     @property
     def is_realistic(self) -> bool:
@@ -62,6 +64,11 @@ class Scene:
     def lidar(self) -> Lidar | None:
         """The one to simulate, if any."""
         return self.hexapod.robot.lidar if self.with_lidar else None
+
+    @property
+    def depth(self) -> DepthSensor | None:
+        """The one to simulate, if any."""
+        return self.hexapod.robot.depth if self.with_depth else None
 
     def spawn_pose(self) -> Transform:
         """Standing on the ground at the start, with no foot below it or inside debris."""
@@ -116,6 +123,10 @@ class Simulator(Body):
     @abstractmethod
     def cast_rays(self, lidar: Transform, directions: NDArray[np.float64]) -> NDArray[np.float64]:
         """Metres from `lidar` along each of (n, 3) `directions` in the world; +inf for a miss."""
+
+    @abstractmethod
+    def take_depth(self) -> tuple[float, NDArray[np.float64]] | None:
+        """The time of a new frame of the depth sensor, and the true metres along each ray."""
 
     @abstractmethod
     def show_fire(self, picture: GridMap) -> None:

@@ -172,5 +172,6 @@ def planning_grid(grid: GridMap, options: CostmapOptions) -> GridMap:
         from firewalker.grid.terrain import untraversable
 
         too_hard = untraversable(grid, options.max_slope, options.max_roughness)
-        occupancy = np.where(too_hard, np.int8(OCCUPIED), occupancy)
+        # A map that the robot has built has no heights where it has not seen the ground.
+        occupancy = np.where(too_hard & (occupancy != UNKNOWN), np.int8(OCCUPIED), occupancy)
     return coarsen(replace(grid, occupancy=occupancy), options.cell_size, OCCUPIED_FROM)

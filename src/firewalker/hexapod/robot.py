@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from firewalker.options import Options
+from firewalker.sensors.depth import DepthSensor
 from firewalker.sensors.imu_model import ImuNoise
 from firewalker.sensors.lidar_model import LidarNoise
 from firewalker.transform import Transform, Vector
@@ -249,6 +250,7 @@ class Robot(Options):
     stance: Stance
     tank: Tank | None = None
     lidar: Lidar | None = None
+    depth: DepthSensor | None = None
     imu: ImuNoise | None = None
     """Says that the robot has an IMU, whose silence then stops it. `imu: {}` is enough."""
     bus: Wiring | None = None

@@ -80,6 +80,11 @@ def segments(robot: Robot, solid_legs: bool = True) -> list[Segment]:
             chassis.append(
                 Part("cylinder", (0.008, mast), "steel", (*lidar.position[:2], mast / 2))
             )
+    depth = robot.depth
+    if depth:
+        housing = [Part("box", (0.015, 0.04, 0.02), "black")]
+        tilt = (0.0, depth.pitch, 0.0)
+        found.append(Segment(depth.frame, housing, 0, "base_link", depth.position, tilt))
     return found
 
 

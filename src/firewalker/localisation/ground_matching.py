@@ -4,7 +4,6 @@ Where the lidar's plane meets the ground tells the heading and, among hills, the
 too coarse to track by, but it rules out most of the poses at which a few trunks fit by chance.
 """
 
-import cmath
 from typing import NamedTuple
 
 import numpy as np
@@ -70,6 +69,6 @@ def tolerance(points: Points) -> NDArray[np.float64]:
 def ground_heights(grid: GridMap, pose: Transform, points: Points) -> NDArray[np.float64]:
     """Metres above the ground under the robot, of that under each point; NaN off the map."""
     elevation = grid.layers["elevation"]
-    in_map = pose.xy + points * cmath.rect(1, pose.yaw)
+    in_map = pose.moved_points(points)
     heights = elevation.flat[grid.flat_cells(in_map)] - elevation.flat[grid.flat_cells(pose.xy)]
     return np.where(grid.holds(grid.cells_under(in_map)), heights, np.nan)

@@ -1,29 +1,22 @@
-"""Follows the robot's pose on a map, from its odometry and its scans.
-
-told a pose ─► TRACKING ◄─────► DEAD_RECKONING
-                │    ▲            (nothing on the map is in sight)
- the scans stop │    │ one pose fits
-        fitting ▼    │ clearly best
-               SEARCHING ── 10 s ──► LOST, in which the search goes on
-"""
+"""Follows the robot's pose on a given map, from its odometry and its scans."""
 
 import math
 
 import numpy as np
 from numpy.typing import NDArray
 
-from firewalker.grid.geometry import GridMap, rotation
+from firewalker.grid.geometry import GridMap
 from firewalker.hexapod.model import Hexapod
+from firewalker.localisation.correlative_search import Window
+from firewalker.localisation.estimator import Estimator
 from firewalker.localisation.map_features import MapFeatures
-from firewalker.localisation.odometry_noise import OdometryError, OdometryNoise
-from firewalker.localisation.pose_search import Candidate, Window
+from firewalker.localisation.odometry_noise import PINNED_DOWN, OdometryError
+from firewalker.localisation.pose_search import Candidate
 from firewalker.localisation.relocalisation import Relocalisation, Verdict
-from firewalker.localisation.scan_features import ScanFeatures, scan_features
+from firewalker.localisation.scan_features import ScanFeatures
 from firewalker.localisation.scan_fit import ScanFit, fit_scan
-from firewalker.localisation.smoother import Smoother
-from firewalker.localisation.status import LocaliserState, LocaliserStatus
+from firewalker.localisation.smoother import Smoother, in_map_axes, largest_std_dev
 from firewalker.localisation.wall_matching import LEVER
-from firewalker.sensors.placed_scan import PlacedScan
 from firewalker.transform import Transform
 
 TOLD_STD_DEV = (0.01, 0.01, 0.003)
@@ -48,37 +41,15 @@ MIN_AGREEMENT = 0.4
 """A scan whose share of evidence for the pose is less does not fit."""
 MISFITS_IN_A_ROW = 3
 """Scans that must fail to fit before the pose is in question."""
-LOST_AFTER = 10.0
-"""Seconds of searching."""
-OUT_OF_SIGHT_AFTER = 1.0
-"""Seconds without a match after which the pose is by dead reckoning."""
-PINNED_DOWN = 0.03
-"""Metres of standard deviation within which a pose can measure the legs' slip."""
-MAX_SPEED = 3.0
-"""M/s. Odometry that moves faster has been reset."""
-
-_REASONS = {
-    LocaliserState.TRACKING: "The scans fit the map.",
-    LocaliserState.DEAD_RECKONING: "Nothing on the map is in sight; going by the legs.",
-    LocaliserState.SEARCHING: "The scans do not fit the map here; searching for the pose.",
-    LocaliserState.LOST: (
-        "The robot is lost: no one place on the map fits its scans. Tell it where it is on "
-        "initialpose, or drive it by hand to a place with more in sight."
-    ),
-}
 
 
-class Localiser:
+class Localiser(Estimator):
     """Give it the map, then each deskewed scan in `odom`; then read `pose` and `status`."""
 
     def __init__(self, hexapod: Hexapod, grid: GridMap, odom_origin: Transform) -> None:
         """`odom_origin` is where `odom` is told to lie on the map."""
-        self._hexapod = hexapod
+        super().__init__(hexapod)
         self._known = MapFeatures(grid)
-        self._noise = OdometryNoise()
-        self._odometry = Transform()
-        self._odometry_height = 0.0
-        self._time = -math.inf
         self._wall_error = 0.0
         self.tell(odom_origin, has_walked=True)
 
@@ -93,52 +64,17 @@ class Localiser:
         if self._smoother is None or self._searching_since is not None:
             extent = max(self._known.grid.shape) * self._known.grid.resolution
             return np.diag(np.square([extent, extent, math.pi]))
-        to_map = np.eye(3)
-        to_map[:2, :2] = rotation(self.pose.yaw)
-        in_map = to_map @ self._smoother.covariance @ to_map.T
+        in_map = in_map_axes(self._smoother.covariance, self.pose)
         by_walls = WALL_ERROR_SHARE * self._wall_error * np.array([1, 1, 1 / LEVER])
         return in_map + np.diag(np.square(UNMODELLED_STD_DEV) + by_walls**2)
 
-    @property
-    def state(self) -> LocaliserState:
-        """See the diagram above."""
-        if self._smoother is None:
-            return LocaliserState.WAITING
-        if self._searching_since is not None:
-            is_lost = self._time - self._searching_since > LOST_AFTER
-            return LocaliserState.LOST if is_lost else LocaliserState.SEARCHING
-        if self._time - self._matched_at > OUT_OF_SIGHT_AFTER:
-            return LocaliserState.DEAD_RECKONING
-        return LocaliserState.TRACKING
-
-    @property
-    def status(self) -> LocaliserStatus:
-        """For `localiser_status`."""
-        state = self.state
-        if state is LocaliserState.WAITING:
-            return LocaliserStatus(state, "Waiting for the localiser's first scan.")
-        correction = self.pose @ self._odometry.inverse()
-        return LocaliserStatus(
-            state=state,
-            reason=_REASONS[state],
-            time=self._time,
-            std_dev=_largest_std_dev(self.covariance),
-            odom_x=correction.position[0],
-            odom_y=correction.position[1],
-            odom_z=self._height_correction(),
-            odom_yaw=correction.yaw,
-        )
-
     def tell(self, odom_origin: Transform, has_walked: bool = False) -> None:
-        """Start again from a rough pose, given as the place of `odom` on the map.
-
-        If the robot `has_walked` since that was true, the odometry's own error is added.
-        """
+        """Start again from a rough pose."""
         self._odom_origin = odom_origin
         self._has_walked = has_walked
         self._smoother: Smoother | None = None
         self._relocalisation = Relocalisation()
-        self._searching_since: float | None = None
+        self._searching_since = None
         self._matched_at = -math.inf
         self._misfits = 0
 
@@ -149,28 +85,14 @@ class Localiser:
         if self._smoother:
             self._smoother = Smoother(self._smoother.pose, self._smoother.covariance)
 
-    def on_scan(self, placed: PlacedScan, stated: OdometryError) -> None:
-        """Take a scan in `odom`, and the errors that the odometry states for itself."""
-        seen = scan_features(placed, self._hexapod)
-        step = self._advance(placed)
-        self._noise.on_odometry(step, stated)
+    def _has_started(self) -> bool:
+        return self._smoother is not None
+
+    def _update(self, seen: ScanFeatures, step: Transform, stated: OdometryError) -> None:
         if self._smoother is None:
             self._start(seen, stated)
         else:
             self._track(self._smoother, seen, step)
-
-    def _advance(self, placed: PlacedScan) -> Transform:
-        """The odometry's planar step since the last scan."""
-        odometry = placed.base.flattened()
-        step = self._odometry.inverse() @ odometry
-        seconds = placed.scan.end_time - self._time
-        self._odometry = odometry
-        self._odometry_height = placed.base.position[2]
-        self._time = placed.scan.end_time
-        if abs(step.xy) > MAX_SPEED * max(seconds, 0.1):
-            self._noise.on_jump()
-            return Transform()
-        return step
 
     def _start(self, seen: ScanFeatures, stated: OdometryError) -> None:
         told = self._odom_origin @ self._odometry
@@ -185,7 +107,7 @@ class Localiser:
         noise = drift + self._noise.jitter(step)
         predicted, covariance = smoother.predict(step, noise)
         yaw_std_dev = math.sqrt(covariance[2, 2])
-        fit = fit_scan(seen, self._known, predicted, _largest_std_dev(covariance), yaw_std_dev)
+        fit = fit_scan(seen, self._known, predicted, largest_std_dev(covariance), yaw_std_dev)
 
         fits = self._fits(fit) and self._searching_since is None
         if fits and (len(fit.trunks.landmarks) or fit.walls.information.any()):
@@ -212,7 +134,7 @@ class Localiser:
         self._matched_at = self._time
         self._relocalisation.on_match(fit)
         self._wall_error += WALL_ERROR_RATE * (fit.walls.map_error - self._wall_error)
-        if _largest_std_dev(smoother.covariance) < PINNED_DOWN:
+        if largest_std_dev(smoother.covariance) < PINNED_DOWN:
             self._noise.on_fix(self._odometry, smoother.pose)
 
     def _adapt_to_map(self, smoother: Smoother, fit: ScanFit) -> None:
@@ -230,7 +152,7 @@ class Localiser:
 
     def _relocalise(self, seen: ScanFeatures, smoother: Smoother) -> None:
         is_told = self._matched_at == -math.inf
-        reach = SLIP_REACH + 3 * _largest_std_dev(smoother.covariance)
+        reach = SLIP_REACH + 3 * largest_std_dev(smoother.covariance)
         turn = SLIP_TURN + 3 * math.sqrt(smoother.covariance[2, 2])
         hint = Window(smoother.pose, reach, min(turn, math.pi))
         if is_told:
@@ -244,18 +166,11 @@ class Localiser:
         elif verdict is Verdict.CONTRADICTED and self._searching_since is None:
             self._searching_since = self._time
 
-    def _height_correction(self) -> float:
-        """Leg odometry is flat, so the height comes from the map's ground under the feet."""
+    def _base_height(self) -> float | None:
         grid = self._known.grid
         elevation = grid.layers.get("elevation")
         if elevation is None:
-            return 0.0
+            return None
         feet = self.pose.xy + self._hexapod.home
         ground = float(np.nan_to_num(elevation.flat[grid.flat_cells(feet)]).mean())
-        return ground + self._hexapod.robot.stance.height - self._odometry_height
-
-
-def _largest_std_dev(covariance: NDArray[np.float64]) -> float:
-    """Metres, along the longer axis of the position's ellipse."""
-    (xx, xy), (_, yy) = covariance[:2, :2].tolist()
-    return math.sqrt((xx + yy) / 2 + math.hypot((xx - yy) / 2, xy))
+        return ground + self._hexapod.robot.stance.height

@@ -34,7 +34,10 @@ class MapFeatures:
     def __init__(self, grid: GridMap) -> None:
         self.grid = grid
         occupied = (grid.occupancy >= OCCUPIED_FROM).view(np.uint8)
-        _, labels, boxes, centroids = cv2.connectedComponentsWithStats(occupied)
+        in_sight = occupied
+        if "landmarks" in grid.layers:  # the rest is too low for the lidar
+            in_sight = occupied & (grid.layers["landmarks"] > 0)
+        _, labels, boxes, centroids = cv2.connectedComponentsWithStats(in_sight)
         self.is_empty = len(boxes) == 1
         sides = boxes[:, 2:4] * grid.resolution
         areas = boxes[:, 4] * grid.resolution**2

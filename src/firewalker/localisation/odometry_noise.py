@@ -17,6 +17,8 @@ SLIP_MEMORY = 0.7
 """The weight of the earlier measurements of it, against the latest."""
 SLIP_SAFETY = 1.3
 """The ground ahead may be worse than the ground behind."""
+PINNED_DOWN = 0.03
+"""Metres of standard deviation within which a pose can measure the slip."""
 MIN_STEP_NOISE = 2e-4
 """Metres and radians, which keep a standing robot's graph well conditioned."""
 JITTER = 0.2

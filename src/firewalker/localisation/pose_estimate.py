@@ -44,9 +44,9 @@ class PoseEstimate:
 
     @property
     def std_dev(self) -> float:
-        """Metres: the localiser's, or else what the odometry has gained since the pose was told."""
+        """Metres, against the map near by: the localiser's, or what the odometry has gained."""
         if self.localiser:
-            return self.localiser.std_dev
+            return self.localiser.local_std_dev
         return max(self.odometry_error.position - (self._error_when_told or 0.0), 0.0)
 
     @property

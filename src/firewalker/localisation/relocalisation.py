@@ -3,8 +3,9 @@
 import math
 from enum import Enum, auto
 
+from firewalker.localisation.correlative_search import Window, is_same
 from firewalker.localisation.map_features import MapFeatures
-from firewalker.localisation.pose_search import Candidate, Window, examine, is_same, search
+from firewalker.localisation.pose_search import Candidate, examine, search
 from firewalker.localisation.scan_features import ScanFeatures
 from firewalker.localisation.scan_fit import MISSING_WEIGHT, ScanFit
 from firewalker.transform import Transform

@@ -35,6 +35,10 @@ class ScanFeatures:
     heights: NDArray[np.float64]
     """Of those ends, in metres above the ground under the standing robot."""
     lidar_height: float
+    is_return: NDArray[np.bool_]
+    """Whether each ray met something beyond the robot's own legs."""
+    is_measured: NDArray[np.bool_]
+    """Whether it did that, or met nothing; the others failed."""
     is_wide: NDArray[np.bool_]
     """Whether each ray returned from a wide surface: a wall, or the ground."""
     ray_spacing: float
@@ -47,6 +51,8 @@ class ScanFeatures:
     """How many rays it spans."""
     wall_points: Points
     """Returns, thinned out evenly."""
+    wall_rays: NDArray[np.intp]
+    """The number of each one's ray."""
     rays_per_wall_point: int
     wall_normals: Points
     """A unit vector across the surface at each; 0 where that is not flat."""
@@ -56,7 +62,7 @@ class ScanFeatures:
     """Metres: the standard deviation of a return about the line through its neighbours."""
 
 
-def scan_features(placed: PlacedScan, hexapod: Hexapod) -> ScanFeatures:
+def scan_features(placed: PlacedScan, hexapod: Hexapod, widest_trunk: float = MAX_TRUNK_DIAMETER) -> ScanFeatures:
     """Returns from within the robot's footprint are from its own legs, and are left out."""
     body_radius = hexapod.body_radius
     level = placed.moved(placed.base.flattened().inverse())
@@ -67,25 +73,29 @@ def scan_features(placed: PlacedScan, hexapod: Hexapod) -> ScanFeatures:
     segments = find_segments(level, scan.hits)
 
     faces = (segments.total(points.real) + 1j * segments.total(points.imag)) / segments.counts
-    is_narrow = segments.widths < MAX_TRUNK_DIAMETER
+    is_narrow = segments.widths < widest_trunk
     is_trunk = (segments.free_ends == 2) & is_narrow & (abs(faces) > body_radius)
     spans = (segments.last - segments.first) % max(len(points), 1) + 1
 
     stride = max(len(points) // MAX_WALL_RAYS, 1)
-    usable = np.flatnonzero(scan.hits & (abs(points) > body_radius))[::stride]
+    is_return = scan.hits & (abs(points) > body_radius)
+    usable = np.flatnonzero(is_return)[::stride]
     normals, noise = _normals(points, segments, usable, abs(scan.angle_increment))
     return ScanFeatures(
         origin=complex(*level.origin[:2]),
         rays=points,
         heights=heights,
         lidar_height=level.origin[2] - ground,
-        is_wide=segments.of_rays(~is_trunk & (segments.counts > 2)) & (abs(points) > body_radius),
+        is_return=is_return,
+        is_measured=is_return | (scan.ranges == np.inf),
+        is_wide=segments.of_rays(~is_trunk & (segments.counts > 2)) & is_return,
         ray_spacing=abs(scan.angle_increment),
         max_range=scan.range_max,
         trunk_faces=faces[is_trunk],
         trunk_heights=(segments.total(heights) / segments.counts)[is_trunk],
         trunk_rays=spans[is_trunk],
         wall_points=points[usable],
+        wall_rays=usable,
         rays_per_wall_point=stride,
         wall_normals=normals,
         wall_is_low=level.ends[usable, 2] - level.origin[2] < MAX_RISE,

@@ -1,6 +1,5 @@
 """How well a scan agrees with the map at one pose."""
 
-import cmath
 from typing import NamedTuple
 
 import numpy as np
@@ -32,11 +31,11 @@ class ScanFit(NamedTuple):
 
     trunks: TrunkMatches
     walls: WallFit
-    support: float
+    support: float = 0.0
     """What the scan and the map both show."""
-    unexplained: float
+    unexplained: float = 0.0
     """What only the scan shows. People and new obstacles add to it at the right pose too."""
-    contradicted: float
+    contradicted: float = 0.0
     """What the map shows where the scan sees through."""
 
     @property
@@ -87,7 +86,7 @@ def fit_scan(
 def _are_off_the_map(points: Points, known: MapFeatures, pose: Transform) -> NDArray[np.bool_]:
     """Whether each point lies where the map has open ground. An empty map claims none."""
     field, distances = known.distance_field
-    in_map = pose.xy + points * cmath.rect(1, pose.yaw)
+    in_map = pose.moved_points(points)
     cells = field.flat_cells(in_map)
     is_open = (field.occupancy.flat[cells] > 0) & (distances.flat[cells] > EXPLAINED_WITHIN)
     return is_open & (not known.is_empty)

@@ -31,6 +31,8 @@ class LocaliserStatus:
     """Seconds on the odometry's clock, up to which the inputs have been used."""
     std_dev: float = 0.0
     """Metres: the position's standard deviation, in its least certain direction."""
+    local_std_dev: float = 0.0
+    """The same, relative to the part of the map around the robot. It is less only while mapping."""
     odom_x: float = 0.0
     odom_y: float = 0.0
     odom_z: float = 0.0

@@ -2,12 +2,11 @@
 
 import cmath
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from firewalker.localisation.map_features import MapFeatures
 from firewalker.localisation.scan_features import Points, ScanFeatures
 from firewalker.transform import Transform
 
@@ -27,8 +26,17 @@ DEPTH_OF_CENTRE = math.pi / 4
 """Radii by which a disc's centre lies behind the mean of evenly spaced returns from it."""
 
 
+class KnownTrunks(Protocol):
+    """The trunks of a given map, or those in sight while a map is built. All are in metres."""
+
+    trunks: Points
+    radii: NDArray[np.float64]
+    trunk_std_dev: float
+    radius_std_dev: float
+
+
 class TrunkMatches(NamedTuple):
-    """The first five arrays have an entry for each pair."""
+    """The first six arrays have an entry for each pair."""
 
     landmarks: NDArray[np.intp]
     """The trunk's number on the map."""
@@ -40,6 +48,8 @@ class TrunkMatches(NamedTuple):
     """Metres across it."""
     rays: NDArray[np.intp]
     """How many rays it spans."""
+    in_scan: NDArray[np.intp]
+    """Its number among the scan's trunks."""
     unmatched: NDArray[np.intp]
     """The scan's trunks that are none on the map."""
     missing: NDArray[np.intp]
@@ -47,9 +57,13 @@ class TrunkMatches(NamedTuple):
     share_too_far: float = 0.5
     """Of the trunks near one on the map, those further from it than half are expected to be."""
 
+    def only(self, chosen: NDArray[np.bool_]) -> Self:
+        """With only the `chosen` pairs."""
+        return self._replace(**{name: getattr(self, name)[chosen] for name in self._fields[:6]})
+
 
 def match_trunks(
-    seen: ScanFeatures, known: MapFeatures, pose: Transform, std_dev: float, yaw_std_dev: float
+    seen: ScanFeatures, known: KnownTrunks, pose: Transform, std_dev: float, yaw_std_dev: float
 ) -> TrunkMatches:
     """Nearest neighbours within a gate, for a `pose` uncertain by so many metres and radians."""
     from_lidar = (known.trunks - pose.xy) * cmath.rect(1, -pose.yaw) - seen.origin
@@ -57,7 +71,9 @@ def match_trunks(
     if not len(nearby):
         none = np.empty(0)
         unmatched = np.arange(len(seen.trunk_faces))
-        return TrunkMatches(nearby, none.astype(complex), none, none, nearby, unmatched, nearby)
+        return TrunkMatches(
+            nearby, none.astype(complex), none, none, nearby, nearby, unmatched, nearby
+        )
     expected = from_lidar[nearby]
     faces = seen.trunk_faces - seen.origin
     radii = known.radii[nearby]
@@ -78,7 +94,7 @@ def match_trunks(
     # Where two claim one landmark, the nearer has it.
     by_fit = np.flatnonzero(is_pair)[np.argsort(mahalanobis[is_pair])]
     pairs = by_fit[np.unique(nearest[by_fit], return_index=True)[1]]
-    is_missing = _are_seen_through(seen, expected, radii)
+    is_missing = are_seen_through(seen, expected, radii)
     is_missing[nearest[pairs]] = False
     near = mahalanobis[abs(offsets) < MAX_GATE]
     return TrunkMatches(
@@ -87,6 +103,7 @@ def match_trunks(
         range_std_devs=along[pairs],
         cross_std_devs=across[pairs],
         rays=seen.trunk_rays[pairs],
+        in_scan=pairs,
         unmatched=np.flatnonzero(~is_pair),
         missing=nearby[is_missing],
         share_too_far=float(np.mean(near > MEDIAN_CHI_SQUARED)) if len(near) > 2 else 0.5,
@@ -115,8 +132,8 @@ def _centres(
     return centres, along, across
 
 
-def _are_seen_through(seen: ScanFeatures, expected: Points, radii: NDArray) -> NDArray[np.bool_]:
-    """Whether all the rays toward a trunk went on beyond it."""
+def are_seen_through(seen: ScanFeatures, expected: Points, radii: NDArray) -> NDArray[np.bool_]:
+    """Whether all the rays toward each trunk, `expected` from the lidar, went on beyond it."""
     rays = seen.rays - seen.origin
     ranges = abs(expected)
     in_line = rays * (expected.conj() / np.maximum(ranges, 1e-6))[:, None]

@@ -8,6 +8,7 @@ from threading import Event
 from uuid import uuid4
 
 from firewalker.errors import FirewalkerError, GoalBlocked, NoPath, StartBlocked
+from firewalker.grid.growing import has_room_for
 from firewalker.job import Job, Progress
 from firewalker.navigation.recovery import avoiding, back_off
 from firewalker.navigation.route import Route
@@ -46,6 +47,8 @@ NEW_FAILURE_DISTANCE = 1.5
 """Metres nearer to the goal, or from the last failure, from which a failure counts as new."""
 MAX_DEVIATIONS_IN_ONE_PLACE = 8
 """Routes that the robot may leave there, as by sliding past the goal again and again."""
+GROWTH_TIMEOUT = 10.0
+"""Seconds for which a goal waits for a growing costmap to hold it."""
 
 
 @dataclass
@@ -172,6 +175,8 @@ class Navigator:
         if self.context is None or self.pose is None:
             missing = "the costmap" if self.context is None else "the robot's pose"
             self.status = replace(self.status, reason=f"Waiting for {missing}.")
+        elif _is_yet_to_grow(self.context, active.goal) and now < active.began + GROWTH_TIMEOUT:
+            self.status = replace(self.status, reason="Waiting for the costmap to reach the goal.")
         else:
             self._navigate(active, self.context, self.pose, now)
         self._report_progress(active, now)
@@ -390,6 +395,10 @@ class Navigator:
         if route is not None or self.plan.route is not None:
             self.plan = Plan(max(self.stamp, self.plan.stamp + 1), route)
         self.status = replace(self.status, state=state, reason=reason, plan=self.plan.stamp)
+
+
+def _is_yet_to_grow(context: PlanningContext, goal: Goal) -> bool:
+    return context.grows and not has_room_for(context.costmap, goal.point)
 
 
 def _arrival_reason(pose_error: float) -> str:

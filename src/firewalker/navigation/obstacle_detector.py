@@ -70,16 +70,17 @@ class ObstacleDetector:
         is_mapped = returns & (from_map < slack)
         self.mapped_returns = points[is_mapped]
 
-        knows_ground = has_tilt and "elevation" in self.grid.layers
-        is_new = returns & ~is_mapped & self._are_above_ground(placed, points, knows_ground)
+        ground = self._ground_heights(placed, points, has_tilt)
+        knows_ground = np.isfinite(ground)
+        is_new = returns & ~is_mapped & self._are_above_ground(placed, points, ground)
         segments = find_segments(placed, is_new)
         near_map = segments.total(from_map < slack + TRUNK_MATCH_DISTANCE) > segments.counts / 2
         is_misplaced = near_map & (segments.widths < MAX_OBJECT_WIDTH) & (segments.free_ends > 0)
         is_new &= ~segments.of_rays(is_misplaced)
         is_sure = segments.of_rays(segments.counts >= RETURNS_TO_CONFIRM)
-        if not knows_ground:
-            is_new &= self._are_upright(placed, segments, is_mapped)
-            is_sure &= self._scans_since_hillside >= HILLSIDE_MEMORY
+        if not knows_ground.all():
+            is_new &= knows_ground | self._are_upright(placed, segments, is_mapped)
+            is_sure &= knows_ground | (self._scans_since_hillside >= HILLSIDE_MEMORY)
 
         is_new &= ranges <= TRUSTED_RANGE
         candidates = points[is_new]
@@ -91,16 +92,19 @@ class ObstacleDetector:
         in_cells = _distances(grid.occupancy, grid.in_cells(points), reach / grid.resolution)
         return np.where(np.isinf(in_cells), reach, in_cells * grid.resolution)
 
-    def _are_above_ground(self, placed: PlacedScan, points: NDArray, knows_ground: bool) -> Mask:
+    def _ground_heights(self, placed: PlacedScan, points: NDArray, has_tilt: bool) -> NDArray:
+        """Metres above the ground under the robot, of that under each point; NaN if not known."""
+        elevation = self.grid.layers.get("elevation")
+        if elevation is None or not has_tilt:
+            return np.full(len(points), np.nan)
+        here = elevation.flat[self.grid.flat_cells(placed.base.xy)]
+        return elevation.flat[self.grid.flat_cells(points)] - here
+
+    def _are_above_ground(self, placed: PlacedScan, points: NDArray, ground: NDArray) -> Mask:
         """The pose's own height need not be on the map's scale, so heights count from the feet."""
         under_robot = placed.base.position[2] - self._hexapod.robot.stance.height
-        heights = placed.ends[:, 2] - under_robot
-        if knows_ground:
-            elevation = self.grid.layers["elevation"]
-            here = elevation.flat[self.grid.flat_cells(placed.base.xy)]
-            heights -= np.nan_to_num(elevation.flat[self.grid.flat_cells(points)] - here)
-            heights -= ANGLE_ERROR * abs(points - placed.base.xy)
-        return heights > GROUND_CLEARANCE
+        highest_ground = ground + ANGLE_ERROR * abs(points - placed.base.xy)
+        return placed.ends[:, 2] - under_robot - np.nan_to_num(highest_ground) > GROUND_CLEARANCE
 
     def _are_upright(self, placed: PlacedScan, segments: Segments, is_mapped: Mask) -> Mask:
         """The returns that cannot be from rising ground, which in one plane looks like a wall.

@@ -1,7 +1,7 @@
-"""Keeps the costmap up to date with the map, the keep-out mask and the lidar."""
+"""Keeps the costmap up to date with the map, the keep-out mask and the sensors."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import cv2
@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 
 from firewalker.grid.costmap import OCCUPIED_FROM, Costmap, CostmapOptions, planning_grid
 from firewalker.grid.geometry import OCCUPIED, Grid, GridMap
+from firewalker.grid.growing import extended_to, has_room_for
 from firewalker.grid.resampling import resample
 from firewalker.hexapod.model import Hexapod
 from firewalker.localisation.pose_estimate import PoseEstimate
 from firewalker.navigation.blind_lidar import BLIND, BlindLidarCheck
+from firewalker.navigation.depth_monitor import DepthMonitor
 from firewalker.navigation.obstacle_detector import TRUSTED_RANGE, ObstacleDetector
 from firewalker.navigation.status import GridStatus, StopCause
+from firewalker.sensors.ground_view import FIRST_EVIDENCE, HAZARD_FROM, GroundView
 from firewalker.sensors.placed_scan import PlacedScan
 from firewalker.transform import Transform
 
@@ -43,13 +46,18 @@ class ObstacleLayer:
     """The costmap without anything that the lidar has seen."""
     costmap: Costmap
 
-    def __init__(self, hexapod: Hexapod) -> None:
+    def __init__(self, hexapod: Hexapod, require_depth: bool = False) -> None:
         """Call `rebuild` with the first map before anything else."""
         self._hexapod = hexapod
         self._grid = GridMap(np.zeros((0, 0), np.int8))
         self._scans_to_clear = np.zeros((0, 0), np.uint8)
         """For each cell, the scans that must still see through it; 0 where it holds nothing."""
+        self._hazards = np.zeros((0, 0), np.uint8)
+        """The depth sensor's evidence for each cell, which no ray of the lidar takes back."""
+        self._depth_monitor = DepthMonitor(require_depth)
+        self._goal: complex | None = None
         self._extra_margin = 0.0
+        self._detector = ObstacleDetector(hexapod, self._grid)
         self._blind_check = BlindLidarCheck()
         self._correction_used: Transform | None = None
 
@@ -63,6 +71,8 @@ class ObstacleLayer:
         """Whether the costmap can be trusted."""
         if self._blind_check.is_blind:
             return GridStatus("blind", BLIND, StopCause.BLIND)
+        if self._depth_monitor.problem:
+            return self._depth_monitor.problem
         rows, cols = self.costmap.shape
         size = f"{cols}×{rows} cells of {self.costmap.resolution:g} m"
         return GridStatus("ready", f"The costmap has {size}.")
@@ -71,17 +81,28 @@ class ObstacleLayer:
         self, grid: GridMap, options: CostmapOptions, keepout: GridMap | None = None
     ) -> None:
         """Take another map, mask or settings. The lidar's obstacles keep their place."""
+        self._inputs = (grid, options, keepout)
+        if self._goal is not None:
+            grid = extended_to(grid, self._goal)
         coarse = planning_grid(grid, options)
         if keepout is not None:
             occupancy = np.where(_covered(coarse, keepout), np.int8(OCCUPIED), coarse.occupancy)
             coarse = replace(coarse, occupancy=occupancy)
         self._inflate(coarse, options)
-        self._detector = ObstacleDetector(self._hexapod, grid)
+        self._detector.grid = grid
+
+    def make_room_for(self, goal: complex) -> None:
+        """Have the costmap reach a goal that may lie beyond the map that has been built so far."""
+        is_new = goal != self._goal
+        self._goal = goal
+        if is_new and not has_room_for(self.costmap, goal):
+            self.rebuild(*self._inputs)
 
     def clear(self) -> None:
-        """Drop everything that the lidar has seen."""
+        """Drop everything that the sensors have seen."""
         self.costmap = self.static
         self._scans_to_clear = np.zeros(self._grid.shape, np.uint8)
+        self._hazards = np.zeros(self._grid.shape, np.uint8)
         self._occupancy = self._grid.occupancy.copy()
 
     def update(self, scans: Iterable[PlacedScan], estimate: PoseEstimate) -> None:
@@ -90,6 +111,20 @@ class ObstacleLayer:
         for scan in scans:
             if estimate.has_pose and not estimate.is_contradicted:
                 self._on_scan(scan, estimate)
+
+    def on_ground(self, views: Sequence[GroundView], estimate: PoseEstimate) -> None:
+        """Take what a depth sensor has seen since the last call, which may be nothing."""
+        if estimate.odometry:
+            self._depth_monitor.on_time(estimate.odometry.latest_time, bool(views))
+        if not estimate.has_pose or estimate.is_contradicted:
+            return
+        for view in views:
+            points = (estimate.correction @ view.base.flattened()).moved_points(view.points)
+            cells = self._grid.cells_under(points)
+            inside = self._grid.holds(cells)
+            flat = np.where(inside, cells @ (self._grid.shape[1], 1), -1)
+            view.add_evidence(self._hazards.ravel(), flat)
+            self._refresh(cells[inside])
 
     def _fit_margin(self, estimate: PoseEstimate) -> None:
         """Keep further from obstacles as the pose grows uncertain, and nearer as it recovers."""
@@ -122,12 +157,18 @@ class ObstacleLayer:
         levels = options.levels(grid.occupancy, grid.resolution)
         # Nothing is kept until nothing more can be refused.
         obstacles = self._grid.centres(np.argwhere(self._scans_to_clear))
+        suspects = np.argwhere(self._hazards > FIRST_EVIDENCE)
+        evidence = self._hazards[*suspects.T]
+        hazards = grid.cells_under(self._grid.centres(suspects))
         self._grid = grid
         self._given_options = given
         self._options = options
         self.static = Costmap(levels, grid.resolution, grid.origin, grid.layers)
         self.clear()
-        self._apply(_NO_CELLS, _cells(grid, obstacles))
+        inside = grid.holds(hazards)
+        self._hazards[*hazards[inside].T] = evidence[inside]
+        self._scans_to_clear[*_cells(grid, obstacles).T] = CLEARING_SCANS
+        self._refresh(np.vstack([hazards[inside], _cells(grid, obstacles)]))
 
     def _seen_through(self, placed: PlacedScan) -> Cells:
         """The lidar's obstacles that rays cross. A ray says nothing of the ground below it."""
@@ -159,9 +200,12 @@ class ObstacleLayer:
         to_clear = self._scans_to_clear
         to_clear[*cleared.T] = np.maximum(to_clear[*cleared.T], 1) - 1
         to_clear[*hit.T] = CLEARING_SCANS
-        cells = np.vstack([cleared, hit])
-        as_mapped = self._grid.occupancy[*cells.T]
-        now = np.where(to_clear[*cells.T], OCCUPIED, as_mapped)
+        self._refresh(np.vstack([cleared, hit]))
+
+    def _refresh(self, cells: Cells) -> None:
+        """Bring these cells up to date with what the sensors have seen there."""
+        is_marked = (self._scans_to_clear[*cells.T] > 0) | (self._hazards[*cells.T] >= HAZARD_FROM)
+        now = np.where(is_marked, OCCUPIED, self._grid.occupancy[*cells.T])
         changed = cells[now != self._occupancy[*cells.T]]
         self._occupancy[*cells.T] = now
         if len(changed):

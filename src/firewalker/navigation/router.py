@@ -64,6 +64,8 @@ class PlanningContext:
     """The costmap without what the lidar has seen; a saved policy belongs to this one."""
     robot: Robot | None = None
     """Who walks it; `terrain_q` refuses a network that was trained for another."""
+    grows: bool = False
+    """Whether the map is being built, so that the costmap will come to hold any goal."""
 
     def blocks(self, route: Route, first: float = 0.0) -> bool:
         """Whether the route is blocked from `first` metres along it."""

@@ -107,6 +107,11 @@ class NavStatus:
     """The number of the goal at the latest cancel, even if it had ended; it outlasts new goals."""
 
     @property
+    def goal_point(self) -> complex:
+        """The goal, as x + iy."""
+        return complex(self.goal_x, self.goal_y)
+
+    @property
     def was_stopped(self) -> bool:
         """Whether a stop condition ended the goal; `stop_cause` says which."""
         return self.error == GoalError.STOPPED

@@ -73,7 +73,7 @@ class GoalTracker:
     def _is_ours(self, status: NavStatus) -> bool:
         if self.goal is None or status.goal <= self._goals_before:
             return False
-        return abs(complex(status.goal_x, status.goal_y) - self.goal.point) <= SAME_GOAL_DISTANCE
+        return abs(status.goal_point - self.goal.point) <= SAME_GOAL_DISTANCE
 
 
 class TaskWatchdog:

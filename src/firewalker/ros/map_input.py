@@ -20,13 +20,20 @@ class MapInput:
     """Calls `on_change` whenever one of the `grids`, or a layer, is new. That may refuse it."""
 
     def __init__(
-        self, node: BaseNode, frame: str, grids: Iterable[Topic], on_change: Callable[[], None]
+        self,
+        node: BaseNode,
+        frame: str,
+        grids: Iterable[Topic],
+        on_change: Callable[[], None],
+        is_growing: bool = False,
     ) -> None:
+        """Each layer of a map that `is_growing` is followed by the map, so only that counts."""
         self.grids: dict[Topic, GridMap] = {}
         self.problems: dict[Topic, str] = {}
         """Why a topic's latest message was refused, until a good one comes."""
         self._frame = frame
         self._on_change = on_change
+        self._is_growing = is_growing
         self._layers: dict[str, NDArray[np.float32]] = {}
         for topic in grids:
             # Some SLAM does not latch its map.
@@ -67,7 +74,8 @@ class MapInput:
         layer = read_layer(message)
         if layer.size or name in self._layers:
             self._layers[name] = layer
-            self._on_change()
+            if not self._is_growing:
+                self._on_change()
 
 
 def _is_same(grid: GridMap, other: GridMap | None) -> bool:

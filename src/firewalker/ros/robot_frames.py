@@ -19,6 +19,8 @@ class RobotFrames:
         }
         if robot.lidar:
             self._in_file[robot.lidar.frame] = robot.lidar.mount
+        if robot.depth:
+            self._in_file[robot.depth.frame] = robot.depth.mount
 
     def find(self, frame: str) -> Transform | None:
         """The pose of `frame` on the robot; None if it is not known to be on it."""
@@ -32,10 +34,17 @@ class RobotFrames:
 
     def of_scan(self, frame: str) -> Transform:
         """The pose of a lidar; raises `FrameError` for an unknown frame."""
+        return self._of_sensor(frame, "Scans", "lidar")
+
+    def of_depth(self, frame: str) -> Transform:
+        """The same for a depth sensor."""
+        return self._of_sensor(frame, "Depth points", "depth")
+
+    def _of_sensor(self, frame: str, messages: str, key: str) -> Transform:
         mount = self.find(frame) if frame else None
         if mount is None:
             raise FrameError(
-                f"Scans come in the unknown frame '{frame}'; publish its transform, "
-                "or name it as 'lidar.frame' in the robot's file."
+                f"{messages} come in the unknown frame '{frame}'; publish its transform, "
+                f"or name it as '{key}.frame' in the robot's file."
             )
         return mount

@@ -16,7 +16,7 @@ from geometry_msgs.msg import (
 from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import Image, Imu, JointState, LaserScan
+from sensor_msgs.msg import Image, Imu, JointState, LaserScan, PointCloud2
 from std_msgs.msg import Bool, Float64MultiArray, Int8, String
 from visualization_msgs.msg import MarkerArray
 
@@ -45,9 +45,13 @@ class Topic(NamedTuple):
 
 MAP = Topic("map", OccupancyGrid, latched=True)
 KEEPOUT = Topic("keepout_filter_mask", OccupancyGrid, latched=True)
-LAYERS = {name: Topic(f"map_layers/{name}", Image, latched=True) for name in ("elevation", "cover")}
+TERRAIN = ("elevation", "cover")
+LAYERS = {
+    name: Topic(f"map_layers/{name}", Image, latched=True)
+    for name in (*TERRAIN, "landmarks", "footholds")
+}
 COSTMAP = Topic("costmap", OccupancyGrid, latched=True)
-COSTMAP_LAYERS = {name: Topic(f"costmap_{name}", Image, latched=True) for name in LAYERS}
+COSTMAP_LAYERS = {name: Topic(f"costmap_{name}", Image, latched=True) for name in TERRAIN}
 STATIC_COSTMAP = Topic("static_costmap", OccupancyGrid, latched=True)
 FOOTPRINT = Topic("footprint", PolygonStamped, latched=True)
 STATE_MATRIX = Topic("state_matrix", Image, latched=True)
@@ -70,6 +74,7 @@ ODOM = Topic("odom", Odometry, sensor=True)
 IMU = Topic("imu", Imu, sensor=True)
 JOINT_STATES = Topic("joint_states", JointState, sensor=True)
 SCAN = Topic("scan", LaserScan, sensor=True)
+DEPTH = Topic("depth/points", PointCloud2, sensor=True, depth=3)
 ROBOT_DESCRIPTION = Topic("robot_description", String, latched=True)
 POSTS = Topic("posts", PoseArray)
 GROUND_TRUTH = Topic("ground_truth", Odometry, sensor=True)

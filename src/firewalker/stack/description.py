@@ -30,7 +30,7 @@ START_UP_TIMEOUT = 300.0
 DERIVED = ("yaml_filename", "publish_clock", "servos", "render_thermal", "draw_images")
 """Node parameters that follow from other options of the stack."""
 MOTION: Final = "smooth"
-"""A mission's: straight legs keep the camera on the way ahead."""
+"""For a mission and for mapping: straight legs keep the sensors on the way ahead."""
 _HARDWARE = ("servos", "port", "emulate", "own_gait")
 
 
@@ -97,6 +97,9 @@ class Stack(
         from_file = read_parameters(Path(file).expanduser(), cls, namespace) if file else {}
         values = {**(defaults or {}), **from_file, **given}
         stack = cls.parse(values)
+        if stack._needs_mapping():
+            values = {"mapping": True} | values
+            stack = cls.parse(values)
         stack._check_pose_options()
         if cls.is_simulated:
             for name in _HARDWARE:
@@ -111,14 +114,38 @@ class Stack(
             stack = cls.parse({"start": stack.load_mission().base} | values)
         return stack.replace(yaml_filename=stack.map) if stack.map else stack
 
+    @model_validator(mode="before")
+    @classmethod
+    def _walk_into_the_unknown(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {"allow_unknown": True, "motion": MOTION} | given if given.get("mapping") else given
+
+    def _has_map(self) -> bool:
+        mission = self.load_mission() if self.mission else None
+        return bool(self.map or self.yaml_filename or (mission and (mission.map or mission.forest)))
+
+    def _needs_mapping(self) -> bool:
+        """A simulated robot with neither a map nor a world is on an empty floor, and knows it."""
+        if self.slam or self._has_map():
+            return False
+        is_real = not (self.is_simulated or self.emulate)
+        return bool(self.world) or (is_real and self.chosen_pose_source == "lidar")
+
     def _check_pose_options(self) -> None:
         if self.pose_source == "lidar" and not self.lidar:
             raise BadInput("pose_source 'lidar' needs the lidar; leave out one of the two options.")
         is_exact = self.is_simulated and self.sensors == "ideal"
         if self.mission and self.chosen_pose_source == "odom" and not is_exact:
             raise BadInput(NEEDS_A_LOCALISER)
-        if self.world and not (self.map or self.yaml_filename or self.mission or self.slam):
-            raise BadInput("With 'world' the robot needs a map too; give it 'map', or use 'slam'.")
+        if self.mapping and (self.slam or self._has_map()):
+            raise BadInput(
+                "'mapping' builds a new map; leave out 'map' and 'slam', or use 'world'."
+            )
+        has_lidar = self.expected_sensors["require_scan"] or self.require_scan
+        if self.mapping and not (has_lidar and self.chosen_pose_source == "lidar"):
+            raise BadInput(
+                "With no map the robot must build one, which needs its lidar and pose_source at "
+                "auto; or else give it 'map', or use 'slam'."
+            )
 
     @property
     def top_speed(self) -> float:
@@ -129,10 +156,13 @@ class Stack(
 
     @property
     def expected_sensors(self) -> dict[str, bool]:
-        """Which sensors the gait controller waits for, unless it is told otherwise."""
+        """Which sensors the robot waits for and walks by, unless it is told otherwise."""
         robot = self.hexapod.robot
         has_imu = self.is_simulated or self.emulate or robot.imu is not None
+        uses_depth = self.mapping and robot.depth is not None and not self.own_gait
         return {
+            "require_depth": uses_depth,
+            "face_travel": uses_depth,
             "require_scan": self.lidar and robot.lidar is not None,
             "require_imu": has_imu and not self.own_gait,
         }
@@ -142,8 +172,8 @@ class Stack(
         """What `auto` comes to. With ideal sensors `odom` is the truth, and needs no localiser."""
         if self.pose_source != "auto":
             return self.pose_source
-        if self.slam:
-            return "tf"
+        if self.slam or self.mapping:
+            return "tf" if self.slam else "lidar"
         given = self.model_dump(include=self.model_fields_set & {"require_scan"})
         has_scans = (self.expected_sensors | given)["require_scan"]
         is_ideal = self.is_simulated and self.sensors == "ideal"
@@ -163,8 +193,8 @@ class Stack(
         if "body" in names:
             values = self.expected_sensors | values
             values["pose_source"] = self.chosen_pose_source
-        elif self.slam and self.pose_source == "auto":
-            values["pose_source"] = "tf"
+        elif self.slam or self.mapping:
+            values["pose_source"] = self.chosen_pose_source
         if self.slam:
             values.setdefault("allow_unknown", True)
         simulated = "body" in names and not self.servos and self.optional_nodes["virtual_fire"]
@@ -181,7 +211,7 @@ class Stack(
             # The other nodes stamp with the odometry's time, which spares them the fast clock.
             if name == "gait_controller":
                 parameters["use_sim_time"] = self.use_sim_time
-            if not (name == "map_publisher" and self.slam):
+            if not (name == "map_publisher" and (self.slam or self.mapping)):
                 specs.append(NodeSpec(name, parameters))
         return specs
 

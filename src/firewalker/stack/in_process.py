@@ -15,7 +15,9 @@ from firewalker.bodies.simulator import make_simulator
 from firewalker.grid.geometry import GridMap
 from firewalker.hexapod.classic_locomotion import ClassicLocomotion
 from firewalker.hexapod.gaits import CONTROL_PERIOD
+from firewalker.localisation.estimator import Estimator
 from firewalker.localisation.localiser import Localiser
+from firewalker.localisation.mapping.mapper import Mapper
 from firewalker.localisation.odometry_noise import OdometryError
 from firewalker.localisation.pose_estimate import PoseEstimate
 from firewalker.navigation.control.gait_controller import GaitController
@@ -25,6 +27,7 @@ from firewalker.navigation.obstacle_layer import ObstacleLayer
 from firewalker.navigation.outcome import Outcome
 from firewalker.navigation.router import PlanningContext
 from firewalker.navigation.status import Goal, NavStatus
+from firewalker.sensors.ground_view import GroundView
 from firewalker.sensors.placed_scan import ScanQueue
 from firewalker.sensors.proprioception import Proprioception
 from firewalker.stack.description import Stack
@@ -66,7 +69,7 @@ class Simulation:
         hexapod = stack.hexapod
         if world is None:
             world = stack.load_true_world()
-            grid = grid or (stack.load_map() if stack.world else None)
+            grid = grid or (stack.load_map() if stack.world and not stack.mapping else None)
         grid = grid or world.grid
         self.body = make_simulator(stack.simulator, stack.scene(world))
         self.robot = SimulatedRobot(self.body, stack.odom_start)
@@ -78,15 +81,22 @@ class Simulation:
 
         told = Transform.planar(*stack.initial_pose)
         has_localiser = stack.chosen_pose_source == "lidar"
-        self.localiser = Localiser(hexapod, grid, told) if has_localiser else None
+        self.mapper = Mapper(hexapod, told) if stack.mapping else None
+        self.localiser: Estimator | None = self.mapper
+        if self.mapper:
+            grid = self.mapper.draw()
+        elif has_localiser:
+            self.localiser = Localiser(hexapod, grid, told)
+        self.map = grid
+        """What the robot knows of the world."""
+        options = stack.replace(**stack.expected_sensors | stack.model_dump(exclude_unset=True))
         self.estimate = PoseEstimate(told, POSES_KEPT, is_corrected=has_localiser)
         self._scans = ScanQueue(self.estimate.odometry)
-        self.obstacle_layer = ObstacleLayer(hexapod)
+        self.obstacle_layer = ObstacleLayer(hexapod, options.require_depth)
         self.obstacle_layer.rebuild(grid, stack)
         self.navigator = Navigator(
             stack, worker or SynchronousExecutor(), clear_obstacles=self.obstacle_layer.clear
         )
-        options = stack.replace(**stack.expected_sensors | stack.model_dump(exclude_unset=True))
         self.controller = GaitController(hexapod, ClassicLocomotion(hexapod), options, self.now)
         self._ticks = 0
         self._sense()
@@ -141,7 +151,7 @@ class Simulation:
             if self.readings.time - began > time_limit:
                 navigator.cancel(f"The robot has not arrived after {time_limit:g} s.")
         outcome.status = navigator.status
-        outcome.pose_error = self.controller.stop_conditions.pose_error
+        outcome.pose_error = self.controller.stop_conditions.error_on_map
         outcome.costmap = self.obstacle_layer.costmap
         outcome.score = self.score.summary()
         return outcome
@@ -177,19 +187,37 @@ class Simulation:
         error = OdometryError(stated.position, stated.yaw) if stated else OdometryError()
         estimate.on_odometry(readings.time, readings.pose, error)
         lidar = self.stack.hexapod.robot.lidar
+        depth = self.stack.hexapod.robot.depth
         if readings.scan and lidar:
             self._scans.add(readings.scan, lidar.mount)
             motion.on_scan(readings.scan, lidar.mount, self.now)
         scans = list(self._scans.take())
+        if self.mapper and scans:
+            self.mapper.on_joints(readings.angles, readings.pose)
         if self.localiser and scans:
             for scan in scans:
                 self.localiser.on_scan(scan, error)
             status = self.localiser.status
             estimate.on_localiser(status)
             motion.stop_conditions.on_localiser(status, self.now)
+        views = []
+        if readings.depth and depth:
+            base = estimate.odometry.at(readings.depth.time)
+            views.append(self.stack.ground_filter.view(readings.depth, depth.mount, base))
+        if self.mapper:
+            self._map(self.mapper, views)
         self.obstacle_layer.update(scans, estimate)
+        self.obstacle_layer.on_ground(views, estimate)
         if estimate.has_pose:
             motion.on_pose(self.pose, self.now, estimate.std_dev, estimate.correction_age)
+
+    def _map(self, mapper: Mapper, views: list[GroundView]) -> None:
+        for view in views:
+            mapper.on_ground(view)
+        grid = mapper.take_map()
+        if grid:
+            self.map = grid
+            self.obstacle_layer.rebuild(grid, self.stack)
 
     def _control(self) -> None:
         readings = self.readings
@@ -207,11 +235,13 @@ class Simulation:
         layer = self.obstacle_layer
         motion = self.controller.motion
         now = self.now
+        if self.mapper and navigator.status.state.is_active:
+            layer.make_room_for(navigator.status.goal_point)
         if motion.costmap is not layer.costmap:
             motion.costmap = layer.costmap
             robot = self.stack.hexapod.robot
             navigator.context = PlanningContext(
-                layer.costmap, layer.robot_radius, layer.static, robot
+                layer.costmap, layer.robot_radius, layer.static, robot, grows=bool(self.mapper)
             )
         motion.stop_conditions.on_grid_status(layer.status, now)
         navigator.pose = self.estimate.pose

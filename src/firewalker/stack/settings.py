@@ -23,6 +23,7 @@ from firewalker.navigation.control.gait_controller import ControllerOptions
 from firewalker.navigation.router import RouterOptions
 from firewalker.options import Options, Position
 from firewalker.outputs import NEW_FILE, Output
+from firewalker.sensors.ground_view import GroundFilter
 from firewalker.world.world import World, load_world
 
 if TYPE_CHECKING:
@@ -113,14 +114,33 @@ class PoseSettings(FrameSetting, RobotSetting):
     """Where the robot is told that it starts, and so where the origin of `odom` lies."""
     robot_base_frame: str = "base_link"
     """The robot's frame."""
+    mapping: bool = False
+    """Have `localiser` build the map. A stack does so when it has a `world` but no `map`."""
+
+
+class DepthSettings(PoseSettings):
+    """How a depth sensor's points are read."""
+
+    max_step: float = Field(0.07, ge=0.02, le=1)
+    """Metres. What a depth sensor sees rise or drop by more is an obstacle."""
+
+    @property
+    def ground_filter(self) -> GroundFilter:
+        """For this robot."""
+        robot = self.hexapod.robot
+        half_width = robot.depth.width / 2 if robot.depth else 0.0
+        return GroundFilter(self.hexapod.radius, robot.stance.height, self.max_step, half_width)
 
 
 class MapPublisherSettings(MapSetting, FrameSetting):
     """The node `map_publisher`."""
 
 
-class GridStateSettings(CostmapOptions, PoseSettings):
+class GridStateSettings(CostmapOptions, DepthSettings):
     """The node `grid_state`."""
+
+    require_depth: bool = False
+    """Walk toward no goal until a depth sensor's points have come."""
 
     def fitted(self) -> Self:
         """With the robot's own radius, unless one was given."""
@@ -129,8 +149,11 @@ class GridStateSettings(CostmapOptions, PoseSettings):
         return self.replace(robot_radius=self.hexapod.radius)
 
 
-class LocaliserSettings(PoseSettings):
+class LocaliserSettings(DepthSettings):
     """The node `localiser`."""
+
+    own_gait: bool = False
+    """The robot walks by itself, so its `joint_states` tell nothing of the ground."""
 
 
 class PlannerSettings(RouterOptions, PoseSettings):
@@ -208,6 +231,7 @@ class BodySettings(MapSetting, PoseSettings, BusSettings):
         x, y, yaw = (*self.start, 0.0)[:3]
         scene = Scene(world, self.hexapod, (x, y, yaw), self.lidar, self.has_window, self.posts)
         scene = replace(scene, sensors=self.sensors, seed=self.sensor_seed)
+        scene = replace(scene, with_depth=self.mapping or bool(self.world))
         return replace(scene, thermal=self.load_mission().camera) if self.render_thermal else scene
 
 
@@ -286,6 +310,8 @@ FIXED_AT_START = {
     "pose_source",
     "initial_pose",
     "robot_base_frame",
+    "mapping",
+    "require_depth",
     "enable_stamped_cmd_vel",
     "own_gait",
 }

@@ -55,6 +55,7 @@ class Gazebo(Simulator):
         self._folder = TemporaryDirectory(prefix="firewalker-")
         topics = f"/firewalker/{uuid4().hex[:8]}"
         self._scans: deque[Scan] = deque(maxlen=1)
+        self._depth_frames: deque[tuple[float, Floats]] = deque(maxlen=1)
         self._poses: deque[tuple[float, Transform]] = deque(maxlen=POSES_KEPT)
         self._outline: Outline | None = None
         self._to_move: dict[str, Vector] = {}
@@ -82,6 +83,7 @@ class Gazebo(Simulator):
         self._node.subscribe(image, f"{topics}/thermal", self._on_image)
         scan = import_module(f"{msgs}.laserscan_pb2").LaserScan
         self._node.subscribe(scan, f"{topics}/scan", self._on_scan)
+        self._node.subscribe(scan, f"{topics}/depth", self._on_depth)
         self._window = (
             Window(scene, Path(self._folder.name), self._node, msgs) if scene.window else None
         )
@@ -111,6 +113,10 @@ class Gazebo(Simulator):
         """Against what the latest rendered scan met."""
         assert self._outline is not None
         return self._outline.cast_rays(lidar, directions)
+
+    def take_depth(self) -> tuple[float, Floats] | None:
+        """The frame that the renderer has finished since the last call, if any."""
+        return self._depth_frames.pop() if self._depth_frames else None
 
     def place_posts(self, posts: Sequence[complex]) -> None:
         """They move at the next step."""
@@ -190,6 +196,9 @@ class Gazebo(Simulator):
         assert self.scene.thermal
         counts = np.rint(pixels * (0.01 / self.scene.thermal.kelvin_per_count))  # from 0.01 K
         self.thermal = _seconds(message.header.stamp), counts.astype(np.uint16)
+
+    def _on_depth(self, message: Any) -> None:
+        self._depth_frames.append((_seconds(message.header.stamp), np.array(message.ranges)))
 
     def _on_scan(self, message: Any) -> None:
         self._scans.append(

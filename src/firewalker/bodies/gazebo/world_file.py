@@ -18,6 +18,7 @@ from firewalker.bodies.simulator import (
 from firewalker.hexapod.robot import JOINTS, Lidar
 from firewalker.hexapod.urdf import ROTOR_INERTIA, joint_name, servo_gains, urdf_tree
 from firewalker.markup import add, fill, to_text
+from firewalker.sensors.depth import DEPTH_RATE, MIN_DEPTH, DepthSensor
 from firewalker.sensors.lidar_model import LAST_RAY, MIN_RANGE, RAYS, SCAN_RATE
 from firewalker.world.ground import Ground
 from firewalker.world.mesh import Mesh, ground_mesh, shapes_mesh
@@ -43,7 +44,7 @@ def write_world(scene: Scene, folder: Path, topics: str) -> Path:
     _plugin(world, "contact", "Contact")
     if scene.thermal:
         add_tiles(world)
-    if scene.lidar or scene.thermal:
+    if scene.lidar or scene.thermal or scene.depth:
         fill(_plugin(world, "sensors", "Sensors"), render_engine="ogre2")
     if scene.window:
         _plugin(world, "scene-broadcaster", "SceneBroadcaster")
@@ -119,7 +120,8 @@ def _add_ground(world: Element, scene: Scene, folder: Path) -> None:
         set_mask(
             _add_geometry(link, "collision", name, "mesh", uri=_saved(part, folder, name)), mask
         )
-    if not scene.window:  # without a GPU, the sensors' time goes to the ground's triangles
+    # Without a GPU the sensors' time goes to the ground's triangles, but a depth sensor needs all.
+    if not (scene.window or scene.depth):
         mesh = ground_mesh(ground.coarsened(SENSED_SPACING, SENSED_DROP))
     _add_visual(link, "ground", "mesh", uri=_saved(mesh, folder, "ground"))
 
@@ -176,6 +178,8 @@ def _robot(scene: Scene, topics: str) -> Element:
         )
     if scene.lidar:
         _add_lidar(add(urdf, "gazebo", reference="base_link"), scene.lidar, topics)
+    if scene.depth:
+        _add_depth_sensor(add(urdf, "gazebo", reference="base_link"), scene.depth, topics)
     if scene.thermal:
         add_camera(add(urdf, "gazebo", reference="base_link"), scene.thermal, f"{topics}/thermal")
     return urdf
@@ -205,3 +209,18 @@ def _add_lidar(link: Element, lidar: Lidar, topics: str) -> None:
     fan = add(add(rays, "scan"), "horizontal")
     fill(fan, samples=RAYS, min_angle=-LAST_RAY, max_angle=LAST_RAY)
     fill(add(rays, "range"), min=MIN_RANGE, max=lidar.max_range)
+
+
+def _add_depth_sensor(link: Element, depth: DepthSensor, topics: str) -> None:
+    """A lidar with several rows, whose rays are spaced by angle as those of `directions` are."""
+    sensor = add(link, "sensor", name="depth", type="gpu_lidar")
+    pose = (*depth.position, 0, depth.pitch, 0)
+    fill(sensor, pose=pose, topic=f"{topics}/depth", update_rate=DEPTH_RATE, always_on="true")
+    rays = add(sensor, "lidar")
+    fans = add(rays, "scan")
+    for axis, samples, angle in (
+        ("horizontal", depth.columns, depth.width),
+        ("vertical", depth.rows, depth.height),
+    ):
+        fill(add(fans, axis), samples=samples, min_angle=-angle / 2, max_angle=angle / 2)
+    fill(add(rays, "range"), min=MIN_DEPTH, max=depth.max_range)

@@ -24,6 +24,7 @@ from firewalker.hexapod.kinematics import Floats
 from firewalker.hexapod.robot import JOINTS, LEGS, Lidar
 from firewalker.hexapod.urdf import ROTOR_INERTIA, joint_name, servo_gains, urdf_tree
 from firewalker.markup import add, to_text
+from firewalker.sensors.depth import DEPTH_RATE
 from firewalker.sensors.lidar_model import DIRECTIONS, SCAN_RATE, make_scan
 from firewalker.sensors.scan import Scan
 from firewalker.transform import Transform
@@ -35,6 +36,7 @@ _ROBOT_GROUP = 1
 _WORLD_GROUP = 2
 _SEEN_BY_LIDAR = (np.arange(6) == _WORLD_GROUP).astype(np.uint8)
 _TICKS_PER_SCAN = round(1 / SCAN_RATE / CONTROL_PERIOD)
+_TICKS_PER_DEPTH = round(1 / DEPTH_RATE / CONTROL_PERIOD)
 
 
 class MuJoCo(Simulator):
@@ -121,12 +123,25 @@ class MuJoCo(Simulator):
     def cast_rays(self, lidar: Transform, directions: Floats) -> Floats:
         """The rays meet the world, and pass through the robot."""
         assert self.scene.lidar is not None
+        return self._cast(lidar, directions, self.scene.lidar.max_range)
+
+    def take_depth(self) -> tuple[float, Floats] | None:
+        """All of a frame's rays are cast at one instant."""
+        depth = self.scene.depth
+        if depth is None or self._ticks % _TICKS_PER_DEPTH:
+            return None
+        truth = self.read()
+        sensor = truth.pose @ depth.mount
+        directions = Transform(rotation=sensor.rotation).apply(depth.directions)
+        return truth.time, self._cast(sensor, directions, depth.max_range)
+
+    def _cast(self, sensor: Transform, directions: Floats, max_range: float) -> Floats:
         count = len(directions)
         ranges = np.empty(count)
         mujoco.mj_multiRay(
             m=self.model,
             d=self.data,
-            pnt=np.array(lidar.position),
+            pnt=np.array(sensor.position),
             vec=directions.ravel(),
             geomgroup=_SEEN_BY_LIDAR,
             flg_static=True,
@@ -135,7 +150,7 @@ class MuJoCo(Simulator):
             dist=ranges,
             normal=None,
             nray=count,
-            cutoff=self.scene.lidar.max_range,
+            cutoff=max_range,
         )
         ranges[ranges < 0] = np.inf
         return ranges

@@ -24,6 +24,7 @@ from firewalker.cli.stack_runner import (
 )
 from firewalker.errors import BadInput
 from firewalker.grid.costmap import Costmap, CostmapOptions
+from firewalker.grid.files import load_map
 from firewalker.job import Job
 from firewalker.kernels import compile_notice
 from firewalker.navigation.outcome import Outcome
@@ -81,7 +82,7 @@ def _check_request(args: argparse.Namespace, stack: Stack) -> None:
     options = stack.fitted().model_dump(include=set(CostmapOptions.model_fields))
     if stack.slam:
         options["allow_unknown"] = True
-    grid = stack.load_map()
+    grid = load_map(stack.world) if stack.mapping and stack.world else stack.load_map()
     refuse_finer_cells(args, grid.resolution)
     costmap = Costmap.from_map(grid, **options)
     body_radius = stack.hexapod.body_radius
@@ -89,6 +90,8 @@ def _check_request(args: argparse.Namespace, stack: Stack) -> None:
         raise BadInput(
             f"The start is within {body_radius:.2f} m of an obstacle; move it further away."
         )
+    if stack.mapping:  # whether there is a way is for the robot to find out
+        return
     if stack.goal:
         context = PlanningContext(costmap, options["robot_radius"])
     else:

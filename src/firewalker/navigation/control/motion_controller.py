@@ -19,7 +19,14 @@ from firewalker.navigation.control.stop_conditions import (
     starting,
     too_uncertain,
 )
-from firewalker.navigation.status import GaitStatus, NavStatus, Plan, StopCause, WalkState
+from firewalker.navigation.status import (
+    GaitStatus,
+    GoalState,
+    NavStatus,
+    Plan,
+    StopCause,
+    WalkState,
+)
 from firewalker.sensors.scan import Scan
 from firewalker.transform import Transform
 
@@ -50,6 +57,8 @@ class MotionOptions(StopOptions):
     """Radians from the goal's heading that count as facing it."""
     cmd_vel_timeout: float = Field(0.5, ge=0.05, le=30)
     """Seconds for which one `cmd_vel` holds."""
+    face_travel: bool = False
+    """Turn to face the way ahead, for a depth sensor. A stack that maps with one sets it."""
 
 
 class MotionController:
@@ -171,9 +180,10 @@ class MotionController:
             return STILL
         if self._pursuit is None or stamp != self._pursued_plan:
             options = self._options
-            self._pursuit = PurePursuit(
-                route, pose, options.xy_goal_tolerance, options.yaw_goal_tolerance
-            )
+            is_backing_off = self._navigation.state is GoalState.RECOVERING
+            tolerances = (options.xy_goal_tolerance, options.yaw_goal_tolerance)
+            faces_travel = options.face_travel and not is_backing_off
+            self._pursuit = PurePursuit(route, pose, *tolerances, faces_travel)
             self._pursued_plan = stamp
             self._outcome = None
             self._checked_costmap = None
@@ -197,7 +207,7 @@ class MotionController:
 
     def _arrive(self) -> None:
         """Claim the goal only with a pose that is certain enough."""
-        pose_error = self.stop_conditions.pose_error
+        pose_error = self.stop_conditions.error_on_map
         if pose_error > max(MAX_ERROR_AT_GOAL, self._options.xy_goal_tolerance):
             self._interlock.stop(too_uncertain(pose_error))
         else:
@@ -225,7 +235,7 @@ class MotionController:
             not_ready_reason=stop_reasons[0].reason if stop_reasons else "",
             stop_cause=stop_reason.cause if stop_reason else StopCause.NONE,
             is_ready=not stop_reasons,
-            pose_error=self.stop_conditions.pose_error if state is WalkState.ARRIVED else 0.0,
+            pose_error=self.stop_conditions.error_on_map if state is WalkState.ARRIVED else 0.0,
         )
 
     def _state_and_reason(self) -> tuple[WalkState, str]:

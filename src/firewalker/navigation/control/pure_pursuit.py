@@ -26,6 +26,12 @@ PROGRESS_TIMEOUT = 5.0
 """Seconds without progress after which the robot is stuck."""
 MIN_PROGRESS_SHARE = 0.05
 """The share of the top speed that counts as progress."""
+FACING_DISTANCE = 0.4
+"""Metres along the route to the point that a robot faces, if it faces the way ahead."""
+FACING_UNTIL = 0.12
+"""Metres from the goal at which it turns to the goal's heading."""
+FACING_ANGLES = (0.3, 0.6)
+"""Radians off that way from which it slows, and at which it only turns."""
 
 
 class PurePursuit:
@@ -35,7 +41,12 @@ class PurePursuit:
     """
 
     def __init__(
-        self, route: Route, pose: Transform, xy_tolerance: float, yaw_tolerance: float
+        self,
+        route: Route,
+        pose: Transform,
+        xy_tolerance: float,
+        yaw_tolerance: float,
+        faces_travel: bool = False,
     ) -> None:
         """The goal counts as reached within the tolerances, in metres and radians."""
         self.route = route
@@ -46,6 +57,7 @@ class PurePursuit:
         """Whether what is left is within the legs' reach without a step."""
         self._xy_tolerance = xy_tolerance
         self._yaw_tolerance = yaw_tolerance
+        self._faces_travel = faces_travel
         self._least_left = math.inf
         self._seconds_without_progress = 0.0
         self._corner_distances: list[float] = route.marks.tolist()[1:]
@@ -79,7 +91,13 @@ class PurePursuit:
         self.along = route.locate(here, self.along, self.along + 2 * LOOKAHEAD)
         to_target = route.point_at(self.along + lookahead) - here
         distance = abs(to_target) + max(route.length - self.along - lookahead, 0.0)
-        turn = wrapped(route.heading - yaw)
+        if self._faces_travel and distance < FACING_UNTIL:
+            self._faces_travel = False
+            self._least_left = math.inf
+        heading = route.heading
+        if self._faces_travel:
+            heading = cmath.phase(route.point_at(self.along + FACING_DISTANCE) - here)
+        turn = wrapped(heading - yaw)
 
         foot_travel_left = distance + foot_radius * abs(turn)
         self._check_goal(distance, turn, foot_travel_left)
@@ -88,6 +106,8 @@ class PurePursuit:
             return STILL
 
         speed = min(self._speed_limit(top_speed, lookahead), CLOSING_RATE * distance)
+        if self._faces_travel:
+            speed *= float(np.interp(abs(turn), FACING_ANGLES, (1, 0)))
         max_angular = max(top_speed - speed, TURNING_SHARE * top_speed) / foot_radius
         angular = min(max(CLOSING_RATE / 2 * turn, -max_angular), max_angular)
         speed = min(speed, top_speed - abs(angular) * foot_radius)

@@ -122,6 +122,12 @@ class StopConditions:
         self._grid_state = InputWatchdog("grid_state")
         self._localiser = InputWatchdog("the localiser", StopCause.NO_POSE)
 
+    @property
+    def error_on_map(self) -> float:
+        """As `pose_error`, with the drift of a map that is being built, which shifts every goal."""
+        status = self._localiser_status
+        return max(self.pose_error, 2 * status.std_dev if status else 0.0)
+
     def interrupt(self, stop_reason: StopReason) -> None:
         """Have a condition hold in the next control period, even if it has passed by then."""
         self._interruption = stop_reason
@@ -160,7 +166,9 @@ class StopConditions:
         """Take the heartbeat of `grid_state`."""
         self._grid_state.heard_at = now.wall
         is_sound = status.stop_cause is StopCause.NONE
-        self._grid_problem = None if is_sound else StopReason(status.stop_cause, status.reason)
+        is_awaited = status.stop_cause is StopCause.STARTING
+        problem = StopReason(status.stop_cause, status.reason, is_awaited)
+        self._grid_problem = None if is_sound else problem
 
     def for_any_motion(self) -> list[StopReason]:
         """The conditions that also forbid driving by hand. An interruption is given only once."""

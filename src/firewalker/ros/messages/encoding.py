@@ -12,7 +12,7 @@ from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from geometry_msgs.msg import Point, Pose, PoseStamped
 from nav_msgs.msg import OccupancyGrid, Path
 from numpy.typing import NDArray
-from sensor_msgs.msg import Image, LaserScan
+from sensor_msgs.msg import Image, LaserScan, PointCloud2, PointField
 from std_msgs.msg import Header
 
 from firewalker.grid.geometry import Grid
@@ -93,6 +93,18 @@ def scan_message(scan: Scan, head: Header) -> LaserScan:
         setattr(message, name, float(getattr(scan, name)))
     message.angle_max = message.angle_min + message.angle_increment * (len(scan.ranges) - 1)
     message.scan_time = message.time_increment * len(scan.ranges)
+    return message
+
+
+def cloud_message(points: NDArray[np.float64], head: Header) -> PointCloud2:
+    """(n, 3) points, in metres."""
+    message = PointCloud2(header=head, height=1, width=len(points), point_step=12, is_dense=True)
+    message.fields = [
+        PointField(name=name, offset=4 * axis, datatype=PointField.FLOAT32, count=1)
+        for axis, name in enumerate("xyz")
+    ]
+    message.row_step = 12 * len(points)
+    message.data = array.array("B", points.astype("<f4").tobytes())
     return message
 
 

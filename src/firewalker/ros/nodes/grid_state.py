@@ -1,4 +1,4 @@
-"""Turns the map, the keep-out mask and the lidar into the costmap and the paper's state matrix."""
+"""Turns the map, the keep-out mask and the sensors into the costmap and the state matrix."""
 
 import math
 from typing import Any
@@ -12,6 +12,7 @@ from firewalker.navigation.obstacle_layer import ObstacleLayer
 from firewalker.navigation.status import GridStatus, NavStatus, StopCause
 from firewalker.navigation.visited_cells import VisitedCells
 from firewalker.ros import topics
+from firewalker.ros.depth_input import DepthInput
 from firewalker.ros.e_stop_latch import EStopLatch
 from firewalker.ros.map_input import MapInput
 from firewalker.ros.messages.encoding import ERROR, OK, WARN, grid_message, header, image_message
@@ -39,6 +40,7 @@ class GridStateNode(Node[GridStateSettings]):
         settings = self.settings
         self._pose_source = PoseSource(self, settings, POSES_KEPT)
         self._scans = ScanQueue(self._pose_source.estimate.odometry)
+        self._depth = DepthInput(self, self._pose_source)
         self._obstacle_layer: ObstacleLayer | None = None
         self._visited_cells = VisitedCells()
         self._e_stop_latch = EStopLatch(self)
@@ -56,7 +58,7 @@ class GridStateNode(Node[GridStateSettings]):
         self._tf = Broadcaster(self, TF_STATIC) if places_odom else None
 
         grids = (topics.MAP, topics.KEEPOUT)
-        self._maps = MapInput(self, settings.global_frame, grids, self._on_map)
+        self._maps = MapInput(self, settings.global_frame, grids, self._on_map, settings.mapping)
         self.subscribe(topics.SCAN, self._on_scan)
         self.subscribe(topics.NAV_STATUS, self._on_nav_status)
         self.add_trigger("clear_costmap", self._clear)
@@ -75,14 +77,15 @@ class GridStateNode(Node[GridStateSettings]):
             topic = self.resolve_topic_name(topics.MAP.name)
             return WARN, GridStatus("waiting", f"Waiting for a map on {topic}.")
         status = self._obstacle_layer.status
-        return OK if status.stop_cause is StopCause.NONE else ERROR, status
+        levels = {StopCause.NONE: OK, StopCause.STARTING: WARN}
+        return levels.get(status.stop_cause, ERROR), status
 
     def reconfigure(self, settings: GridStateSettings) -> None:
         """Build the costmap again from the map."""
         grid = self._maps.map
         if grid is None:
             return
-        layer = self._obstacle_layer or ObstacleLayer(settings.hexapod)
+        layer = self._obstacle_layer or ObstacleLayer(settings.hexapod, settings.require_depth)
         layer.rebuild(grid, settings, self._maps.grids.get(topics.KEEPOUT))
         if self._obstacle_layer is None:  # the first map may have been refused under other settings
             self._maps.problems.pop(topics.MAP, None)
@@ -96,7 +99,10 @@ class GridStateNode(Node[GridStateSettings]):
         self.reconfigure(self.settings)
 
     def _on_nav_status(self, message: Any) -> None:
-        self._visited_cells.nav_status = read_status(NavStatus, message)
+        status = self._visited_cells.nav_status = read_status(NavStatus, message)
+        if self.settings.mapping and self._obstacle_layer and status.state.is_active:
+            self._obstacle_layer.make_room_for(status.goal_point)
+            self._publish(self._obstacle_layer)
 
     def _on_scan(self, message: Any) -> None:
         self._pose_source.update()
@@ -110,6 +116,7 @@ class GridStateNode(Node[GridStateSettings]):
             return
         before = layer.status
         layer.update(self._scans.take(), self._pose_source.estimate)
+        layer.on_ground(self._depth.take(self.settings.ground_filter), self._pose_source.estimate)
         self._publish(layer)
         if layer.status != before:
             self.publish_status()

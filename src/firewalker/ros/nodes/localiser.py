@@ -1,5 +1,6 @@
-"""Finds the robot's pose on the map, from its odometry and its scans."""
+"""Finds the robot's pose on the map from its odometry and its scans, and may build that map."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
@@ -8,10 +9,12 @@ from rclpy.executors import Executor
 
 from firewalker.decoding import read_scan
 from firewalker.grid.geometry import GridMap
+from firewalker.localisation.estimator import Estimator
 from firewalker.localisation.localiser import Localiser
 from firewalker.localisation.status import LocaliserState, LocaliserStatus
 from firewalker.ros import topics
 from firewalker.ros.map_input import MapInput
+from firewalker.ros.mapping_topics import MappingTopics
 from firewalker.ros.messages.encoding import ERROR, OK, WARN, header, write_pose
 from firewalker.ros.node import Node
 from firewalker.ros.polling import PollingSubscriber
@@ -50,14 +53,20 @@ class LocaliserNode(Node[LocaliserSettings]):
         self._queue = ScanQueue(self._estimate.odometry)
         self._scans = PollingSubscriber(self, topics.SCAN)
         self._worker = ThreadPoolExecutor(1)
-        self._localiser: Localiser | None = None
+        self._localiser: Estimator | None = None
         self._status: LocaliserStatus | None = None
         self._new_map: GridMap | None = None
         self._new_origin: tuple[Transform, bool] | None = None
 
         self._poses = self.advertise(topics.LOCALISER_POSE)
         self._tf = Broadcaster(self, TF) if HAS_TF else None
-        self._maps = MapInput(self, settings.global_frame, [topics.MAP], self._on_map)
+        self._maps: MapInput | None = None
+        self._mapping: MappingTopics | None = None
+        if settings.mapping:
+            self._mapping = MappingTopics(self, self._source)
+            self._localiser = self._mapping.mapper
+        else:
+            self._maps = MapInput(self, settings.global_frame, [topics.MAP], self._on_map)
         if self._source.origin:
             self._source.origin.listeners.append(self._on_origin)
 
@@ -65,9 +74,9 @@ class LocaliserNode(Node[LocaliserSettings]):
         """The latest scan's, or else which input has not come."""
         if self._status:
             return _LEVELS.get(self._status.state, WARN), self._status
-        for problem in self._maps.problems.values():
+        for problem in self._maps.problems.values() if self._maps else ():
             return ERROR, LocaliserStatus(reason=problem)
-        if self._maps.map is None:
+        if self._maps and self._maps.map is None:
             return WARN, LocaliserStatus(reason="Waiting for the map.")
         if not self._estimate.odometry:
             return WARN, LocaliserStatus(reason="Waiting for odometry.")
@@ -86,7 +95,7 @@ class LocaliserNode(Node[LocaliserSettings]):
         self._worker.shutdown()
 
     def _on_map(self) -> None:
-        self._new_map = self._maps.map
+        self._new_map = self._maps.map if self._maps else None
 
     def _on_origin(self, origin: Transform, is_passed_on: bool) -> None:
         self._new_origin = (origin, is_passed_on)
@@ -99,18 +108,25 @@ class LocaliserNode(Node[LocaliserSettings]):
         localiser = self._prepare(placed)
         if localiser is None:
             return
-        work = self._worker.submit(localiser.on_scan, placed, self._estimate.odometry_error)
-        while wait([work], POLL_PERIOD).not_done:
-            self.catch_up(executor)
-        work.result()
+        self._work(executor, localiser.on_scan, placed, self._estimate.odometry_error)
         self._status = localiser.status
         self.publish_status()
         self._publish_pose(localiser, self._status, placed)
+        if self._mapping:
+            self._mapping.take_inputs(self.settings)
+            self._work(executor, self._mapping.publish_map)
 
-    def _prepare(self, placed: PlacedScan) -> Localiser | None:
+    def _work(self, executor: Executor, function: Callable[..., object], *arguments: Any) -> None:
+        """Keep the heartbeat going until it returns."""
+        work = self._worker.submit(function, *arguments)
+        while wait([work], POLL_PERIOD).not_done:
+            self.catch_up(executor)
+        work.result()
+
+    def _prepare(self, placed: PlacedScan) -> Estimator | None:
         """Pass on what has come since the last scan, now that the worker is idle."""
         told = self._estimate.correction
-        if self._new_map and self._localiser:
+        if self._new_map and isinstance(self._localiser, Localiser):
             self._localiser.set_map(self._new_map)
         elif self._new_map:
             self._localiser = Localiser(self.settings.hexapod, self._new_map, told)
@@ -123,7 +139,7 @@ class LocaliserNode(Node[LocaliserSettings]):
         return self._localiser
 
     def _publish_pose(
-        self, localiser: Localiser, status: LocaliserStatus, placed: PlacedScan
+        self, localiser: Estimator, status: LocaliserStatus, placed: PlacedScan
     ) -> None:
         frame = self.settings.global_frame
         stamp = max(round(status.time * 1e9), 0)

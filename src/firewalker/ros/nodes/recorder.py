@@ -32,7 +32,7 @@ EVERY_MESSAGE = (
     *(topics.GOAL, topics.PLAN, topics.ODOM_ORIGIN, topics.ROBOT_DESCRIPTION, topics.DIAGNOSTICS),
     *(topics.NAV_STATUS, topics.GAIT_STATUS, topics.BODY_STATUS),
     *(topics.MISSION_STATUS, topics.PUMP_ON, topics.NOZZLE, topics.WIND),
-    *(topics.GROUND_TRUTH, topics.LOCALISER_POSE, topics.LOCALISER_STATUS),
+    *(topics.DEPTH, topics.GROUND_TRUTH, topics.LOCALISER_POSE, topics.LOCALISER_STATUS),
     *((TF, TF_STATIC) if HAS_TF else ()),
 )
 LATEST_ONLY = (

@@ -53,10 +53,7 @@ class Hardware(Body):
         for sample in self._imu.take():
             self.servos.odometry.on_imu(sample)
         readings = self.servos.read()
-        if not self._rig:
-            return readings
-        devices = self._rig.devices
-        return readings._replace(time=devices.truth.time, imu=devices.imu, scan=devices.scan)
+        return self._rig.devices.add_to(readings) if self._rig else readings
 
     def move(self, angles: Floats) -> None:
         """Send the goals; an emulator then runs for one control period."""

@@ -13,7 +13,14 @@ from firewalker.hexapod.urdf import joint_name, segments, urdf_tree
 from firewalker.localisation.leg_odometry import PoseStdDev
 from firewalker.markup import to_text
 from firewalker.ros import topics
-from firewalker.ros.messages.encoding import header, scan_message, to_time, write_pose, write_vector
+from firewalker.ros.messages.encoding import (
+    cloud_message,
+    header,
+    scan_message,
+    to_time,
+    write_pose,
+    write_vector,
+)
 from firewalker.ros.node import BaseNode
 from firewalker.ros.tf import HAS_TF, TF, TF_STATIC, Broadcaster, FrameTransform
 from firewalker.sensors.imu import ImuSample
@@ -44,6 +51,7 @@ class SensorPublisher:
         self._odom, self._imu, self._scan = map(
             node.advertise, (topics.ODOM, topics.IMU, topics.SCAN)
         )
+        self._depth: Any = None
         self._joints = node.advertise(topics.JOINT_STATES) if joints else None
         self._tick = topics.CLOCK.type()
         self._odometry = topics.ODOM.type(header=header("odom", 0), child_frame_id="base_link")
@@ -82,9 +90,12 @@ class SensorPublisher:
         if readings.imu:
             self._publish_imu(readings.imu)
         if readings.scan and self._robot.lidar:
-            age = round((readings.time - readings.scan.time) * 1e6) * 1000
-            head = header(self._robot.lidar.frame, max(now - age, 0))
+            head = self._header(self._robot.lidar.frame, readings.time - readings.scan.time)
             self._scan.publish(scan_message(readings.scan, head))
+        if readings.depth and self._robot.depth:
+            self._depth = self._depth or self._node.advertise(topics.DEPTH)
+            head = self._header(self._robot.depth.frame, readings.time - readings.depth.time)
+            self._depth.publish(cloud_message(readings.depth.points, head))
         if self._joints and self._joints.get_subscription_count():
             self._state.position = array.array("d", readings.angles.tobytes())
             loads = b"" if readings.loads is None else readings.loads.tobytes()
@@ -95,6 +106,10 @@ class SensorPublisher:
         if self._clock:
             self._tick.clock = stamp
             self._clock.publish(self._tick)
+
+    def _header(self, frame: str, age: float) -> Any:
+        """For a measurement that is `age` seconds older than the latest readings."""
+        return header(frame, max(self.stamp - round(age * 1e6) * 1000, 0))
 
     def _publish_imu(self, sample: ImuSample) -> None:
         assert sample.attitude is not None and sample.acceleration is not None

@@ -58,6 +58,7 @@ class PlannerNode(Node[PlannerSettings]):
         self.navigator = Navigator(self.settings, self._worker, self.wake, self._clear_obstacles)
         self.navigator.router = router
         self._context_fields: dict[str, Any] = {"robot": self.settings.hexapod.robot}
+        self._context_fields["grows"] = self.settings.mapping
         self._layers: dict[str, Any] = {}
         self._published_plan: Plan | None = None
         self._published_state: tuple[object, ...] = ()
