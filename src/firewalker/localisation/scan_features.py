@@ -62,7 +62,9 @@ class ScanFeatures:
     """Metres: the standard deviation of a return about the line through its neighbours."""
 
 
-def scan_features(placed: PlacedScan, hexapod: Hexapod, widest_trunk: float = MAX_TRUNK_DIAMETER) -> ScanFeatures:
+def scan_features(
+    placed: PlacedScan, hexapod: Hexapod, widest_trunk: float = MAX_TRUNK_DIAMETER
+) -> ScanFeatures:
     """Returns from within the robot's footprint are from its own legs, and are left out."""
     body_radius = hexapod.body_radius
     level = placed.moved(placed.base.flattened().inverse())
