@@ -148,6 +148,15 @@ def test_standing_loads_carry_the_weight_and_unread_servos_give_none():
     assert walk(realistic(hexapod=Hexapod.load("pikit")), STILL, 0.1)[-1][0].loads is None
 
 
+def test_the_load_of_a_freely_moving_joint_does_not_show_its_speed():
+    robot = realistic()
+    robot.simulator.model.opt.gravity = 0
+    robot.simulator.data.qpos[2] += 1
+    for tick in range(10):
+        robot.move(HEXAPOD.angles_at_rest() + 0.06 * tick)  # 3 rad/s
+    assert abs(robot.read().loads).max() < 0.1
+
+
 @both
 @pytest.mark.parametrize("sensors", ["realistic", "ideal"])
 def test_a_femur_is_solid(name, sensors):

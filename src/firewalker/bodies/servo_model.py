@@ -9,10 +9,14 @@ from collections import deque
 
 import numpy as np
 
+from firewalker.bodies.simulator import PHYSICS_STEPS
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.kinematics import Floats
 from firewalker.hexapod.robot import Robot
 from firewalker.hexapod.urdf import servo_gains
+
+_MEAN_TRAVEL_SHARE = (PHYSICS_STEPS - 1) / (2 * PHYSICS_STEPS)
+"""Of a period's travel, as its physics steps begin."""
 
 
 class IdealServos:
@@ -20,12 +24,15 @@ class IdealServos:
 
     def __init__(self, robot: Robot, angles: Floats) -> None:
         """`angles` are the joints' at the start, in radians."""
-        self._stiffness, _ = servo_gains(robot)
+        self._stiffness, self._damping = servo_gains(robot)
+        self._stall_torque = robot.servo.torque
         self._set_points = angles
+        self._angles_before = angles
 
     def drive(self, goals: Floats, angles: Floats) -> Floats:
         """The simulator's set points for one control period, given the joints' true `angles`."""
         self._set_points = goals
+        self._angles_before = angles.copy()
         return goals
 
     def measure(self, angles: Floats) -> Floats:
@@ -33,7 +40,18 @@ class IdealServos:
         return angles
 
     def loads(self, angles: Floats) -> Floats:
-        """The torque at each joint in N·m, which follows from how far it has yielded."""
+        """Each joint's mean torque in N·m over the period that has ended at the true `angles`.
+
+        A moving joint lags its set point as a period begins, and has overrun it by the end. The
+        torque of that last instant would show the joint's speed more than its load.
+        """
+        travel = angles - self._angles_before
+        pull = self._pull(self._angles_before + _MEAN_TRAVEL_SHARE * travel)
+        limited = _clip(pull, -self._stall_torque, self._stall_torque)
+        return limited - self._damping * travel / CONTROL_PERIOD
+
+    def _pull(self, angles: Floats) -> Floats:
+        """The spring's N·m."""
         return self._stiffness * (self._set_points - angles)
 
 
@@ -50,6 +68,7 @@ class RealisticServos(IdealServos):
 
     def drive(self, goals: Floats, angles: Floats) -> Floats:
         """Call once a control period."""
+        self._angles_before = angles.copy()
         self._goals.append(self.measure(goals))
         older = self._goals[0]
         newer = self._goals[1]
@@ -58,7 +77,7 @@ class RealisticServos(IdealServos):
         # A DC motor's speed falls in a straight line with the load against it, to 0 at stall.
         wanted = delayed - self._motor_angles
         direction = np.sign(wanted)
-        spare_torque = 1 - direction * self.loads(angles) / self._servo.torque
+        spare_torque = 1 - direction * self._pull(angles) / self._servo.torque
         reach = self._servo.speed * CONTROL_PERIOD * _clip(spare_torque, 0.0, 1.0)
         self._motor_angles = self._motor_angles + direction * np.minimum(np.abs(wanted), reach)
 
