@@ -60,7 +60,7 @@ def test_any_orders_give_a_lawful_stable_and_smooth_walk(hexapod, orders):
 
             (xy, z), (last_xy, last_z) = legs.forward(angles), legs.forward(before)
             assert abs(xy).max() + hexapod.robot.leg.foot_radius < hexapod.radius - 0.01
-            down = z < 1e-6 - hexapod.stand_height
+            down = z < 1e-6 + z.min()
             support = xy[down] - centre_of_mass(hexapod, angles)
             assert (
                 ConvexHull(np.column_stack([support.real, support.imag])).equations[:, 2].max()
@@ -69,9 +69,16 @@ def test_any_orders_give_a_lawful_stable_and_smooth_walk(hexapod, orders):
 
             # Planted feet do not slip: they move exactly against the body.
             linear, angular = walker.velocity.times(CONTROL_PERIOD)
-            stayed = down & (last_z < 1e-6 - hexapod.stand_height)
+            stayed = down & (last_z < 1e-6 + last_z.min())
             expected = (last_xy - linear) * cmath.rect(1, -angular)
             assert abs(xy - expected)[stayed].max() < 1e-6
+
+
+def test_careful_steps_are_over_8_cm_high_under_raised_hips():
+    hexapod = Hexapod.load()
+    walker = standing(hexapod, GaitMode(footwork="careful"))
+    _, z = hexapod.legs.forward(np.array(run(walker, Velocity(0.1), 100)))
+    assert np.ptp(z[-40:]) > 0.08 and z.min() < -0.14
 
 
 @pytest.mark.parametrize("gait", GAITS)

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from firewalker.hexapod.gaits import CONTROL_PERIOD, FOOTWORK, GAITS, GaitMode
+from firewalker.hexapod.gaits import CONTROL_PERIOD, GAITS, GaitMode
 from firewalker.hexapod.kinematics import Floats, approach
 from firewalker.hexapod.locomotion import STILL, Velocity
 from firewalker.hexapod.model import RAMP_TIME, Hexapod
@@ -80,7 +80,7 @@ class GaitGenerator:
 
     @property
     def _is_standing(self) -> bool:
-        return self._at_target and self.posture.height == self.hexapod.stand_height
+        return self._at_target and self.posture.height == self._stand_height
 
     def step(self, wanted: Velocity, lean: complex = 0j) -> Floats:
         """The next angles. `lean` is x + iy of the upward unit vector in `base_link`."""
@@ -99,7 +99,8 @@ class GaitGenerator:
         feet = map(self.posture.to_body, self._feet, lifts)
         xy, z = zip(*feet, strict=True)
         target = self.hexapod.legs.inverse(xy, z)
-        speed = self.hexapod.robot.servo.speed if self._is_standing else GENTLE_SPEED
+        is_up = self._at_target and self.posture.height >= self.hexapod.stand_height
+        speed = self.hexapod.robot.servo.speed if is_up else GENTLE_SPEED
         self.angles = approach(self.angles, target, speed * CONTROL_PERIOD)
         self._at_target = self._is_standing or np.array_equal(self.angles, target)
         return self.angles
@@ -112,7 +113,9 @@ class GaitGenerator:
         self._cycle_ticks = self._swing_ticks * gait.swings_per_cycle
         self._ticks_to_lift = [self._cycle_ticks * sixths // 6 for sixths in gait.lift_off]
         phases = np.linspace(0, 1, self._swing_ticks + 1)
-        covered, lift = FOOTWORK[mode.footwork].curve(phases)
+        footwork = self.hexapod.footwork[mode.footwork]
+        self._stand_height = footwork.height * self.hexapod.stand_height
+        covered, lift = footwork.curve(phases)
         left = 1 - covered
         # In each tick of a swing, the foot covers this share of the way that is left.
         self._share_of_rest: list[float] = (1 - left[1:] / np.maximum(left[:-1], 1e-9)).tolist()
@@ -185,7 +188,7 @@ class GaitGenerator:
     def _adjust_posture(self, lean: complex, sit: bool) -> None:
         hexapod = self.hexapod
         height, tilt = self.posture
-        wanted_height = hexapod.sit_height if sit else hexapod.stand_height
+        wanted_height = hexapod.sit_height if sit else self._stand_height
         rise = RISE_SPEED * CONTROL_PERIOD
         height = min(max(wanted_height, height - rise), height + rise)
         tilt *= cmath.rect(1, -self.velocity.angular * CONTROL_PERIOD)
@@ -193,7 +196,7 @@ class GaitGenerator:
             tilt += _at_most(lean, 0.1) * LEVELLING_RATE * CONTROL_PERIOD
         # Folded legs have no travel left for levelling.
         travel = max(hexapod.stand_height - hexapod.sit_height, rise)
-        unfolded = (height - hexapod.sit_height) / travel
+        unfolded = min((height - hexapod.sit_height) / travel, 1.0)
         self.posture = Posture(height, _at_most(tilt, hexapod.max_levelling * unfolded))
 
 

@@ -43,6 +43,8 @@ class SwingProfile(NamedTuple):
     """As a share of the robot's."""
     lift: float
     """As a share of the robot's."""
+    height: float
+    """Of the hips, as a share of the robot's."""
     advance: tuple[float, float]
     """When the foot starts and stops moving forward."""
     aloft: tuple[float, float]
@@ -63,10 +65,10 @@ class SwingProfile(NamedTuple):
 FootworkName = Literal["brisk", "careful"]
 
 FOOTWORK: dict[FootworkName, SwingProfile] = {
-    "brisk": SwingProfile(1.0, 1.0, (0.0, 1.0), (0.5, 0.5), 0.28),
+    "brisk": SwingProfile(1.0, 1.0, 1.0, (0.0, 1.0), (0.5, 0.5), 0.28),
     # A bump meets a foot early. One that is still fast then throws the robot off the ground,
-    # and on a slope each such hop slides it downhill.
-    "careful": SwingProfile(0.8, 1.15, (0.12, 0.78), (0.35, 0.45), 0.56),
+    # and on a slope each such hop slides it downhill. The high step clears low logs and ledges.
+    "careful": SwingProfile(0.8, 1.7, 1.2, (0.12, 0.78), (0.35, 0.45), 0.56),
 }
 
 

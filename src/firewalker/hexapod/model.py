@@ -9,8 +9,8 @@ import numpy as np
 
 from firewalker.errors import BadInput
 from firewalker.file_types import FileType, expecting
-from firewalker.hexapod.gaits import CONTROL_PERIOD, FOOTWORK, GAITS, GaitMode
-from firewalker.hexapod.kinematics import Floats, Legs
+from firewalker.hexapod.gaits import CONTROL_PERIOD, FOOTWORK, GAITS, GaitMode, SwingProfile
+from firewalker.hexapod.kinematics import Floats, Legs, Points
 from firewalker.hexapod.posture import Posture
 from firewalker.hexapod.robot import LEGS, Robot
 from firewalker.resources import find
@@ -84,6 +84,24 @@ class Hexapod:
         return 0.0
 
     @cached_property
+    def footwork(self) -> dict[str, SwingProfile]:
+        """Each one, with as much of its extra lift and height as these legs can reach."""
+        return {name: self._within_reach(profile) for name, profile in FOOTWORK.items()}
+
+    def _within_reach(self, wanted: SwingProfile) -> SwingProfile:
+        extremes = self.home + wanted.stride * self.foot_range * _COMPASS[:, None]
+
+        def reaches(feet: Points, height: float, lift: float) -> bool:
+            z = lift * self.robot.stance.lift - height * self.stand_height
+            return self.legs.reaches(feet, np.full(6, z))
+
+        heights = np.unique(np.linspace(1, wanted.height, 5)).tolist()
+        height = max(each for each in heights if each == 1 or reaches(extremes, each, 0.0))
+        lifts = np.unique(np.linspace(1, wanted.lift, 8)).tolist()
+        lift = max(each for each in lifts if each == 1 or reaches(extremes, height, each))
+        return wanted._replace(lift=lift, height=height)
+
+    @cached_property
     def _swing_ticks(self) -> dict[GaitMode, int]:
         """All at once, so that a change of gait costs no control period."""
         return {
@@ -97,12 +115,14 @@ class Hexapod:
     def _fewest_ticks(self, mode: GaitMode) -> int:
         stance = self.robot.stance
         phase = np.linspace(0, 1, 31)[:, None, None]
-        footwork = FOOTWORK[mode.footwork]
+        footwork = self.footwork[mode.footwork]
         covered, lift = footwork.curve(phase)
         drift = 1 / (GAITS[mode.gait].swings_per_cycle - 1)  # the body's advance, in strides
         ahead = footwork.stride * stance.stride * ((1 + drift) * covered - drift * phase - 0.5)
         xy = self.home + ahead * _COMPASS[:, None]
-        angles = self.legs.inverse_of_many(xy, stance.lift * lift - self.stand_height)
+        angles = self.legs.inverse_of_many(
+            xy, stance.lift * lift - footwork.height * self.stand_height
+        )
         radians_per_swing = np.abs(np.diff(angles, axis=0)).max() * (len(phase) - 1)
         seconds = max(footwork.shortest, radians_per_swing / (SPEED_SHARE * self.robot.servo.speed))
         return 2 * math.ceil(seconds / CONTROL_PERIOD / 2 - 1e-9)  # ripple steps at half swings
