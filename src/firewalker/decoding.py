@@ -15,6 +15,7 @@ from firewalker.grid.geometry import GridMap
 from firewalker.hexapod.kinematics import Floats
 from firewalker.hexapod.robot import JOINTS
 from firewalker.hexapod.urdf import joint_name
+from firewalker.localisation.odometry_noise import OdometryError
 from firewalker.navigation.route import Route
 from firewalker.navigation.status import Plan
 from firewalker.sensors.depth import DepthCloud
@@ -27,6 +28,8 @@ MAX_RANGE = 1e3
 """Metres; some drivers give an infinite limit."""
 MAX_SWEEP = 1.0
 """Seconds. A scan that claims to have taken longer has a wrong `time_increment`."""
+INVALID_VARIANCE = 9999.0
+"""Visual odometry that has lost track gives this variance, and goes on publishing."""
 _FLOAT_SIZES = {7: 4, 8: 8}
 """The bytes of PointField's FLOAT32 and FLOAT64."""
 
@@ -126,6 +129,19 @@ def read_scan(message: Any) -> Scan:
         range_max=min(message.range_max, MAX_RANGE),
         time_increment=message.time_increment if has_ray_times else 0.0,
     )
+
+
+def read_odometry(message: Any) -> tuple[Transform, OdometryError]:
+    """The pose of an Odometry's child frame, and its errors. Raises `BadInput` if it is invalid."""
+    covariance = message.pose.covariance
+    variance = max(covariance.item(0), covariance.item(7))
+    orientation = message.pose.pose.orientation
+    if math.isnan(orientation.z + orientation.w):
+        raise BadInput("Odometry came with a heading of NaN; mend the node that publishes it.")
+    if not (variance < INVALID_VARIANCE and has_rotation(orientation)):
+        raise BadInput("The odometry says that it has lost track; see the node that sends it.")
+    error = OdometryError(math.sqrt(max(variance, 0)), math.sqrt(max(covariance.item(35), 0)))
+    return read_pose(message.pose.pose.position, orientation), error
 
 
 def read_cloud(message: Any) -> DepthCloud:

@@ -53,7 +53,7 @@ def summarise_walk(outcome: Outcome, picture: Output | None = None) -> Result:
     lines = []
     if outcome.score and outcome.routes:
         headline += f" in {figures['simulator']}, with {figures['planner']}"
-        lines = _figure_lines(figures)
+        lines = figure_lines(figures)
 
     if figures["arrived"] and outcome.pose_error:
         lines.append(f"  sure within {100 * outcome.pose_error:.1f} cm, as two standard deviations")
@@ -91,7 +91,8 @@ def with_picture(result: Result, figure: Any, picture: Output) -> Result:
     return result.with_line(f"  picture     {picture.path}", picture=str(picture.path.resolve()))
 
 
-def _figure_lines(figures: dict[str, Any]) -> list[str]:
+def figure_lines(figures: dict[str, Any]) -> list[str]:
+    """A simulator's verdict on a walk, for people."""
     metres = figures["distance_m"]
     seconds = figures["sim_seconds"]
     lines = [

@@ -23,6 +23,8 @@ COMMANDS = {
     "demo": "train the DQN on a map like the paper's and walk its path",
     "sim": "run the stack with a simulated robot",
     "mission": "put out the fires of a mission file, in simulation",
+    "explore": "map a place that the robot does not know, and come home",
+    "map": "build a map from a recording, or save a running stack's",
     "plan": "plan a path on a map",
     "train": "train a policy and save it",
     "terrain": "teach terrain_q what the ground costs a robot",

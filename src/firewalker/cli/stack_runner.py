@@ -12,6 +12,7 @@ from firewalker.cli.arguments import add_options, refuse_options
 from firewalker.cli.observers import Observers
 from firewalker.cli.progress import say
 from firewalker.errors import BadInput
+from firewalker.grid.costmap import Costmap
 from firewalker.optional import require_extra
 from firewalker.outputs import Output, check_outputs
 from firewalker.stack.description import NodeSpec, Stack
@@ -66,6 +67,22 @@ def refuse_ineffective_options(args: argparse.Namespace, stack: Stack, has_ros: 
         refuse_options(args, ("scan_timeout",), "with --no-lidar")
     if stack.motion == "smooth" and stack.connectivity == 4:
         refuse_options(args, ("connectivity",), "with smooth motion, which always plans with 8")
+
+
+def refuse_a_blocked_start(stack: Stack, world: Costmap) -> None:
+    """Refuse to set a simulated robot down inside an obstacle, or off its world."""
+    x, y = stack.start[:2]
+    body_radius = stack.hexapod.body_radius
+    clearance = world.clearance(x, y, body_radius)
+    if (
+        stack.mapping and stack.world
+    ):  # otherwise the planner refuses these two, with its own errors
+        world.end_cells((x, y), (x, y))
+        clearance = max(clearance, 1e-9)
+    if 0 < clearance < body_radius:
+        raise BadInput(
+            f"The start is within {body_radius:.2f} m of an obstacle; move it further away."
+        )
 
 
 def check_stack_outputs(stack: Stack) -> Output | None:

@@ -1,4 +1,4 @@
-"""Arrays of cells that grow to hold whatever is put on them."""
+"""Grids that grow to hold whatever is put on them, as a map does while it is built."""
 
 from collections.abc import Callable, Iterable
 
@@ -93,3 +93,15 @@ def _padding(grid: Grid, points: ArrayLike, margin: float, chunk: int) -> NDArra
     spare = margin / grid.resolution
     lacking = np.array([spare - cells.min(axis=0), cells.max(axis=0) + spare - grid.shape])
     return chunk * np.ceil(np.maximum(lacking.T, 0) / chunk)
+
+
+def cropped(grid: GridMap) -> GridMap:
+    """Without the unknown cells that lie over a metre beyond all the others."""
+    known = np.argwhere(grid.occupancy != UNKNOWN)
+    spare = round(1 / grid.resolution)
+    low = np.maximum(known.min(axis=0) - spare, 0)
+    high = known.max(axis=0) + spare + 1
+    kept = np.s_[low[0] : high[0], low[1] : high[1]]
+    x, y = grid.centres(low - 0.5).round(6).tolist()
+    layers = {name: layer[kept] for name, layer in grid.layers.items()}
+    return GridMap(grid.occupancy[kept], grid.resolution, (x, y, grid.origin[2]), layers)

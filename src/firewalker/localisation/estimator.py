@@ -47,6 +47,8 @@ class Estimator(ABC):
         self._odometry = Transform()
         self._odometry_height = 0.0
         self._time = -math.inf
+        self._usual_seconds = 0.1
+        """Between scans. The stamps of some recordings come in bursts."""
         self._matched_at = -math.inf
         self._searching_since: float | None = None
 
@@ -64,6 +66,12 @@ class Estimator(ABC):
     def correction(self) -> Transform:
         """The planar pose of `odom` on the map."""
         return self.pose @ self._odometry.inverse()
+
+    @property
+    def height_correction(self) -> float:
+        """The height of `odom` on the map, in metres."""
+        base_height = self._base_height()
+        return 0.0 if base_height is None else base_height - self._odometry_height
 
     @property
     def state(self) -> LocaliserState:
@@ -85,7 +93,6 @@ class Estimator(ABC):
             return LocaliserStatus(state, _REASONS[state])
         correction = self.correction
         std_dev = largest_std_dev(self.covariance)
-        base_height = self._base_height()
         return LocaliserStatus(
             state=state,
             reason=_REASONS[state],
@@ -94,7 +101,7 @@ class Estimator(ABC):
             local_std_dev=self._local_std_dev(std_dev),
             odom_x=correction.position[0],
             odom_y=correction.position[1],
-            odom_z=0.0 if base_height is None else base_height - self._odometry_height,
+            odom_z=self.height_correction,
             odom_yaw=correction.yaw,
         )
 
@@ -134,10 +141,13 @@ class Estimator(ABC):
         odometry = placed.base.flattened()
         step = self._odometry.inverse() @ odometry
         seconds = placed.scan.end_time - self._time
+        self._usual_seconds += (
+            min(abs(seconds), 10 * self._usual_seconds) - self._usual_seconds
+        ) / 10
         self._odometry = odometry
         self._odometry_height = placed.base.position[2]
         self._time = placed.scan.end_time
-        if abs(step.xy) > MAX_SPEED * max(seconds, 0.1):
+        if abs(step.xy) > MAX_SPEED * max(seconds, self._usual_seconds):
             self._noise.on_jump()
             return Transform()
         return step

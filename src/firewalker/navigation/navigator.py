@@ -129,6 +129,7 @@ class Navigator:
             goal_id=uuid4().hex,
             goal_x=goal.point.real,
             goal_y=goal.point.imag,
+            goal_is_from_map=goal.is_from_map,
             planner=self._options.planner,
             last_cancelled=self.status.last_cancelled,
         )

@@ -18,6 +18,8 @@ class Goal(NamedTuple):
     """None keeps the robot's own."""
     deadlines: "Deadlines | None" = None
     """Its route must meet these, or any later ones that bind every goal."""
+    is_from_map: bool = False
+    """Whether it was picked on a map that is being built, and so drifts along with that map."""
 
 
 class Plan(NamedTuple):
@@ -86,6 +88,7 @@ class NavStatus:
     """Unlike the number, never repeated after a restart."""
     goal_x: float = 0.0
     goal_y: float = 0.0
+    goal_is_from_map: bool = False
     age: float = 0.0
     """Seconds since the goal was given: a duration, which hosts with different clocks can share."""
     plan: int = 0

@@ -1,6 +1,6 @@
 """Reads a recording without ROS: our own, or another robot's bag."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,7 @@ from firewalker.navigation.status import GaitStatus, NavStatus
 from firewalker.recording.bag import Bag, Topic
 from firewalker.recording.robot_poses import RobotPoses
 from firewalker.recording.timeline import Timeline
-from firewalker.recording.topic_roles import GRID, IMAGE, ROLES, assign_roles, has_role
+from firewalker.recording.topic_roles import GRID, IMAGE, ROLES, Role, assign_roles, has_role
 from firewalker.transform import Transform
 
 GRIDS_KEPT = 40
@@ -49,7 +49,7 @@ class Recording:
         job = job or Job()
         self.file = file
         bag = Bag(file)
-        by_topic = _read_messages(bag, job)
+        by_topic = read_messages(bag, job)
         self.robot = bag.robot
         """The robot's description as JSON, if the file has it."""
         self.is_whole = bag.is_whole
@@ -107,11 +107,13 @@ class Recording:
         return replace(grid, origin=(*origin.position[:2], origin.yaw))
 
 
-def _read_messages(bag: Bag, job: Job) -> dict[Topic, Timeline[Any]]:
+def read_messages(
+    bag: Bag, job: Job, roles: Mapping[str, Role] = ROLES
+) -> dict[Topic, Timeline[Any]]:
     """The messages of each topic that may have a role. A topic with none is left out."""
     store = get_typestore(Stores.ROS2_JAZZY)
     timelines: dict[Topic, Timeline[Any]] = {}
-    for topic, arrival, data in bag.messages(has_role, job):
+    for topic, arrival, data in bag.messages(partial(has_role, roles=roles), job):
         if topic not in timelines:
             decode = partial(_ignoring_arrival, partial(store.deserialize_cdr, typename=topic.type))
             timelines[topic] = Timeline(decode, GRIDS_KEPT if topic.type in (GRID, IMAGE) else 0)

@@ -1,7 +1,7 @@
 """Which of a bag's topics is the odometry, the costmap, the plan and so on."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from firewalker.errors import BadInput
@@ -54,12 +54,23 @@ ROLES = {
 }
 
 
-def has_role(topic: Topic) -> bool:
+SENSOR_ROLES = {
+    **{name: ROLES[name] for name in ("odom_origin", "tf", "tf_static", "joint_states")},
+    "odom": ROLES["odom"],
+    "scan": Role("sensor_msgs/msg/LaserScan", ("scan", "base_scan|scan_filtered", ".+")),
+    "depth": Role("sensor_msgs/msg/PointCloud2", ("depth/points",)),
+}
+"""Those that a map is built from."""
+
+
+def has_role(topic: Topic, roles: Mapping[str, Role] = ROLES) -> bool:
     """Whether a topic is worth reading."""
-    return any(role.rank(topic) is not None for role in ROLES.values())
+    return any(role.rank(topic) is not None for role in roles.values())
 
 
-def assign_roles(topics: Collection[Topic], odometry: str, source: object) -> dict[str, Topic]:
+def assign_roles(
+    topics: Collection[Topic], odometry: str, source: object, roles: Mapping[str, Role] = ROLES
+) -> dict[str, Topic]:
     """The topic for each role that has one. `odometry` names that topic, or is empty.
 
     In a bag of several robots, the other topics are those named most like the odometry.
@@ -74,7 +85,7 @@ def assign_roles(topics: Collection[Topic], odometry: str, source: object) -> di
         for topic in topics
         if chosen and ending and topic != chosen and topic.name.split("/", 2)[2:] == [ending]
     )
-    for name, role in ROLES.items():
+    for name, role in roles.items():
         ranked = []
         for topic in topics:
             rank = role.rank(topic)
@@ -101,6 +112,6 @@ def _choose_odometry(topics: Collection[Topic], wanted: str, source: object) -> 
     if len(best) > 1:
         raise BadInput(
             f"{source} has both {best[0].name} and {best[1].name}; choose the robot's odometry "
-            "with 'report --odom TOPIC'."
+            "with --odom TOPIC."
         )
     return best[0] if best else None

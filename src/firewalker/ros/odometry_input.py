@@ -1,9 +1,8 @@
 """Where odometry enters. Nothing downstream sees its frames, or a pose flagged as invalid."""
 
-import math
 from typing import Any, NamedTuple
 
-from firewalker.decoding import has_rotation, read_pose, to_nanoseconds
+from firewalker.decoding import read_odometry, to_nanoseconds
 from firewalker.errors import BadInput, FrameError
 from firewalker.localisation.odometry_noise import OdometryError
 from firewalker.ros import topics
@@ -15,8 +14,6 @@ from firewalker.sensors.clock_offset import ClockOffset
 from firewalker.sensors.pose_history import PoseHistory
 from firewalker.transform import Transform
 
-INVALID_VARIANCE = 9999.0
-"""Visual odometry that has lost track gives this variance, and goes on publishing."""
 PLANAR_MESSAGES = 5
 """Messages running with no roll or pitch at all, after which the odometry counts as planar."""
 ATTITUDES_KEPT = 400
@@ -73,22 +70,14 @@ class OdometryInput:
         return samples
 
     def _read(self, message: Any) -> OdometrySample:
-        covariance = message.pose.covariance
-        variance = max(covariance.item(0), covariance.item(7))
-        orientation = message.pose.pose.orientation
-        if math.isnan(orientation.z + orientation.w):
-            raise BadInput("Odometry came with a heading of NaN; mend the node that publishes it.")
-        if not (variance < INVALID_VARIANCE and has_rotation(orientation)):
-            raise BadInput("The odometry says that it has lost track; see the node that sends it.")
-        pose = read_pose(message.pose.pose.position, orientation)
+        pose, error = read_odometry(message)
         if message.child_frame_id != self._base_frame:
             pose = pose @ self._mount(message.child_frame_id).inverse()
 
         self.frame = message.header.frame_id.lstrip("/") or self.frame
+        orientation = message.pose.pose.orientation
         is_planar = orientation.x == 0 and orientation.y == 0
         self._planar_messages = self._planar_messages + 1 if is_planar else 0
-        yaw_variance = covariance.item(35)
-        error = OdometryError(math.sqrt(max(variance, 0)), math.sqrt(max(yaw_variance, 0)))
         return OdometrySample(to_nanoseconds(message.header.stamp), pose, error, not is_planar)
 
     def _mount(self, frame: str) -> Transform:

@@ -42,6 +42,10 @@ class PoseHistory:
         self._times.append(time)
         self._poses.append(pose)
 
+    def time_near(self, time: float) -> float:
+        """The time of the first pose from `time` on, or else of the last."""
+        return self._times[min(bisect_left(self._times, time), len(self._times) - 1)]
+
     def at(self, time: float) -> Transform:
         """The pose interpolated to `time`. The last step is carried on, but at most once more."""
         after = min(bisect_left(self._times, time), len(self._times) - 1)

@@ -147,11 +147,11 @@ class Simulation:
                     plan = navigator.plan
                     outcome.note(plan)
             on_status(navigator.status)
-            self._keep_pace(speed, wall)
+            self.keep_pace(speed, wall)
             if self.readings.time - began > time_limit:
                 navigator.cancel(f"The robot has not arrived after {time_limit:g} s.")
         outcome.status = navigator.status
-        outcome.pose_error = self.controller.stop_conditions.error_on_map
+        outcome.pose_error = self.controller.motion.error_at_goal
         outcome.costmap = self.obstacle_layer.costmap
         outcome.score = self.score.summary()
         return outcome
@@ -170,8 +170,11 @@ class Simulation:
         if self.estimate.has_pose:
             self.score.on_believed_pose(self.readings.time, self.pose)
 
-    def _keep_pace(self, speed: float, began: float) -> None:
-        """A robot that waits for a planner on another thread does so at real time."""
+    def keep_pace(self, speed: float, began: float) -> None:
+        """Wait out the heartbeat that `began` then on the wall clock, at `speed` times real time.
+
+        A robot that waits for a planner on another thread does so at real time.
+        """
         if not speed and self.navigator.is_searching and self.navigator.plan.route is None:
             speed = 1.0
         if speed:

@@ -124,12 +124,16 @@ class DepthSettings(PoseSettings):
     max_step: float = Field(0.07, ge=0.02, le=1)
     """Metres. What a depth sensor sees rise or drop by more is an obstacle."""
 
-    @property
+    def ground_filter_of(self, hexapod: Hexapod) -> GroundFilter:
+        """With these settings, for a robot."""
+        robot = hexapod.robot
+        half_width = robot.depth.width / 2 if robot.depth else 0.0
+        return GroundFilter(hexapod.radius, robot.stance.height, self.max_step, half_width)
+
+    @cached_property
     def ground_filter(self) -> GroundFilter:
         """For this robot."""
-        robot = self.hexapod.robot
-        half_width = robot.depth.width / 2 if robot.depth else 0.0
-        return GroundFilter(self.hexapod.radius, robot.stance.height, self.max_step, half_width)
+        return self.ground_filter_of(self.hexapod)
 
 
 class MapPublisherSettings(MapSetting, FrameSetting):

@@ -1,30 +1,21 @@
 """What a simulator builds: the ground and the obstacles behind a map."""
 
 import json
-import re
 from dataclasses import dataclass
-from io import BytesIO
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
-import yaml
 from numpy.typing import ArrayLike, NDArray
-from PIL import Image
 from pydantic import NonNegativeFloat, PositiveFloat, ValidationError, field_validator
 
 from firewalker.errors import BadInput
 from firewalker.grid.files import load_map
-from firewalker.grid.geometry import FREE, OCCUPIED, GridMap, Pose
-from firewalker.grid.map_server import SAVED_AS_UNKNOWN, MapFile
+from firewalker.grid.geometry import GridMap, Pose
+from firewalker.grid.map_writer import encode_array, map_files
 from firewalker.options import Options, read_yaml
 from firewalker.outputs import (
-    UPDATED_FILE,
-    Kind,
     Output,
-    beginning_with,
-    check_outputs,
-    referred_files,
     write_outputs,
 )
 from firewalker.world.ground import Ground
@@ -32,8 +23,6 @@ from firewalker.world.shapes import Shape
 from firewalker.world.walls import walls
 
 FIRM_FRICTION = 1.0
-_MARK = "# Made by firewalker"
-"""How the YAML file of a saved world begins."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,26 +127,9 @@ def save_world(world: World, map_path: Path, note: str = "") -> None:
     write_outputs(world_files(world, map_path, note))
 
 
-def map_output(map_path: Path) -> Output:
-    """The YAML file of a saved world, to check before the world is made."""
-    return Output(map_path, beginning_with("a map", _MARK.encode()), makes_folder=True)
-
-
 def world_files(world: World, map_path: Path, note: str = "") -> dict[Output, bytes | None]:
     """What `save_world` writes, for a caller who adds more files to the set."""
-    grid = world.grid
-    stem = map_path.stem
-    keys = MapFile(
-        image=f"{stem}.pgm",
-        resolution=grid.resolution,
-        origin=grid.origin,
-        negate=False,
-        occupied_thresh=0.65,
-        free_thresh=0.196,
-        layers={name: f"{stem}_{name}.npy" for name in grid.layers},
-        world=f"{stem}_world.json",
-    )
-    ground_name = f"{stem}_ground.npy"
+    ground_name = f"{map_path.stem}_ground.npy"
     ground = world.ground
     entry = ground and GroundEntry(
         heights=ground_name, resolution=ground.resolution, origin=ground.origin
@@ -165,52 +137,7 @@ def world_files(world: World, map_path: Path, note: str = "") -> dict[Output, by
     scenery = WorldFile(
         version=1, ground=entry, cover_friction=world.cover_friction, obstacles=world.obstacles
     )
-
-    # The parts have no mark of their own: they are ours if a map of ours names them.
-    earlier = _earlier_parts(map_path)
-    outdated = {ground_name, f"{stem}_elevation.npy", f"{stem}_cover.npy"}.intersection(earlier)
-    parts: dict[str, bytes | None] = dict.fromkeys(outdated)
-    parts[keys.image] = _encode_image(grid)
-    parts[keys.world] = scenery.model_dump_json().encode()
-    for name, file_name in keys.layers.items():
-        parts[file_name] = _encode_array(grid.layers[name])
+    parts = {f"{map_path.stem}_world.json": scenery.model_dump_json().encode()}
     if ground:
-        parts[ground_name] = _encode_array(ground.heights)
-
-    heading = note if f"# {note}".startswith(_MARK) else f"{_MARK[2:]}.\n{note}"
-    comments = "".join(f"# {line}\n" for line in heading.splitlines())
-    fields = keys.model_dump(mode="json") | {"negate": 0}  # every ROS map server reads a number
-    text = comments + yaml.safe_dump(fields, sort_keys=False, default_flow_style=None)
-    files: dict[Output, bytes | None] = {}
-    for name, content in parts.items():
-        kind = UPDATED_FILE if name in earlier else Kind("a part of a map", lambda _: False)
-        files[Output(map_path.with_name(name), kind, makes_folder=True)] = content
-    files[map_output(map_path)] = text.encode()
-    return files
-
-
-def _earlier_parts(map_path: Path) -> list[str]:
-    """The names of the files that belong to a world that we saved there before."""
-    check_outputs([map_output(map_path)])
-    stem = map_path.stem
-    # A file that the user has added to the map is theirs, even though the map names it.
-    our_name = re.compile(rf"{re.escape(stem)}(\.pgm|_world\.json|_\w+\.npy)")
-    names = {file.name for file in referred_files(map_path) if our_name.fullmatch(file.name)}
-    if f"{stem}_world.json" in names:
-        names.add(f"{stem}_ground.npy")
-    return sorted(names)
-
-
-def _encode_image(grid: GridMap) -> bytes:
-    greys = np.full(grid.shape, SAVED_AS_UNKNOWN, np.uint8)
-    greys[grid.occupancy == FREE] = 254
-    greys[grid.occupancy == OCCUPIED] = 0
-    content = BytesIO()
-    Image.fromarray(greys[::-1]).save(content, "PPM")
-    return content.getvalue()
-
-
-def _encode_array(values: NDArray[np.float32]) -> bytes:
-    content = BytesIO()
-    np.save(content, values)
-    return content.getvalue()
+        parts[ground_name] = encode_array(ground.heights)
+    return map_files(world.grid, map_path, note, parts)

@@ -9,13 +9,14 @@ from firewalker.cli.arguments import add_options, given, refuse_options
 from firewalker.cli.progress import busy, progress_bar
 from firewalker.cli.result import Result
 from firewalker.grid.costmap import Costmap
+from firewalker.grid.map_writer import map_output
 from firewalker.job import Job
 from firewalker.outputs import check_outputs, write_outputs
 from firewalker.view.plots.picture_file import FOREST_DPI, encode_picture, picture_output
 from firewalker.world.forest import ForestOptions, make_forest, survey_offset
 from firewalker.world.start_and_goal import start_and_goal
 from firewalker.world.survey import read_survey
-from firewalker.world.world import map_output, world_files
+from firewalker.world.world import world_files
 
 CROSSING_LIMITS = {
     "robot_radius": 0.35,

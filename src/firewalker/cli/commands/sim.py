@@ -18,6 +18,7 @@ from firewalker.cli.result import Result
 from firewalker.cli.stack_runner import (
     add_stack_options,
     check_stack_outputs,
+    refuse_a_blocked_start,
     refuse_ineffective_options,
     serve,
     start_stack,
@@ -85,11 +86,7 @@ def _check_request(args: argparse.Namespace, stack: Stack) -> None:
     grid = load_map(stack.world) if stack.mapping and stack.world else stack.load_map()
     refuse_finer_cells(args, grid.resolution)
     costmap = Costmap.from_map(grid, **options)
-    body_radius = stack.hexapod.body_radius
-    if 0 < costmap.clearance(stack.start[0], stack.start[1], body_radius) < body_radius:
-        raise BadInput(
-            f"The start is within {body_radius:.2f} m of an obstacle; move it further away."
-        )
+    refuse_a_blocked_start(stack, costmap)
     if stack.mapping:  # whether there is a way is for the robot to find out
         return
     if stack.goal:

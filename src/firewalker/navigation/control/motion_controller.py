@@ -96,6 +96,14 @@ class MotionController:
         """Whether only the last small correction at the goal is left."""
         return self._cmd_vel is None and self._pursuit is not None and self._pursuit.is_near
 
+    @property
+    def error_at_goal(self) -> float:
+        """Metres by which an arrival now might miss the goal, as two standard deviations."""
+        conditions = self.stop_conditions
+        return (
+            conditions.pose_error if self._navigation.goal_is_from_map else conditions.error_on_map
+        )
+
     def configure(self, options: MotionOptions) -> None:
         """Take changed settings."""
         self._options = options
@@ -207,7 +215,7 @@ class MotionController:
 
     def _arrive(self) -> None:
         """Claim the goal only with a pose that is certain enough."""
-        pose_error = self.stop_conditions.error_on_map
+        pose_error = self.error_at_goal
         if pose_error > max(MAX_ERROR_AT_GOAL, self._options.xy_goal_tolerance):
             self._interlock.stop(too_uncertain(pose_error))
         else:
@@ -235,7 +243,7 @@ class MotionController:
             not_ready_reason=stop_reasons[0].reason if stop_reasons else "",
             stop_cause=stop_reason.cause if stop_reason else StopCause.NONE,
             is_ready=not stop_reasons,
-            pose_error=self.stop_conditions.error_on_map if state is WalkState.ARRIVED else 0.0,
+            pose_error=self.error_at_goal if state is WalkState.ARRIVED else 0.0,
         )
 
     def _state_and_reason(self) -> tuple[WalkState, str]:

@@ -1,7 +1,8 @@
 """Deadlines, and goals that carry them, as Float64MultiArray messages.
 
 The grid of deadlines is the array proper. Before it, within `layout.data_offset`, come a goal's
-(x, y, heading) if the message is a goal, and then ten numbers that place the grid.
+(x, y, heading, is_from_map) if the message is a goal,
+and then ten numbers that place the grid.
 """
 
 import array
@@ -17,7 +18,7 @@ from firewalker.grid.geometry import GridMap
 from firewalker.navigation.escape_times import Deadlines
 from firewalker.navigation.status import Goal
 
-_GOAL_VALUES = 3
+_GOAL_VALUES = 4
 _PLACEMENT_VALUES = 10
 _MAX_VALUE = 1e12
 
@@ -35,17 +36,19 @@ def read_deadlines(message: Float64MultiArray) -> Deadlines | None:
 def task_goal_message(goal: Goal) -> Float64MultiArray:
     """For `task_goal`, in the map's frame. A heading of NaN asks for none."""
     heading = math.nan if goal.heading is None else goal.heading
-    return _message((goal.point.real, goal.point.imag, heading), goal.deadlines)
+    return _message((goal.point.real, goal.point.imag, heading, goal.is_from_map), goal.deadlines)
 
 
 def read_task_goal(message: Float64MultiArray) -> Goal:
     """The inverse of `task_goal_message`."""
     values = np.frombuffer(message.data)
     if len(values) < _GOAL_VALUES or not np.isfinite(values[:2]).all() or np.isinf(values[2]):
-        raise BadInput("task_goal is malformed; it must begin with a finite x, y and heading.")
-    x, y, heading = values[:_GOAL_VALUES].tolist()
+        raise BadInput("task_goal is malformed; it must begin with x, y, a heading and a flag.")
+    x, y, heading, is_from_map = values[:_GOAL_VALUES].tolist()
     deadlines = _read_deadlines(values[_GOAL_VALUES:], message, "task_goal")
-    return Goal(complex(x, y), None if math.isnan(heading) else heading, deadlines)
+    return Goal(
+        complex(x, y), None if math.isnan(heading) else heading, deadlines, is_from_map == 1
+    )
 
 
 def _message(prefix: Sequence[float], deadlines: Deadlines | None) -> Float64MultiArray:
