@@ -50,7 +50,7 @@ setup(
         "mujoco": ["mujoco>=4.2"],
         # ROS 2 Jazzy as wheels, for x86-64 Linux. They would shadow a ROS of your own.
         "standalone": ["ros-rclpy[fastrtps]==7.1.6", "ros-common-interfaces==5.3.6", "mujoco>=4.2"],
-        "view": ["viser==1.1.*", "mcap>=1.6", "rosbags>=0.11.9"],
+        "view": ["viser==1.1.*", "mcap>=1.6", "rosbags>=0.11.9", "segno>=1.6"],
         "servos": ["dynamixel-sdk>=4.1", "pyserial>=3.5", "adafruit-circuitpython-pca9685>=3.4"],
         "onnx": ["onnxruntime>=1.17"],
         "geo": ["pyproj>=3.6", "shapely>=2.0", "laspy[lazrs]>=2.5"],

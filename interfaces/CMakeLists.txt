@@ -3,7 +3,10 @@
 cmake_minimum_required(VERSION 3.21)
 project(${PACKAGE})
 
-set(needs action_msgs builtin_interfaces geometry_msgs nav_msgs)
+set(needs action_msgs builtin_interfaces geometry_msgs nav_msgs std_msgs)
+if(PACKAGE STREQUAL nav2_msgs)
+  list(APPEND needs geographic_msgs)
+endif()
 foreach(name ament_cmake rosidl_default_generators ${needs})
   find_package(${name} REQUIRED)
 endforeach()
@@ -18,6 +21,9 @@ foreach(target ${imported})
   endif()
 endforeach()
 
-file(GLOB files RELATIVE ${CMAKE_SOURCE_DIR} msg/*.msg action/*.action)
+# Python needs only the C types, and the C++ ones would take most of the time.
+list(FILTER AMENT_EXTENSIONS_rosidl_generate_idl_interfaces EXCLUDE REGEX "_cpp:")
+
+file(GLOB files RELATIVE ${CMAKE_SOURCE_DIR} msg/*.msg srv/*.srv action/*.action)
 rosidl_generate_interfaces(${PACKAGE} ${files} DEPENDENCIES ${needs} SKIP_GROUP_MEMBERSHIP_CHECK)
 ament_package()

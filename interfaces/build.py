@@ -1,4 +1,4 @@
-"""Builds tf2_msgs and nav2_msgs into the environment of `./run`, whose ROS wheels lack them."""
+"""Builds tf's and Nav2's types into the environment of `./run`, whose ROS wheels lack them."""
 
 import os
 import shutil
@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 SOURCES = Path(__file__).parent
-PACKAGES = ("tf2_msgs", "nav2_msgs")
+PACKAGES = ("tf2_msgs", "geographic_msgs", "nav2_msgs")
 PACKAGE_XML = """<?xml version="1.0"?>
 <package format="3">
   <name>{name}</name><version>0.0.0</version><description>Interfaces of ROS 2 Jazzy</description>
