@@ -7,7 +7,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-os.environ.setdefault("MKL_NUM_THREADS", "1")  # as the `firewalker` command does
+for threads in ("MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):  # as the `firewalker` command does
+    os.environ.setdefault(threads, "1")
 
 
 def seed_range(text):
@@ -21,7 +22,7 @@ def run_parts(description, parts, simulators=False):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--seeds", type=seed_range, metavar="A-B", help="by default from 1000 on")
-    parser.add_argument("--data", type=Path, help="a folder with rosmaps/ and stems/")
+    parser.add_argument("--data", type=Path, help="a folder with rosmaps/, scans/ and stems/")
     if simulators:
         parser.add_argument("--simulator", choices=("gazebo", "mujoco"), help="by default both")
     parser.add_argument("--json", action="store_true")

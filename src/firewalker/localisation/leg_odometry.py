@@ -17,6 +17,10 @@ STEPPING_SPEED = 0.5
 """Rad/s of the fastest joint above which the robot steps; levelling its body takes less."""
 SETTLING_TIME = 0.3
 """Seconds after its last step from which the robot stands."""
+AT_REST_WITHIN = 0.008
+"""Radians that a joint may move in a robot at rest. One that levels its body drags its feet."""
+REST_TIME = 0.6
+"""Seconds for which no joint must have moved more."""
 TURNED_BY_HAND = 0.05
 """Rad/s above which the IMU is believed even while the robot stands."""
 DRIFT_PRIOR = 1.0
@@ -92,6 +96,8 @@ class LegOdometry:
         self._angles: Floats | None = None
         self._time = 0.0
         self._stepped_at = -math.inf
+        self._resting_angles: Floats | None = None
+        self._moved_at = -math.inf
 
         self._imu = ImuSample(0.0, None)
         self._imu_at = -math.inf
@@ -149,6 +155,11 @@ class LegOdometry:
         return self._time - self._stepped_at < SETTLING_TIME
 
     def _follow_feet(self, angles: Floats, loads: Floats | None) -> tuple[complex, float]:
+        if self._resting_angles is None:
+            self._resting_angles = angles.copy()
+        elif abs(angles - self._resting_angles).max() > AT_REST_WITHIN:
+            self._resting_angles = angles.copy()
+            self._moved_at = self._time
         if self._angles is not None:
             fastest = abs(angles - self._angles).max() / CONTROL_PERIOD
             if not fastest:
@@ -160,10 +171,10 @@ class LegOdometry:
         return self._scale * shift, self._scale * turn
 
     def _turn_by_imu(self, turn_by_legs: float) -> float:
-        """Standing legs do not slip, so then they give the turn, and show the IMU's drift."""
+        """Legs at rest do not slip, so then they give the turn, and show the IMU's drift."""
         yaw_rate = self._imu.angular_rate[2]
         turn = self._imu_turn if self._imu.attitude else yaw_rate * CONTROL_PERIOD
-        if self._is_stepping or abs(yaw_rate) > TURNED_BY_HAND:
+        if self._time - self._moved_at < REST_TIME or abs(yaw_rate) > TURNED_BY_HAND:
             drift = self._drift_angle / (self._drift_time + DRIFT_PRIOR)
             return turn - drift * CONTROL_PERIOD
         kept = 1 - CONTROL_PERIOD / DRIFT_MEMORY

@@ -39,6 +39,8 @@ class ScanFeatures:
     """Whether each ray met something beyond the robot's own legs."""
     is_measured: NDArray[np.bool_]
     """Whether it did that, or met nothing; the others failed."""
+    is_lone: NDArray[np.bool_]
+    """Whether its return has no neighbour, as one from dust has none."""
     is_wide: NDArray[np.bool_]
     """Whether each ray returned from a wide surface: a wall, or the ground."""
     ray_spacing: float
@@ -90,6 +92,7 @@ def scan_features(
         lidar_height=level.origin[2] - ground,
         is_return=is_return,
         is_measured=is_return | (scan.ranges == np.inf),
+        is_lone=segments.of_rays(segments.counts == 1),
         is_wide=segments.of_rays(~is_trunk & (segments.counts > 2)) & is_return,
         ray_spacing=abs(scan.angle_increment),
         max_range=scan.range_max,

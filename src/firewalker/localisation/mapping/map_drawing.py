@@ -13,7 +13,7 @@ from firewalker.grid.growing import GrowingGrid
 from firewalker.kernels import allocating
 from firewalker.localisation.mapping.wall_points import MIN_HEIGHT
 from firewalker.localisation.scan_features import MAX_RISE, Points, ScanFeatures
-from firewalker.sensors.ground_view import HAZARD_FROM, UNSEEN, GroundView
+from firewalker.sensors.ground_view import FIRST_EVIDENCE, HAZARD_FROM, UNSEEN, GroundView
 from firewalker.transform import Transform
 
 RESOLUTION = 0.05
@@ -53,7 +53,13 @@ class Rays(NamedTuple):
         if has_walls:
             clear = np.minimum(clear, lengths * MAX_RISE / rises)
         clear_ends = seen.origin + rays * np.minimum(clear, MAX_RAY) / lengths
-        is_wall = has_walls & seen.is_return & (seen.heights > MIN_HEIGHT) & (lengths < MAX_RAY)
+        is_wall = (
+            has_walls
+            & seen.is_return
+            & ~seen.is_lone
+            & (seen.heights > MIN_HEIGHT)
+            & (lengths < MAX_RAY)
+        )
         walls = seen.rays[is_wall].astype(np.complex64)
         return cls(seen.origin, clear_ends[seen.is_measured].astype(np.complex64), walls)
 
@@ -98,7 +104,10 @@ class MapDrawing:
         ground = grid.layers["ground"]
         landmarks = odds > 0
         for centre, radius in zip(centres.tolist(), radii.tolist(), strict=True):
-            landmarks[self._disc(centre, radius)] = True
+            disc = self._disc(centre, radius)
+            # A bump that the beam grazes can pass for a trunk, but the depth sensor sees over it.
+            is_ground = (ground[disc] != UNSEEN) & (ground[disc] <= FIRST_EVIDENCE)
+            landmarks[disc] |= not is_ground.all()
         known = (ground != UNSEEN if self.has_depth else odds != 0) | landmarks
         gap = CLOSED_GAP if self.has_depth else 3
         window = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (gap, gap))

@@ -25,6 +25,8 @@ from firewalker.transform import Transform
 POLL_PERIOD = 0.05
 FLUSH_PERIOD = 0.5
 """Seconds."""
+GRID_RATE = 500_000
+"""Bytes of grids a second, at most. A map that is being built changes all the time."""
 QUEUE_DEPTH = 4000
 """Messages of one topic that can wait: four seconds of the fastest simulation."""
 EVERY_MESSAGE = (
@@ -86,6 +88,7 @@ class RecorderNode(BackgroundNode[RecorderSettings]):
         writer = self._writer
         settings = self.settings
         flush_at = 0.0
+        grids_at = 0.0
         writer.start("ros2", "firewalker")
         writer.add_metadata("firewalker", {"robot": settings.hexapod.robot.model_dump_json()})
         origin = FrameTransform(
@@ -99,15 +102,16 @@ class RecorderNode(BackgroundNode[RecorderSettings]):
             self.safely(self._record_pose)
             if time.monotonic() >= flush_at:
                 flush_at = time.monotonic() + FLUSH_PERIOD
-                self._copy(self._large)
+                if time.monotonic() >= grids_at:
+                    grids_at = time.monotonic() + self._copy(self._large) / GRID_RATE
                 writer.flush()
             time.sleep(POLL_PERIOD)
         time.sleep(0.2)  # for the other nodes' last messages
         self._copy(self._frequent | self._large)
         writer.finish()
 
-    def _copy(self, subscribers: dict[Topic, PollingSubscriber]) -> None:
-        """In order of arrival, which a reader of an unfinished file relies on."""
+    def _copy(self, subscribers: dict[Topic, PollingSubscriber]) -> int:
+        """In order of arrival, which a reader of an unfinished file relies on. Gives the bytes."""
         batch = [
             (times["received_timestamp"] or times["source_timestamp"], topic, data, times)
             for topic, subscriber in subscribers.items()
@@ -115,6 +119,7 @@ class RecorderNode(BackgroundNode[RecorderSettings]):
         ]
         for arrived, topic, data, times in sorted(batch, key=lambda entry: entry[0]):
             self._writer.add_message(self._channel(topic), arrived, data, times["source_timestamp"])
+        return sum(len(data) for _, _, data, _ in batch)
 
     def _record_pose(self) -> None:
         """Each correction of the localiser goes into the file as a new origin of `odom`."""
