@@ -9,6 +9,7 @@ from firewalker.options import Options
 from firewalker.stack.description import RobotStack, Stack
 from firewalker.stack.settings import FIXED_AT_START, NODES
 from firewalker.world.forest import ForestOptions
+from firewalker.world.geodata.site import SiteOptions
 
 INTRODUCTION = """# Parameters
 
@@ -77,7 +78,11 @@ def page():
             "`forest` takes the options of [a forest](#a-forest).",
             nested(MissionConfig, shown={ForestOptions}),
         ),
-        ("A forest", "These are flags of `firewalker forest`.", ForestOptions.model_fields),
+        (
+            "A forest",
+            "These are flags of `firewalker forest`.",
+            ForestOptions.model_fields | SiteOptions.model_fields,
+        ),
         (
             "A learner's settings",
             "For `q_learning` and `paper_dqn`; see [Learning](learning.md#settings).",

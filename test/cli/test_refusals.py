@@ -28,7 +28,8 @@ FILES = {
     "plot/forest.yaml": "a map_server map",
 }
 READERS = {
-    "forest {} --out out": None,
+    "forest {} --out out": "cloud.laz",
+    "forest --dem {} --out out": "dem.tif",
     "robot {}": "robot.yaml",
     "mission {}": "mission.yaml",
     "report {} --out out.html": "walk.mcap",

@@ -41,7 +41,11 @@ def map_output(map_path: Path) -> Output:
 
 
 def map_files(
-    grid: GridMap, map_path: Path, note: str = "", world: Mapping[str, bytes] | None = None
+    grid: GridMap,
+    map_path: Path,
+    note: str = "",
+    world: Mapping[str, bytes] | None = None,
+    more_keys: Mapping[str, object] | None = None,
 ) -> dict[Output, bytes | None]:
     """For `write_outputs`. `note` heads the YAML file; `world` has a simulator's files by name."""
     stem = map_path.stem
@@ -67,6 +71,7 @@ def map_files(
     heading = note if f"# {note}".startswith(_MARK) else f"{_MARK[2:]}.\n{note}"
     comments = "".join(f"# {line}\n" for line in heading.splitlines())
     fields = keys.model_dump(mode="json", exclude=set() if world else {"world"})
+    fields |= more_keys or {}
     fields["negate"] = 0  # every ROS map server reads a number
     text = comments + yaml.safe_dump(fields, sort_keys=False, default_flow_style=None)
     files: dict[Output, bytes | None] = {}

@@ -20,3 +20,12 @@ def resample(values: NDArray, source: Grid, target: Grid, extend: bool = True) -
     flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
     border = cv2.BORDER_REPLICATE if extend else cv2.BORDER_CONSTANT
     return cv2.warpAffine(values, matrix, target.shape[::-1], None, flags, border)
+
+
+def nearest_known(values: NDArray, is_known: NDArray[np.bool_]) -> NDArray:
+    """Each cell that is not known takes the value of the nearest that is."""
+    from scipy.ndimage import distance_transform_edt
+
+    return values[
+        tuple(distance_transform_edt(~is_known, return_distances=False, return_indices=True))
+    ]

@@ -13,6 +13,7 @@ from firewalker.errors import BadInput
 from firewalker.grid.geometry import OCCUPIED, GridMap
 from firewalker.job import Job, Progress
 from firewalker.options import Options
+from firewalker.world.ground import Ground
 from firewalker.world.rasterise import rasterise
 from firewalker.world.relief import COVER_FRICTION, random_cover, random_ground
 from firewalker.world.shapes import Cylinder, Kind, Sphere
@@ -59,7 +60,7 @@ class ForestOptions(Options):
     """What a plot is like."""
 
     size: tuple[Side, Side] | None = None
-    """Width and height in metres, as W,H: 20,20 if left out. Of a survey, the part to keep."""
+    """Width and height in metres, as W,H: 20,20 if left out. Of a file, the part to keep."""
     slope: float = Field(0.0, ge=-60, le=60)
     """The tilt of the whole plot, in degrees."""
     uphill: float = 0.0
@@ -107,15 +108,27 @@ def make_forest(
 ) -> World:
     """A plot with random trees, or with `stems`: rows of x, y and diameter in metres."""
     if stems is None:
-        grid = _empty_map(options.size or DEFAULT_SIZE_M, (0.0, 0.0), options.resolution)
+        grid = empty_map(options.size or DEFAULT_SIZE_M, (0.0, 0.0), options.resolution)
     else:
         grid, stems = _surveyed_map(options, stems)
+    return plant(options, grid, stems, job)
+
+
+def plant(
+    options: ForestOptions,
+    grid: GridMap,
+    stems: NDArray[np.float64] | None = None,
+    job: Job | None = None,
+    ground: Ground | None = None,
+) -> World:
+    """Stand obstacles on an empty map, with `stems` in its frame. No `ground` is random."""
     # A stream for each part, so that asking for more rocks, say, moves no tree.
     relief, cover, trees, logs, rocks, debris = np.random.default_rng(options.seed).spawn(6)
     rise = math.tan(math.radians(options.slope))
     uphill = math.radians(options.uphill)
     gradient = (rise * math.cos(uphill), rise * math.sin(uphill))
-    bare = World(grid, (), random_ground(relief, grid, gradient, options.hills, options.roughness))
+    ground = ground or random_ground(relief, grid, gradient, options.hills, options.roughness)
+    bare = World(grid, (), ground)
 
     counts = _counts(options, grid, surveyed=stems is not None)
     placer = _ObstaclePlacer(bare, job or Job(), sum(counts) + (0 if stems is None else len(stems)))
@@ -131,9 +144,10 @@ def make_forest(
     return World(replace(grid, layers=layers), tuple(placer.obstacles), bare.ground, friction)
 
 
-def _empty_map(
+def empty_map(
     size: tuple[float, float], corner: tuple[float, float], resolution: float | None
 ) -> GridMap:
+    """Of a size in metres, from its south-west corner; raises `BadInput` if it is too large."""
     width, height = size
     resolution = resolution or (0.05 if width * height <= 2500 else 0.1)
     rows, cols = (math.ceil(side / resolution - 1e-4) for side in (height, width))
@@ -161,7 +175,7 @@ def _surveyed_map(options: ForestOptions, stems: NDArray[np.float64]) -> tuple[G
     kept = stems[(stems[:, :2] - corner <= (width + 1e-6, height + 1e-6)).all(axis=1)]
     size = (width + 2 * SURVEY_MARGIN_M, height + 2 * SURVEY_MARGIN_M)
     x, y = (corner - SURVEY_MARGIN_M).round(7).tolist()
-    return _empty_map(size, (x, y), options.resolution), kept
+    return empty_map(size, (x, y), options.resolution), kept
 
 
 def _counts(options: ForestOptions, grid: GridMap, surveyed: bool) -> list[int]:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
 from firewalker.errors import BadInput
+from firewalker.grid.geometry import Grid
 from firewalker.optional import require_extra
 from firewalker.options import Options, read_yaml
 
@@ -26,6 +27,8 @@ def parse_crs(name: Any) -> Any:
     require_extra("A coordinate system", "pyproj", extra="geo")
     import pyproj
 
+    # conda's PROJ fetches datum grids from the internet, and without it gives no position at all.
+    pyproj.network.set_network_enabled(False)
     try:
         return pyproj.CRS.from_user_input(name)
     except pyproj.exceptions.CRSError:
@@ -100,6 +103,19 @@ class Georeference(Options):
         if not crs.is_projected:
             raise BadInput(f"A map's 'georeference' needs a projected system, unlike {self.crs}.")
         return cmath.rect(1 / crs.axis_info[0].unit_conversion_factor, math.radians(self.heading))
+
+
+def pixel_transform(grid: Grid, georeference: Georeference | None) -> Any:
+    """GDAL's affine transform for a grid's cells, top row first; with None, in the map frame."""
+    import rasterio
+
+    top = grid.shape[0] - 0.5
+    corners = grid.centres([(top, -0.5), (top, 0.5), (top - 1, -0.5)]) @ (1, 1j)
+    corner, right, below = georeference.to_projected(corners) if georeference else corners
+    along = right - corner
+    down = below - corner
+    steps = np.round([along.real, down.real, along.imag, down.imag], 9).tolist()
+    return rasterio.Affine(*steps[:2], corner.real, *steps[2:], corner.imag)
 
 
 def load_georeference(map_path: str | Path) -> Georeference | None:

@@ -35,19 +35,27 @@ def random_ground(
     """
     if not any((*gradient, hills, roughness)):
         return None
-    sides = np.array(plot.shape) * plot.resolution + 2 * APRON_M
-    # Large plots are sampled more coarsely, or their meshes would take minutes to load.
-    spacing = float(np.clip(round(sides.max() / 500, 2), 0.1, 0.25))
-    rows, cols = np.ceil(sides / spacing - 1e-6).astype(int) + 1
-    corner = -APRON_M - spacing / 2
+    samples = sample_grid(plot)
+    rows, cols = samples.shape
+    spacing = samples.resolution
 
     y, x = np.indices((rows, cols)) * spacing
     heights = gradient[0] * x + gradient[1] * y
     heights += hills * _noise(rng, (rows, cols), HILL_BLUR_M / spacing)
     bumps = _noise(rng, (rows, cols), BUMP_BLUR_M / spacing)
     heights += roughness * bumps / _roughness(Ground(bumps, spacing, (0, 0, 0)))
+    return Ground((heights - heights.min()).astype(np.float32), spacing, samples.origin)
+
+
+def sample_grid(plot: Grid) -> Ground:
+    """Level ground with the samples that a plot's height field has."""
+    sides = np.array(plot.shape) * plot.resolution + 2 * APRON_M
+    # Large plots are sampled more coarsely, or their meshes would take minutes to load.
+    spacing = float(np.clip(round(sides.max() / 500, 2), 0.1, 0.25))
+    rows, cols = np.ceil(sides / spacing - 1e-6).astype(int) + 1
+    corner = -APRON_M - spacing / 2
     origin = (plot.origin[0] + corner, plot.origin[1] + corner, 0.0)
-    return Ground((heights - heights.min()).astype(np.float32), spacing, origin)
+    return Ground(np.zeros((rows, cols), np.float32), spacing, origin)
 
 
 def random_cover(rng: np.random.Generator, plot: Grid, share: float) -> NDArray[np.float32]:

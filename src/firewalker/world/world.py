@@ -18,6 +18,7 @@ from firewalker.outputs import (
     Output,
     write_outputs,
 )
+from firewalker.world.georeference import Georeference
 from firewalker.world.ground import Ground
 from firewalker.world.shapes import Shape
 from firewalker.world.walls import walls
@@ -127,7 +128,9 @@ def save_world(world: World, map_path: Path, note: str = "") -> None:
     write_outputs(world_files(world, map_path, note))
 
 
-def world_files(world: World, map_path: Path, note: str = "") -> dict[Output, bytes | None]:
+def world_files(
+    world: World, map_path: Path, note: str = "", georeference: Georeference | None = None
+) -> dict[Output, bytes | None]:
     """What `save_world` writes, for a caller who adds more files to the set."""
     ground_name = f"{map_path.stem}_ground.npy"
     ground = world.ground
@@ -140,4 +143,5 @@ def world_files(world: World, map_path: Path, note: str = "") -> dict[Output, by
     parts = {f"{map_path.stem}_world.json": scenery.model_dump_json().encode()}
     if ground:
         parts[ground_name] = encode_array(ground.heights)
-    return map_files(world.grid, map_path, note, parts)
+    more_keys = {"georeference": georeference.model_dump(mode="json")} if georeference else {}
+    return map_files(world.grid, map_path, note, parts, more_keys)

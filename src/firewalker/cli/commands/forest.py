@@ -1,4 +1,4 @@
-"""firewalker forest: make a plot from a seed or from a tree survey."""
+"""firewalker forest: make a plot from a seed, a tree survey, a point cloud or a terrain model."""
 
 import argparse
 import shlex
@@ -8,12 +8,15 @@ from pathlib import Path
 from firewalker.cli.arguments import add_options, given, refuse_options
 from firewalker.cli.progress import busy, progress_bar
 from firewalker.cli.result import Result
+from firewalker.file_types import FileType, identify
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.map_writer import map_output
 from firewalker.job import Job
 from firewalker.outputs import check_outputs, write_outputs
 from firewalker.view.plots.picture_file import FOREST_DPI, encode_picture, picture_output
 from firewalker.world.forest import ForestOptions, make_forest, survey_offset
+from firewalker.world.geodata.site import Site, SiteOptions, make_site
+from firewalker.world.georeference import parse_crs
 from firewalker.world.start_and_goal import start_and_goal
 from firewalker.world.survey import read_survey
 from firewalker.world.world import world_files
@@ -30,7 +33,10 @@ CROSSING_LIMITS = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The survey, the folder, and what the plot is like."""
     parser.add_argument(
-        "stems", nargs="?", type=Path, help="a survey in CSV, with columns such as x_m,y_m,dbh_cm"
+        "stems",
+        nargs="?",
+        type=Path,
+        help="a survey in CSV, with columns such as x_m,y_m,dbh_cm, or a point cloud in LAS or LAZ",
     )
     parser.add_argument(
         "--dbh-unit", choices=("mm", "cm", "m", "in"), help="of a survey that states none"
@@ -38,11 +44,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to save it")
     parser.add_argument("--plot", action="store_true", help="also draw it, as DIR/forest.png")
     add_options(parser, ForestOptions)
+    add_options(parser, SiteOptions)
 
 
 def run(args: argparse.Namespace) -> Result:
     """Make the plot, save it, and suggest a walk across it."""
     options = ForestOptions.parse(given(args, ForestOptions))
+    site_options = SiteOptions.parse(given(args, SiteOptions))
+    if not (args.stems or site_options.dem):
+        refuse_options(args, SiteOptions.model_fields, "without a file")
     if "slope" not in args:
         refuse_options(args, ("uphill",), "without --slope")
     if not args.stems:
@@ -51,23 +61,35 @@ def run(args: argparse.Namespace) -> Result:
         refuse_options(args, ("density",), "with --trees")
     path = args.out.expanduser().absolute() / "forest.yaml"
     picture = picture_output(path.with_suffix(".png"), makes_folder=True)
-    check_outputs([map_output(path), picture if args.plot else None], [args.stems])
+    check_outputs(
+        [map_output(path), picture if args.plot else None], [args.stems, site_options.dem]
+    )
 
     notes: list[str] = []
     stems = None
-    if args.stems:
+    is_cloud = bool(args.stems) and identify(args.stems.expanduser()) is FileType.LAS
+    if is_cloud:
+        refuse_options(args, ("dbh_unit",), "with a point cloud")
+    elif args.stems:
         with busy("reading the survey"):
             stems = read_survey(args.stems, args.dbh_unit, notes.append)
-    offset = [0.0, 0.0] if stems is None else survey_offset(stems).tolist()
-    moved = (
-        f"Map (0, 0) is ({offset[0]:.3f}, {offset[1]:.3f}) in the survey." if any(offset) else ""
-    )
     with progress_bar("planting") as progress:
-        world = make_forest(options, stems, Job(progress=progress))
+        job = Job(progress=progress)
+        if is_cloud or site_options.model_fields_set:
+            trees = args.stems.expanduser() if is_cloud else stems
+            site = make_site(options, site_options, trees, notes.append, job)
+        else:
+            moved_by = 0j if stems is None else complex(*survey_offset(stems))
+            site = Site(make_forest(options, stems, job), moved_by, 0.0, None)
+    world = site.world
+    offset = [site.offset.real, site.offset.imag]
+    moved = _where_it_lies(site, "the survey" if stems is not None else "the file")
     with busy("saving"):
         costmap = Costmap.from_map(world.grid, **CROSSING_LIMITS)
         ends = start_and_goal(costmap)
-        files = world_files(world, path, f"Made by firewalker forest with {options}\n{moved}")
+        files = world_files(
+            world, path, f"Made by firewalker forest with {options}\n{moved}", site.georeference
+        )
         files[picture] = None  # that of an earlier plot would mislead
         if args.plot:
             from firewalker.view.plots.forest import forest_figure
@@ -103,10 +125,22 @@ def run(args: argparse.Namespace) -> Result:
         "resolution": costmap.resolution,
         "walkable_share": walkable,
         "survey_offset": offset,
+        "height_offset": site.height_offset,
+        "crs": site.georeference and site.georeference.crs,
         "notes": notes,
         **counts,
     }
     return Result("\n".join(filter(None, lines)), data)
+
+
+def _where_it_lies(site: Site, source: str) -> str:
+    place = f"({site.offset.real:.3f}, {site.offset.imag:.3f})"
+    if site.georeference:
+        east, north = site.georeference.offset
+        return (
+            f"Map (0, 0) is ({east:.3f}, {north:.3f}) in {parse_crs(site.georeference.crs).name}."
+        )
+    return f"Map (0, 0) is {place} in {source}." if site.offset else ""
 
 
 def _advice(path: Path, ends: tuple[tuple[float, float], ...] | None) -> str:

@@ -10,8 +10,9 @@ from firewalker.errors import BadInput
 from firewalker.fire.model.behaviour import flame_growth
 from firewalker.fire.model.forecast import Forecast, standoff
 from firewalker.fire.model.grid import CELL, FireGrid
-from firewalker.fire.model.raster import Raster, read_raster
+from firewalker.fire.model.raster import Placement, Raster, read_raster
 from firewalker.options import Options
+from firewalker.world.georeference import Georeference
 
 MAX_RIM = 40.0
 """Metres beyond the map within which a forecast counts."""
@@ -29,16 +30,20 @@ class ForecastFiles(Options):
     time_unit: Literal["seconds", "minutes", "hours"]
     """FlamMap writes minutes."""
     length_unit: Literal["metres", "meters", "feet"]
-    """Of the flames. The grids' coordinates are metres."""
+    """Of the flames."""
     offset: tuple[float, float] = (0.0, 0.0)
-    """Where the map frame's origin lies in the grids' coordinates."""
+    """Where the map's origin lies in the grids' metres, unless both have coordinate systems."""
     start: float = 0.0
     """The time in the grid, in its unit, at which the mission starts."""
 
-    def read(self, grid: FireGrid, speedup: float = 1.0) -> Forecast:
+    def read(
+        self, grid: FireGrid, speedup: float = 1.0, georeference: Georeference | None = None
+    ) -> Forecast:
         """In seconds from the mission's start, as far around `grid` as its flames could matter."""
-        times = self._read_covering(self.arrival_time, grid)
-        flames = self._read_covering(self.flame_length, grid)
+        if "offset" in self.model_fields_set:
+            georeference = None
+        times = self._read_covering(self.arrival_time, grid, georeference, "min")
+        flames = self._read_covering(self.flame_length, grid, georeference, "max")
         if len({(each.shape, each.resolution, each.origin) for each in (times, flames)}) > 1:
             raise BadInput(
                 f"{self.arrival_time} and {self.flame_length} have different headers; "
@@ -50,8 +55,15 @@ class ForecastFiles(Options):
         rim = math.ceil(min(distance, MAX_RIM) / CELL)
         return Forecast.resampled(arrival * _SECONDS[self.time_unit], heights, times, grid, rim)
 
-    def _read_covering(self, file: str, grid: FireGrid) -> Raster:
-        raster = read_raster(Path(file), self.offset)
+    def _read_covering(
+        self,
+        file: str,
+        grid: FireGrid,
+        georeference: Georeference | None,
+        worst: Literal["min", "max"],
+    ) -> Raster:
+        placement = Placement(georeference, grid, MAX_RIM, worst) if georeference else None
+        raster = read_raster(Path(file), self.offset, placement)
         corners = np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) * (np.array(grid.shape) - 1)
         cells = raster.in_cells(grid.centres(corners))
         if (cells < 0).any() or (cells > raster.shape).any():

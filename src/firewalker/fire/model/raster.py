@@ -6,13 +6,14 @@ import re
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from firewalker.errors import BadInput
 from firewalker.grid.geometry import Grid, Pose
+from firewalker.world.georeference import Georeference, transformer
 
 MAX_CELLS = 25_000_000
 MAX_SIDE = 32_000
@@ -38,8 +39,25 @@ class Raster(Grid):
         return self.values.shape[0], self.values.shape[1]
 
 
-def read_raster(path: Path, offset: tuple[float, float] = (0.0, 0.0)) -> Raster:
-    """A file of values that are not negative, moved by −`offset` metres, on square cells."""
+class Placement(NamedTuple):
+    """How to lay a file on a map that has a coordinate system."""
+
+    georeference: Georeference
+    plot: Grid
+    """What the file must cover."""
+    rim: float
+    """Metres around that within which its values are wanted."""
+    worst: Literal["min", "max"]
+    """Which value a cell takes of those that it overlaps."""
+
+
+def read_raster(
+    path: Path, offset: tuple[float, float] = (0.0, 0.0), placement: Placement | None = None
+) -> Raster:
+    """A file of values that are not negative, on square cells in the map frame.
+
+    It is laid there by its own coordinate system and a `placement`, or else moved by −`offset`.
+    """
     import rasterio  # it takes 0.2 s to load, and few missions have such files
 
     try:
@@ -57,6 +75,8 @@ def read_raster(path: Path, offset: tuple[float, float] = (0.0, 0.0)) -> Raster:
             rasterio.MemoryFile(content) as file,
             file.open(driver=driver) as dataset,
         ):
+            if placement and dataset.crs and dataset.count == 1:
+                return _reprojected(dataset, path, placement)
             return _read_dataset(dataset, path, offset)
     except rasterio.errors.RasterioError as error:
         raise BadInput(f"{path} is damaged; export it again.") from error
@@ -67,12 +87,52 @@ def _read_dataset(dataset: Any, path: Path, offset: tuple[float, float]) -> Rast
     is_north_up = transform.is_rectilinear and transform.a > 0 > transform.e
     is_in_metres = not dataset.crs or dataset.crs.linear_units in ("metre", "meter")
     if not (is_north_up and is_in_metres and dataset.count == 1):
-        raise BadInput(f"{path} must be one band, north up, in coordinates that are metres.")
+        raise BadInput(
+            f"{path} must be one band, north up, in coordinates that are metres; "
+            "others need a map that has a coordinate system, or a 'datum'."
+        )
     width, height = dataset.res
     side = min(width, height)
     _check_size(dataset.height * height / side, dataset.width * width / side, path)
+    values = _values(dataset, path)[::-1]
+    rows = _nearest_cells(dataset.height, height / side)
+    cols = _nearest_cells(dataset.width, width / side)
+    origin = (dataset.bounds.left - offset[0], dataset.bounds.bottom - offset[1], 0.0)
+    return Raster(values[np.ix_(rows, cols)], side, origin)
 
-    band = dataset.read(1, masked=True, out_dtype="float64")[::-1]
+
+def _reprojected(dataset: Any, path: Path, placement: Placement) -> Raster:
+    """On cells as large as the file's, each with the worst of the pixels under its corners."""
+    _check_size(dataset.height, dataset.width, path)
+    plot = placement.plot
+    to_file = transformer(placement.georeference.crs, dataset.crs.to_wkt())
+
+    def pixels(points: NDArray) -> NDArray[np.float64]:
+        """Fractional (col, row) along the first axis."""
+        projected = placement.georeference.to_projected(points)
+        return np.array(~dataset.transform * to_file.transform(projected.real, projected.imag))
+
+    corners = plot.centres(np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) * np.subtract(plot.shape, 1))
+    in_file = pixels(corners @ (1, 1j)).T
+    if not ((in_file >= 0) & (in_file <= (dataset.width, dataset.height))).all():
+        raise BadInput(f"{path} does not cover the whole map; export a larger area.")
+    pixels_a_metre = pixels(complex(*corners[0]) + np.array([1, 1j])) - in_file[0, :, None]
+    side = max(1 / float(np.abs(pixels_a_metre).sum(axis=1).max()), plot.resolution)
+
+    west, south = (corners.min(axis=0) - placement.rim - side).tolist()
+    width, height = np.ceil((np.ptp(corners, axis=0) + 2 * placement.rim) / side).astype(int) + 2
+    y, x = np.indices((height + 1, width + 1)) * side
+    cols, rows = np.floor(pixels(west + x + 1j * (south + y))).astype(np.intp)
+    values = np.pad(_values(dataset, path), 1, constant_values=np.nan)
+    under = values[(rows + 1).clip(0, dataset.height + 1), (cols + 1).clip(0, dataset.width + 1)]
+    worst = np.fmin if placement.worst == "min" else np.fmax
+    under = worst(under[1:], under[:-1])
+    return Raster(worst(under[:, 1:], under[:, :-1]), side, (west, south, 0.0))
+
+
+def _values(dataset: Any, path: Path) -> NDArray[np.float32]:
+    """Top row first."""
+    band = dataset.read(1, masked=True, out_dtype="float64")
     with np.errstate(over="ignore"):
         values = (band.filled(np.nan) * dataset.scales[0] + dataset.offsets[0]).astype(np.float32)
     if (values < 0).any():
@@ -80,10 +140,7 @@ def _read_dataset(dataset: Any, path: Path, offset: tuple[float, float]) -> Rast
             f"{path} holds {np.nanmin(values):g}, but no time or length is negative; "
             "if that means no fire, give it as NODATA_value."
         )
-    rows = _nearest_cells(dataset.height, height / side)
-    cols = _nearest_cells(dataset.width, width / side)
-    origin = (dataset.bounds.left - offset[0], dataset.bounds.bottom - offset[1], 0.0)
-    return Raster(values[np.ix_(rows, cols)], side, origin)
+    return values
 
 
 def _nearest_cells(count: int, stretch: float) -> NDArray[np.intp]:

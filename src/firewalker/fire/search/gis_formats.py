@@ -11,7 +11,7 @@ import numpy as np
 from firewalker.fire.search.coverage import Coverage, Searched
 from firewalker.fire.search.findings import Finding, FindingState
 from firewalker.markup import add, fill, to_text
-from firewalker.world.georeference import Georeference
+from firewalker.world.georeference import Georeference, pixel_transform
 
 MARK = "Made by firewalker"
 STATE_COLOURS = {
@@ -76,13 +76,7 @@ def geotiff(coverage: Coverage, georeference: Georeference | None) -> bytes:
 
     grid = coverage.grid
     rows, cols = grid.shape
-    top = rows - 0.5
-    corners = grid.centres([(top, -0.5), (top, 0.5), (top - 1, -0.5)]) @ (1, 1j)
-    corner, right, below = georeference.to_projected(corners) if georeference else corners
-    along = right - corner
-    down = below - corner
-    steps = np.round([along.real, down.real, along.imag, down.imag], 9).tolist()
-    transform = rasterio.Affine(*steps[:2], corner.real, *steps[2:], corner.imag)
+    transform = pixel_transform(grid, georeference)
     with warnings.catch_warnings(action="ignore"), rasterio.MemoryFile() as file:
         with file.open(
             driver="GTiff", width=cols, height=rows, count=1, dtype="uint8", compress="deflate",

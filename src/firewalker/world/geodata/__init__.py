@@ -1,0 +1,1 @@
+"""Real ground and trees: terrain models, point clouds and their coordinate systems."""
