@@ -62,6 +62,11 @@ WRITERS = {
 """Each command that needs no ROS, with the files that it reads."""
 OUTPUTS_IN_FOLDER = {
     "forest": [*(f"forest.{end}" for end in PLOT), *(f"forest_{end}" for end in PLOT_PARTS)],
+    f"mission mission.yaml {SIMULATED} --no-ros --out": [
+        "findings.geojson",
+        "findings.kml",
+        "findings.png",
+    ],
     "compare": ["runs.csv", "curves.csv", "summary.csv", "curves.png"],
     "reproduce rooms": ["rooms.png"],
     "reproduce paper": ["runs.csv", "curves.csv", "claims.md", "maps.png", "paths_10x10.png"],
@@ -73,6 +78,7 @@ REFUSED_BEFORE_THEIR_WORK = {
     f"sim --map floor.yaml {ENDS} {SIMULATED} --picture out/a.png --record out/a.mcap": STACK,
     f"sim --world floor.yaml --map random:6:0:1 {ENDS} {SIMULATED} --picture out/a.png": STACK,
     f"demo --map floor.yaml {ENDS} {SIMULATED} --picture out/a.png --record out/a.mcap": STACK,
+    f"mission mission.yaml {SIMULATED} --no-ros --out out": (*STACK, "mission.yaml"),
     f"mission mission.yaml {SIMULATED} --record out/a.mcap": (*STACK, "mission.yaml"),
     "robot run --emulate --map floor.yaml --robot my.yaml --record out/a.mcap": (*MAP, "my.yaml"),
     "goal 1,1 --picture out/a.png": (),

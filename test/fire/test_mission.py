@@ -135,6 +135,24 @@ def test_a_rising_wind_ends_the_mission():
     assert "jet reaches" in figures["reason"]
 
 
+def test_it_flees_a_fire_that_outruns_its_forecast_and_would_burn_without_measuring():
+    told = config(fires=[(9, 9)], wind={"speed": 1.3, "toward": 0}, virtual_fire={"rate": 5})
+    figures, _ = run(told)
+    assert (figures["burnovers"], figures["returned"]) == (0, True)
+    assert "outrun the forecast" in figures["reason"]
+    assert run(told.replace(safety={"measure": False}))[0]["burnovers"] > 0
+
+
+@pytest.mark.parametrize(("rate", "speedups"), [(0.4, (1, 1.5)), (1.8, (1.8, 2))])
+def test_the_measured_bounds_hold_the_true_rate(rate, speedups):
+    told = config(fires=[(12, 12)], wind={"speed": 1.5, "toward": 90}, virtual_fire={"rate": rate})
+    mission, virtual_fire, robot = mission_parts(told)
+    figures = run_mission(mission, virtual_fire, robot, until=150).figures
+    risk = mission.risk
+    assert risk.meter.at_least <= rate <= risk.meter.at_most and figures["burnovers"] == 0
+    assert speedups[0] <= risk.speedup <= speedups[1]
+
+
 def test_it_retreats_when_a_new_forecast_takes_its_margin():
     mission, virtual_fire, robot = mission_parts(config(fires=[(13, 13)]))
     plot = virtual_fire.grid

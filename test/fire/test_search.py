@@ -148,7 +148,7 @@ def test_a_wetted_spot_is_not_out_until_it_is_checked(tmp_path):
 def test_a_strangers_file_in_the_folder_is_not_replaced(tmp_path):
     (tmp_path / "findings.geojson").write_text('{"type": "FeatureCollection", "features": []}')
     with pytest.raises(BadInput, match="that firewalker made"):
-        ResultsFolder(tmp_path, told())
+        search(told(), folder=tmp_path)
 
 
 def test_the_score_counts_misses_doubles_and_false_claims():

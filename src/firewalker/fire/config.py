@@ -227,7 +227,10 @@ class MissionConfig(Options):
     def load_world(self) -> World:
         """The ground that the file names; raises `BadInput` if it names none."""
         if not (self.map or self.forest):
-            raise BadInput("The mission names no ground; give it a 'map' or a 'forest'.")
+            raise BadInput(
+                "The mission names no ground; give it a 'map' or a 'forest'. "
+                "Only a 'search' can do without, given --world."
+            )
         return make_forest(self.forest) if self.forest else load_world(self.map)
 
     def load_georeference(self) -> Georeference | None:

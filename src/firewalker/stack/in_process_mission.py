@@ -170,6 +170,7 @@ class LeggedRobot:
         runner.now = self._time()
         runner.pose = simulation.pose
         runner.costmap = simulation.obstacle_layer.costmap
+        runner.map = simulation.map
         runner.plan = simulation.navigator.plan
         runner.gait_status = simulation.controller.motion.status
         runner.body_status = simulation.guard.status

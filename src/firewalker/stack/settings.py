@@ -270,7 +270,7 @@ class FindingsSetting(Options):
     """Save a mission's findings in this folder, and go on with a search left unfinished there."""
 
 
-class FireSettings(MissionSetting, FindingsSetting, PoseSettings):
+class FireSettings(MapSetting, FindingsSetting, PoseSettings):
     """What the two nodes of a fire mission share."""
 
 
@@ -285,6 +285,7 @@ class FireMissionSettings(FireSettings):
 class VirtualFireSettings(FireSettings):
     """The node `virtual_fire`."""
 
+    world: str = BodySettings.model_fields["world"]  # type: ignore[assignment]
     draw_images: bool = True
     """Publish the thermal images; false leaves them to Gazebo's camera."""
 

@@ -16,6 +16,7 @@ from firewalker.cli.observers import Observers
 from firewalker.cli.progress import busy, say
 from firewalker.cli.result import Result
 from firewalker.cli.stack_runner import (
+    INPUT_FIELDS,
     add_stack_options,
     check_stack_outputs,
     refuse_ineffective_options,
@@ -37,12 +38,19 @@ from firewalker.outputs import Output, check_outputs
 from firewalker.processes import interrupt_on_signals
 from firewalker.stack.description import START_UP_TIMEOUT, Stack
 from firewalker.stack.in_process import Simulation
-from firewalker.stack.in_process_mission import LeggedRobot, PointRobot, run_mission
+from firewalker.stack.in_process_mission import (
+    TICKS_PER_SECOND,
+    LeggedRobot,
+    PointRobot,
+    run_mission,
+)
 from firewalker.view.plots.picture_file import picture_output
 from firewalker.world.world import World
 
 TOP_SPEED = 8.0
 """Times real time, when nobody watches: the mission's nodes must keep up with the simulator."""
+FIRST_LOOK_SECONDS = 2.0
+"""For which a robot with no map stands and maps, before its mission begins."""
 DEFAULT_FOLDER = "firewalker-findings"
 """Where a search keeps its findings, if it is given no folder."""
 
@@ -83,10 +91,12 @@ def run(args: argparse.Namespace) -> Result:
     results = ResultsFolder(stack.findings, config) if stack.findings else None
     if results:
         outputs = [*results.outputs, _findings_picture(results.path), picture]
-        check_outputs(outputs, [stack.mission, stack.robot, stack.world, stack.params_file])
+        check_outputs(outputs, stack.model_dump(include=set(INPUT_FIELDS)).values())
     observers = Observers(stack)
     with compile_notice():
-        world = config.load_world()
+        is_mapless = stack.mapping and config.search is not None
+        # With no map, the world serves here only to check the places and to draw the picture.
+        world = stack.load_true_world() if is_mapless else config.load_world()
         refuse_finer_cells(args, world.grid.resolution)
         gait_mode = gait_mode_of(stack.gait, stack.footwork)
         mission = make_mission(config, world.grid, stack.hexapod, gait_mode)
@@ -107,6 +117,12 @@ def run(args: argparse.Namespace) -> Result:
         else:
             simulation = Simulation(stack, true_world, grid=world.grid)
             with simulation, show_steps(stack.speed) as show:
+                if is_mapless:
+                    for _ in range(round(FIRST_LOOK_SECONDS * TICKS_PER_SECOND)):
+                        simulation.step()
+                    mission = make_mission(
+                        config, simulation.map, stack.hexapod, gait_mode, is_growing=True
+                    )
                 robot = LeggedRobot(simulation, virtual_fire)
                 mission_result = run_mission(mission, virtual_fire, robot, show, results=results)
                 mission_result.figures |= robot.figures()

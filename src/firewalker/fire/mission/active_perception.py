@@ -65,12 +65,12 @@ class ActivePerception:
         flames = image
         if self._search:
             camera.check(image)
-            pose = self._search.on_the_ground(pose)
+            pose = self._search.ground.on_the_ground(pose)
             flames = self._search.take_hot_spots(image, pose, time)
         sighting = detect(flames, camera, self._grid, pose)
         self._risk.on_sighting(sighting, pose.xy, time)
         if self._search:
-            self._search.on_sighting(sighting, pose.xy)
+            self._search.on_sighting(sighting, pose)
         if len(sighting.hot):
             celsius = int(flames.max()) * camera.kelvin_per_count - ZERO_CELSIUS
             self._risk.belief.note_peak(sighting.hot, celsius)
@@ -85,7 +85,7 @@ class ActivePerception:
         self.position = inputs.pose.xy
         self.goals.update(inputs.navigation)
         if self._search:
-            self._search.on_costmap(inputs.costmap, self.now)
+            self._search.ground.update(inputs.costmap, inputs.map, self.now)
         self.slack = self.escape_times().slack(self.position, self.now)
         if self.slack < MIN_SLACK:  # the camera may have cleared the way since
             self.slack = self.escape_times(max_age=3.0).slack(self.position, self.now)

@@ -149,6 +149,8 @@ class Mission:
             self._steps = self._recall(reason, is_final=True)
         elif change_of_wind:
             self._steps = self._recall(change_of_wind)
+        elif self.risk.is_fleeing:
+            self._steps = self._recall(self.risk.no_go_reason(), is_final=True)
         elif perception.slack < 0 and self._phase is not Phase.RETREATING:
             self._steps = self._retreat()
 
@@ -305,6 +307,7 @@ class Mission:
     def _squirt(self, aim: complex) -> Steps:
         until = self._perception.now + self.config.sprayer.squirt
         self._set_phase(Phase.SPRAYING, f"Spraying ({aim.real:.1f}, {aim.imag:.1f}).")
+        self.risk.meter.on_water()
         while self._perception.now < until - 1e-6 and self._litres > _EMPTY_LITRES:
             self._aim = aim
             yield

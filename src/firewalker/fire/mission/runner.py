@@ -16,7 +16,7 @@ from firewalker.fire.model.behaviour import Wind
 from firewalker.fire.model.forecast import Forecast
 from firewalker.fire.search.results_folder import ResultsFolder
 from firewalker.grid.costmap import Costmap
-from firewalker.grid.geometry import Grid
+from firewalker.grid.geometry import Grid, GridMap
 from firewalker.navigation.escape_times import Deadlines
 from firewalker.navigation.status import GaitStatus, Goal, NavStatus, Plan, StopCause
 from firewalker.navigation.task import TaskStatus
@@ -70,6 +70,8 @@ class MissionRunner:
         self.pose: Transform | None = None
         """Where the robot believes that it is."""
         self.costmap: Costmap | None = None
+        self.map: GridMap | None = None
+        """The latest, where one is being built."""
         self.plan = Plan()
         self.gait_status = GaitStatus()
         self.body_status: BodyStatus | None = None
@@ -216,6 +218,7 @@ class MissionRunner:
             fault=fault,
             camera_is_live=self.camera_is_live,
             camera_problem=self._camera_problem,
+            map=self.map,
         )
         outputs = self._outputs(mission.update(inputs), self.pose)
         self._save_if_due(mission)

@@ -92,21 +92,17 @@ class SearchSteps:
         is_showing = yield from self._look_at(track)
         if track.stage is not Stage.SIGHTED:
             return
-        if not is_showing:
-            track.tried.append(job.stand)
-            # Heat that was seen from two places is there, however it hides from this one.
-            if not (findings.is_hot(track) and track.is_confirmed):
-                track.stage = Stage.DISMISSED
-        elif not findings.is_hot(track):
-            track.tried.append(job.stand)
-        elif job.kind is JobKind.WET and self._is_within_reach(track):
+        if findings.is_refuted(track, is_showing):
+            track.stage = Stage.DISMISSED
+        elif is_showing and job.kind is JobKind.WET and self._can_wet(track):
             yield from self._wet(track)
         else:
             track.tried.append(job.stand)
 
-    def _is_within_reach(self, track: Track) -> bool:
+    def _can_wet(self, track: Track) -> bool:
         perception = self._perception
-        return abs(track.point - perception.position) <= perception.reach
+        is_within_reach = abs(track.point - perception.position) <= perception.reach
+        return is_within_reach and self._search.findings.is_hot(track)
 
     def _wet(self, track: Track) -> Steps:
         """Until it looks cold, and a little more. One that has rekindled gets its whole share."""

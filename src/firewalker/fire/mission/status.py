@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from firewalker.grid.costmap import Costmap
+from firewalker.grid.geometry import GridMap
 from firewalker.navigation.escape_times import Deadlines
 from firewalker.navigation.route import Route
 from firewalker.navigation.status import Goal, NavStatus
@@ -84,6 +85,8 @@ class MissionInputs(NamedTuple):
     """Images are known to be coming, however far a simulation has run ahead of them."""
     camera_problem: str = ""
     """Why the latest image could not be used, if it could not."""
+    map: GridMap | None = None
+    """The latest, where one is being built."""
 
 
 class Command(NamedTuple):

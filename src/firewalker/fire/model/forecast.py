@@ -38,6 +38,8 @@ class Safety(Options):
     """Seconds for which the base must stay safe after the robot is back."""
     pace: float = Field(0.7, gt=0, le=1)
     """The share of its top speed that the robot is counted on for."""
+    measure: bool = True
+    """Measure the fire's spread with the camera, and change `speedup` to suit."""
 
 
 def standoff(flame_height: NDArray | float) -> NDArray:

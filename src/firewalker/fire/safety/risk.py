@@ -3,16 +3,18 @@
 import math
 from typing import Literal
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from firewalker.fire.config import MissionConfig
 from firewalker.fire.model.behaviour import BURNT, Wind, turn_between
 from firewalker.fire.model.belief import Belief
-from firewalker.fire.model.forecast import Forecast, nearest_approach
+from firewalker.fire.model.forecast import Forecast, nearest_approach, standoff
 from firewalker.fire.model.grid import CELL, FireGrid, Indices
 from firewalker.fire.model.spread import Spread
 from firewalker.fire.model.thermal import Sighting
+from firewalker.fire.safety.spread_meter import SpreadMeter
 from firewalker.hexapod.gaits import FootworkName, GaitMode, GaitName
 from firewalker.hexapod.model import Hexapod
 from firewalker.navigation.escape_times import Deadlines
@@ -26,6 +28,15 @@ WIND_SPEED_TOLERANCE = 0.1
 """The same, in metres a second."""
 URGENT_DISTANCE = 3.0
 """Metres within which unforeseen fire is acted on at once."""
+FASTER_ALLOWANCE = 1.5
+"""Times its measured rate that a fire which outruns the worst one is planned for."""
+MAX_SPEEDUP = 12.0
+FLIGHT_SHARE = 0.25
+"""Of the robot's speed: the rate at which a fire that it flees is taken to grow."""
+SLOWER_ALLOWANCE = 1.3
+"""Times the most that its rate can be, for one that is plainly slower."""
+SPEEDUP_TOLERANCE = 0.1
+"""The share by which that must change, for the forecast to be made anew."""
 HOT_SPOT_CLEARANCE = 0.5
 """Metres between the robot's centre and a hot spot, so that no foot is set in one."""
 HORIZON_MARGIN = 240.0
@@ -59,9 +70,15 @@ class RiskAssessor:
             gait_mode = gait_mode._replace(footwork="careful")
         self.speed = config.safety.pace * hexapod.top_speed(gait_mode)
         """The metres a second that the robot is counted on for."""
+        self.speedup = config.safety.speedup
+        """Times the forecast rate at which the worst fire runs, by what has been measured."""
+        self.is_fleeing = False
+        """Whether the fire has outrun the forecast so far that the robot only goes home."""
+        self._veer = config.safety.veer
         self.belief = Belief(grid, self._worst_spread(), 0.0)
         for spot in config.fires:
             self.belief.report(spot.cells(grid))
+        self.meter = SpreadMeter(self.belief, config.fires, self._forecast_spread())
         self._horizon = 2 * sum(grid.shape) * CELL / self.speed + HORIZON_MARGIN
         self._deadlines: Deadlines | None = None
         self._update_due_at = math.inf
@@ -70,7 +87,9 @@ class RiskAssessor:
         self._outside_rate = 0.0
         self._hot_spots = np.empty(0, complex)
         if config.forecast:
-            self.on_forecast(config.forecast.read(grid, config.safety.speedup), 0.0)
+            self.on_forecast(
+                config.forecast.read(grid, config.safety.speedup, config.load_georeference()), 0.0
+            )
 
     def on_sighting(self, sighting: Sighting, position: complex, now: float) -> None:
         """Take what an image showed, with where the robot stood."""
@@ -78,6 +97,33 @@ class RiskAssessor:
         unforeseen = self.belief.on_sighting(sighting)
         if len(unforeseen):
             self._schedule_update(unforeseen, position, now)
+        if self.config.safety.measure:
+            self.meter.on_sighting(sighting, position, now)
+            self._follow_measured_spread()
+
+    @property
+    def is_outrun(self) -> bool:
+        """Whether the fire has been seen to run faster than the mission was told to allow for."""
+        return self.meter.at_least > self.config.safety.speedup
+
+    def _follow_measured_spread(self) -> None:
+        """Flames grow with the rate, so this sets the distance that the robot keeps, too."""
+        safety = self.config.safety
+        meter = self.meter
+        speedup = max(min(safety.speedup, SLOWER_ALLOWANCE * meter.at_most), 1.0)
+        if meter.at_least > speedup:
+            speedup = min(FASTER_ALLOWANCE * meter.at_least, MAX_SPEEDUP)
+        if abs(speedup / self.speedup - 1) < SPEEDUP_TOLERANCE:
+            return
+        self.speedup = speedup
+        if self.is_outrun:  # a forecast that is so wrong may have the wind wrong too
+            self._veer = 180.0
+        self._renew_spread()
+        self.is_fleeing |= self.is_outrun and bool(self._too_fast_or_too_high())
+
+    def _forecast_spread(self) -> Spread:
+        config = self.config
+        return Spread(self.grid, config.fuel, config.moisture, self.wind, 1.0, config.safety.veer)
 
     def on_wind(self, wind: Wind, now: float) -> None:
         """Take a reading of the wind, and forecast anew if it has changed."""
@@ -86,6 +132,10 @@ class RiskAssessor:
             return
         self.belief.advance(now)
         self.wind = wind
+        self._renew_spread()
+        self.meter.on_wind(self._forecast_spread())
+
+    def _renew_spread(self) -> None:
         self._deadlines = None
         self.belief.spread = self._worst_spread()
         if self._outside:
@@ -95,7 +145,7 @@ class RiskAssessor:
 
     def on_forecast(self, forecast: Forecast, issued: float) -> None:
         """Take another model's forecast of a fire to keep away from, in place of its last."""
-        speedup = self.config.safety.speedup
+        speedup = max(self.config.safety.speedup, self.speedup)
         rim = forecast.rim
         rows, cols = self.grid.shape
         spread = self._worst_spread(rim) if rim else self.belief.spread
@@ -122,11 +172,14 @@ class RiskAssessor:
         safety = self.config.safety
         home = self.config.home
         ends = min(now + self._horizon, self.time_limit + safety.margin + safety.pickup)
-        times = np.minimum(self._too_close_at(now, ends), np.float32(ends))
+        too_close_at = self._flight_times(now) if self.is_fleeing else self._too_close_at(now, ends)
+        times = np.minimum(too_close_at, np.float32(ends))
         for point in self._hot_spots:
             times.flat[self.grid.disc(point, HOT_SPOT_CLEARANCE)] = 0.0
         times -= safety.margin
-        home_by = float(times.flat[self.grid.flat_cells(home)]) - safety.pickup
+        home_by = float(times.flat[self.grid.flat_cells(home)]) - safety.pickup * (
+            not self.is_fleeing
+        )
         self._deadlines = Deadlines(self.grid, times, home, home_by, self.speed, now, self.epoch)
         self._update_due_at = math.inf
         return self._deadlines
@@ -138,7 +191,14 @@ class RiskAssessor:
         return nearest_approach(flames) <= self.config.sprayer.reach and not overrun.any()
 
     def no_go_reason(self) -> str:
-        """Why the robot must not take on this fire; empty if it may."""
+        """Why the robot must not take on this fire, with what was measured; empty if it may."""
+        reason = self._too_fast_or_too_high()
+        if self.is_fleeing:
+            measured = f"The fire has outrun the forecast {self.meter.at_least:.1f} times over."
+            return f"{measured} {reason}".strip()
+        return reason
+
+    def _too_fast_or_too_high(self) -> str:
         reach = self.config.sprayer.reach
         rate, flames = self._at_worst()
         if rate >= self.speed:
@@ -183,8 +243,20 @@ class RiskAssessor:
         self.belief.advance(now)
         return np.minimum(self.belief.forecast(until).too_close_at(), self._outside_too_close_at)
 
+    def _flight_times(self, now: float) -> NDArray[np.float32]:
+        """By the flames that have been seen, which the way home is to go round.
+
+        The worst case has by now overrun every way alike, and would send the robot down the
+        shortest, through the fire.
+        """
+        belief = self.belief
+        distances = CELL * cv2.distanceTransform((~belief.hot).view(np.uint8), cv2.DIST_L2, 5)
+        spare = distances - standoff(belief.spread.flame_height)
+        return (now + self.config.safety.margin + spare / (FLIGHT_SHARE * self.speed)).astype(
+            np.float32
+        )
+
     def _worst_spread(self, rim: int = 0) -> Spread:
         config = self.config
-        safety = config.safety
         grid = self.grid.padded(rim)
-        return Spread(grid, config.fuel, config.moisture, self.wind, safety.speedup, safety.veer)
+        return Spread(grid, config.fuel, config.moisture, self.wind, self.speedup, self._veer)

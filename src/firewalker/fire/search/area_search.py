@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from firewalker.fire.config import Search
 from firewalker.fire.model.behaviour import BURNT
 from firewalker.fire.model.forecast import nearest_approach
-from firewalker.fire.model.thermal import Sighting
+from firewalker.fire.model.thermal import Sighting, detect
 from firewalker.fire.safety.risk import RiskAssessor
 from firewalker.fire.search.coverage import Coverage
 from firewalker.fire.search.findings import (
@@ -21,6 +21,7 @@ from firewalker.fire.search.findings import (
     Stage,
     Track,
 )
+from firewalker.fire.search.ground_tracker import GroundTracker
 from firewalker.fire.search.tour import TourPlanner
 from firewalker.fire.search.warm_spots import (
     DriftEstimator,
@@ -29,12 +30,12 @@ from firewalker.fire.search.warm_spots import (
     ground_level,
 )
 from firewalker.grid.costmap import Costmap
-from firewalker.grid.geometry import UNKNOWN
-from firewalker.grid.levels import MARGIN, OBSTACLE
+from firewalker.grid.levels import MARGIN
 from firewalker.grid.resampling import resample
 from firewalker.navigation.escape_times import EscapeTimes
 from firewalker.sensors.thermal import Image
 from firewalker.transform import Transform
+from firewalker.world.fire_cells import GROUND_KELVIN
 
 MAX_SPOT_WIDTH = 0.35
 """Metres. In fuel that can burn, wider heat is taken for flames."""
@@ -46,10 +47,10 @@ MIN_STAND_DISTANCE = 1.0
 """Metres from a hot spot."""
 MAX_TRIES = 3
 """Places from which a warm spot is sought, before it is given up."""
+VIEW_SPACING = 0.5
+"""Metres between the views that are kept while the map is being built."""
 STAY_SECONDS = 20.0
 """For which a place must be safe, to be worth the walk."""
-MAP_PERIOD = 2.0
-"""Seconds between updates of what hides the ground."""
 
 
 class JobKind(StrEnum):
@@ -76,18 +77,11 @@ class AreaSearch:
     """Takes the images and the costmaps, and chooses the jobs. It outlives a stop."""
 
     def __init__(
-        self,
-        risk: RiskAssessor,
-        options: Search,
-        area: Any,
-        stance_height: float,
-        has_heights: bool,
+        self, risk: RiskAssessor, options: Search, area: Any, ground: GroundTracker
     ) -> None:
-        """`area` is a shapely geometry on the map, and `base_link` is `stance_height` m high.
-
-        Unless the map `has_heights`, the ground is taken to be level with the robot's feet.
-        """
-        eye_height = stance_height + risk.config.camera.position[2]
+        """`area` is a shapely geometry on the map."""
+        eye_height = ground.stance_height + risk.config.camera.position[2]
+        self.ground = ground
         self.options = options
         self.area = area
         self.coverage = Coverage(risk.grid, area, options.range)
@@ -97,20 +91,10 @@ class AreaSearch:
         """Whether no job is left that more time would let the robot do."""
         self._risk = risk
         self._grid = risk.grid
-        self._level_height = None if has_heights else stance_height
         self._drift = DriftEstimator(risk.config.camera)
+        self._views: dict[tuple[int, int, int], Transform] = {}
+        self._seen_before = self.coverage.sides
         self._with_margin = area.buffer(AREA_MARGIN)
-        self._mapped_solid = risk.grid.solid.copy()
-        self._first_obstacles: NDArray[np.bool_] | None = None
-        self._is_known = np.ones(risk.grid.shape, bool)
-        self._costmap: Costmap | None = None
-        self._costmap_at = -math.inf
-
-    def on_the_ground(self, pose: Transform) -> Transform:
-        """A believed pose, at the height by which its images are placed."""
-        if self._level_height is None:
-            return pose
-        return Transform((*pose.position[:2], self._level_height), pose.rotation)
 
     def take_hot_spots(self, image: Image, pose: Transform, now: float) -> Image:
         """Note the hot spots in an image, and give it without them: what is left is flames."""
@@ -136,26 +120,31 @@ class AreaSearch:
             flames[spot.pixels] = 0 if spot.is_cut_off else ground_level(image)
         return flames
 
-    def on_sighting(self, sighting: Sighting, eye: complex) -> None:
+    def on_sighting(self, sighting: Sighting, pose: Transform) -> None:
         """Take the cells that an image showed."""
-        cells = np.concatenate([sighting.cold, sighting.hot, sighting.uncertain])
-        self.coverage.add(cells[self._is_known.flat[cells]], eye)
+        self._cover(sighting, pose)
+        if self.ground.is_growing:
+            if not self._views:
+                self._seen_before = self.coverage.sides.copy()
+            key = (
+                round(pose.xy.real / VIEW_SPACING),
+                round(pose.xy.imag / VIEW_SPACING),
+                round(2 * pose.yaw),
+            )
+            self._views[key] = pose
 
-    def on_costmap(self, costmap: Costmap, now: float) -> None:
-        """Obstacles that have come since the first costmap hide the ground too.
+    def _cover(self, sighting: Sighting, pose: Transform) -> None:
+        self.coverage.add(
+            np.concatenate([sighting.cold, sighting.hot, sighting.uncertain]), pose.xy
+        )
 
-        Those of the first that are not on the map are steep or rough ground, which hides nothing.
-        """
-        if costmap is self._costmap or now < self._costmap_at + MAP_PERIOD:
-            return
-        self._costmap = costmap
-        self._costmap_at = now
-        levels = self._on_grid(costmap.levels - np.int8(UNKNOWN), costmap).astype(int) + UNKNOWN
-        obstacles = levels == OBSTACLE
-        if self._first_obstacles is None:
-            self._first_obstacles = obstacles
-        self._is_known = levels != UNKNOWN
-        self._grid.solid[:] = self._mapped_solid | (obstacles & ~self._first_obstacles)
+    def _review_coverage(self) -> None:
+        """Go through the views again, since obstacles that were mapped later had hidden ground."""
+        camera = self._risk.config.camera
+        cold = np.full((camera.height, camera.width), camera.counts(GROUND_KELVIN), np.uint16)
+        self.coverage.sides[:] = self._seen_before
+        for pose in self._views.values():
+            self._cover(detect(cold, camera, self._grid, self.ground.on_the_ground(pose)), pose)
 
     def choose(self, escape_times: EscapeTimes, position: complex, now: float) -> Job | None:
         """The next job, or None if nothing more can be done safely and in time.
@@ -169,7 +158,11 @@ class AreaSearch:
         is_safe = escape_times.leave_by(points) >= now + walk_times + STAY_SECONDS
         walk_times[~is_safe] = np.inf
         room = self._on_grid(MARGIN - costmap.levels, costmap)
-        stop = self.planner.next_stop(position, np.where(is_safe, room, 0).astype(np.uint8))
+        clearance = np.where(is_safe, room, 0).astype(np.uint8)
+        stop = self.planner.next_stop(position, clearance)
+        if stop is None and self._views:
+            self._review_coverage()
+            stop = self.planner.next_stop(position, clearance)
 
         is_short_of_time = now + self._longest_errand(walk_times) > self._risk.time_limit
         jobs = []

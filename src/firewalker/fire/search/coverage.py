@@ -58,6 +58,17 @@ class Coverage:
         self.in_area = shapely.contains_xy(area, points.real, points.imag).reshape(grid.shape)
         self.sides = np.zeros(grid.shape, np.uint16)
         """For each cell, the sides from which it has been seen."""
+        self._promised = np.zeros(grid.shape, np.uint16)
+        self._given_up = np.zeros(grid.shape, np.uint16)
+
+    def promise(self, cells: Indices, sides: NDArray[np.uint16]) -> None:
+        """Take the sides that a stop should show. After two such stops, they are sought no more."""
+        self._given_up.flat[cells] |= self._promised.flat[cells] & sides
+        self._promised.flat[cells] |= sides
+
+    def settled(self, cells: Indices) -> NDArray[np.uint16]:
+        """The sides of these cells that have been seen, or are sought no more."""
+        return self.sides.ravel()[cells] | self._given_up.ravel()[cells]
 
     def add(self, cells: Indices, eye: complex) -> None:
         """Take the cells that an image from `eye` showed."""

@@ -14,6 +14,8 @@ SAME_SPOT_DISTANCE = 0.3
 """Metres within which two sightings are of one spot, however exact they are."""
 GATE = 3.0
 """Standard deviations within which they are."""
+DOUBLE_DISTANCE = 1.5
+"""Metres by which a far sighting may miss its spot."""
 SECOND_PLACE_DISTANCE = 0.5
 """Metres that the camera must have moved, for a sighting to confirm the first."""
 CLOSE_RANGE = 2.2
@@ -82,6 +84,8 @@ class Track:
     stand: complex | None = None
     """Where it was wetted from."""
     seen_at: float = -math.inf
+    close_celsius: float = -math.inf
+    """The most that it has shown from within `CLOSE_RANGE`."""
     tried: list[complex] = field(default_factory=list)
     """The places from which the robot has failed to see it or to get at it."""
 
@@ -106,6 +110,8 @@ class Track:
         """Take a sighting."""
         self.seen_at = now
         self.peak_celsius = max(self.peak_celsius, spot.celsius)
+        if spot.distance < CLOSE_RANGE:
+            self.close_celsius = max(self.close_celsius, spot.celsius)
         # Images from one place share their errors, so only the first of them counts.
         if min(abs(spot.eye - eye) for eye in self.eyes) < SECOND_PLACE_DISTANCE:
             return
@@ -140,6 +146,20 @@ class Findings:
     def is_hot(self, track: Track) -> bool:
         """Whether it has ever looked hotter than the sun makes a rock."""
         return track.peak_celsius >= self._hot_celsius
+
+    def is_refuted(self, track: Track, is_showing: bool) -> bool:
+        """Whether a look from close by, on the side that it showed, has found no hot spot.
+
+        From afar, a rock in line with a hot spot takes its heat, and a hot spot that shows over a
+        rise is placed beyond it. Other heat that was seen from two places is real.
+        """
+        if track.litres or track.close_celsius >= self._hot_celsius:
+            return False
+        if is_showing:
+            return math.isfinite(track.close_celsius)
+        others = [other for other in self._reported() if other is not track]
+        may_be_a_double = any(abs(other.point - track.point) < DOUBLE_DISTANCE for other in others)
+        return may_be_a_double or not (self.is_hot(track) and track.is_confirmed)
 
     def rekindle(self, track: Track) -> None:
         """Take it that a spot which seemed to be cold is hot."""

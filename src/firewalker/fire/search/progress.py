@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import math
 import zlib
 from dataclasses import asdict
 from typing import Any
@@ -51,6 +52,7 @@ def _dump_track(track: Track) -> dict[str, Any]:
     return {key: values[key] for key in (*_KEPT_AS_THEY_ARE, "stage")} | {
         "point": _pair(track.point),
         "covariance": track.covariance.tolist(),
+        "close_celsius": max(track.close_celsius, 0.0),
         "eyes": [_pair(eye) for eye in track.eyes],
         "stand": None if track.stand is None else _pair(track.stand),
     }
@@ -63,6 +65,7 @@ def _restore_track(saved: dict[str, Any]) -> Track:
         eyes=[complex(*eye) for eye in saved["eyes"]],
         stage=Stage(saved["stage"]),
         stand=saved["stand"] and complex(*saved["stand"]),
+        close_celsius=saved["close_celsius"] or -math.inf,
         wetted_at=0.0,
         **{key: saved[key] for key in _KEPT_AS_THEY_ARE},
     )

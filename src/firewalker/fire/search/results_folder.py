@@ -23,14 +23,12 @@ class ResultsFolder:
     """Its files are replaced together, so a mission that is killed leaves a whole set."""
 
     def __init__(self, path: str | Path, config: MissionConfig) -> None:
-        """Raises `BadInput` if a file there would be lost."""
         self.path = Path(path).expanduser().absolute()
         self.georeference = georeference = config.load_georeference()
         self._outputs = {
             name: Output(self.path / name, _OURS, makes_folder=True) for name in _NAMES
         }
         self._setting = [Path(config.map).name, str(config.forest), str(georeference)]
-        check_outputs(self.outputs)
 
     @property
     def outputs(self) -> list[Output]:
@@ -62,8 +60,9 @@ class ResultsFolder:
     def resume(self, search: AreaSearch | None, even_if_complete: bool = False) -> bool:
         """Let `search` go on from an unfinished one here, and say whether there was one.
 
-        Raises `BadInput` if that was another search, as its results would be lost.
+        Raises `BadInput` if that was another search, or if any other file would be lost.
         """
+        check_outputs(self.outputs)
         saved = self._read()
         if saved is None or (saved["is_complete"] and not even_if_complete):
             return False

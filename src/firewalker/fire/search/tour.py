@@ -8,6 +8,7 @@ out and the best is put in, which moves, drops or adds one; 2-opt then shortens 
 import math
 from itertools import pairwise, product
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -30,6 +31,8 @@ MAX_BLOCK_CELLS = 400
 """The side of the largest block that is toured at once; a larger area is taken block by block."""
 NEW_GROUND_SHARE = 0.15
 """The growth of the reachable ground at which the tour is planned anew, as a map is being built."""
+MAX_OUTSIDE = 2.5
+"""Metres outside the area at which the robot may stop, to look into it."""
 MAX_MOVE = 3.0
 """Metres within which a better place for a stop is sought."""
 WALK_VIEW_SPACING = 1.0
@@ -83,17 +86,19 @@ class Tour:
             self.stops = [self.stops[index - 1] for index in order[1:-1]]
 
     def bearings(self, stop: int) -> NDArray[np.float64]:
-        """The directions in radians that are worth facing at a stop, given the other stops."""
+        """The directions in radians to face now at a stop, given what the other stops will show."""
         view = slice(self._starts[stop], self._starts[stop + 1])
         samples = self._samples[view]
         seen = self._seen_with([other for other in self.stops if other != stop])[samples]
         worth = ALL_SIDES_WORTH / SIDES * SIDE_COUNTS[self._sides[view] & ~seen]
         worth += FIRST_VIEW_WORTH * (seen == 0)
         offsets = self._points[samples] - self.places[stop]
-        totals, edges = np.histogram(
-            np.angle(offsets), _TURN_SECTORS, (-math.pi, math.pi), weights=worth * _SAMPLE_M2
-        )
-        return (edges[:-1] + math.pi / _TURN_SECTORS)[totals > STOP_SECONDS / _TURN_SECTORS]
+        sectors = (np.angle(offsets) / math.tau % 1 * _TURN_SECTORS).astype(int) % _TURN_SECTORS
+        totals = np.bincount(sectors, worth * _SAMPLE_M2, _TURN_SECTORS)
+        is_faced = totals > STOP_SECONDS / _TURN_SECTORS
+        is_shown = is_faced[sectors]
+        self._coverage.promise(self._cells[samples[is_shown]], self._sides[view][is_shown])
+        return (np.flatnonzero(is_faced) + 0.5) * math.tau / _TURN_SECTORS
 
     def _seen_while_walking(self, start: complex, end: complex) -> NDArray[np.uint16]:
         """The sides of each sample that the walks between the stops will show, facing ahead."""
@@ -112,7 +117,7 @@ class Tour:
 
     def _seen_with(self, stops: list[int]) -> NDArray[np.uint16]:
         """The sides of each sample that will have been seen after these stops."""
-        seen = self._coverage.sides.ravel()[self._cells] | self._on_the_way
+        seen = self._coverage.settled(self._cells) | self._on_the_way
         _add_views(self._starts, self._samples, self._sides, np.array(stops, np.intp), seen)
         return seen
 
@@ -146,6 +151,8 @@ class TourPlanner:
         self._home = home
         self._speed = speed
         self._blocks = _blocks(coverage)
+        outside = cv2.distanceTransform((~coverage.in_area).view(np.uint8), cv2.DIST_L2, 5)
+        self._is_near_area = outside <= MAX_OUTSIDE / CELL
         self._tour: Tour | None = None
         self._reachable_then = 0
         self._visited: list[complex] = []
@@ -160,6 +167,7 @@ class TourPlanner:
 
         `clearance` is 0 for the grid's cells that cannot be reached, and highest in the open.
         """
+        clearance = clearance * self._is_near_area
         reachable = int(np.count_nonzero(clearance))
         if self._tour and reachable < (1 + NEW_GROUND_SHARE) * self._reachable_then:
             self._improve(self._tour, position, clearance)
@@ -186,7 +194,7 @@ class TourPlanner:
 
     def _plan_block(self, cells: Indices, position: complex, clearance: NDArray) -> Tour | None:
         coverage = self._coverage
-        cells = cells[SIDE_COUNTS[coverage.sides.flat[cells]] < SIDES]
+        cells = cells[SIDE_COUNTS[coverage.settled(cells)] < SIDES]
         if not len(cells):
             return None
         places = _places(coverage.grid, cells, clearance, coverage.sight_range)

@@ -87,6 +87,7 @@ class FireMissionNode(FireNode[FireMissionSettings]):
                 self.catch_up(executor)
                 self.safely(self.pose_source.update)
                 runner.pose = self.pose_source.pose
+                runner.map = self.map
                 runner.now = self.robot_time
                 for image in images:
                     self.safely(self._on_image, image)
@@ -121,7 +122,14 @@ class FireMissionNode(FireNode[FireMissionSettings]):
         assert self.map
         settings = self.settings
         gait_mode = gait_mode_of(settings.gait, settings.footwork)
-        return make_mission(self.config, self.map, settings.hexapod, gait_mode, self._runner.now)
+        return make_mission(
+            self.config,
+            self.map,
+            settings.hexapod,
+            gait_mode,
+            self._runner.now,
+            is_growing=not (self.config.map or self.config.forest or settings.yaml_filename),
+        )
 
     def _update(self, mission: Mission) -> None:
         reason_before = mission.status.reason

@@ -26,6 +26,7 @@ class FireNode(Node[F]):
     fixed: ClassVar[set[str]] = {
         *FireSettings.model_fields,
         "draw_images",
+        "world",
         "sensors",
         "gait",
         "footwork",

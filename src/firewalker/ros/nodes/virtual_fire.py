@@ -13,6 +13,7 @@ from firewalker.fire.mission.mission import tank_litres
 from firewalker.fire.mission.status import MissionStatus, Phase
 from firewalker.fire.model.grid import FireGrid
 from firewalker.fire.simulator import FireSimulator
+from firewalker.grid.files import load_map
 from firewalker.ros import topics
 from firewalker.ros.messages.encoding import header, image_message, write_vector
 from firewalker.ros.node import ready, waiting
@@ -40,6 +41,7 @@ class VirtualFireNode(FireNode[VirtualFireSettings]):
         self._tank = tank_litres(self.settings.hexapod)
         self._virtual_fire: FireSimulator | None = None
         self._earlier_findings = self.results.findings(unfinished_only=True) if self.results else []
+        self._world = load_map(self.settings.world) if self.settings.world else None
         self._epoch: float | None = None
         self._image_at = -math.inf
         self._is_pumping = False
@@ -65,9 +67,10 @@ class VirtualFireNode(FireNode[VirtualFireSettings]):
         return ready(reason)
 
     def on_map(self) -> None:
-        """Lay the fires on the new map, unless they are burning already."""
-        if self.map and self._epoch is None:
-            grid = FireGrid.from_map(self.map)
+        """Lay the fires on the true world, or else on the new map, unless they are burning."""
+        ground = self._world or self.map
+        if ground and self._epoch is None and not (self._world and self._virtual_fire):
+            grid = FireGrid.from_map(ground)
             self._virtual_fire = FireSimulator(self.config, grid, self._tank)
             self._virtual_fire.pour_earlier_water(self._earlier_findings)
 
