@@ -2,10 +2,11 @@
 
 import cmath
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from _independent_fire import IndependentFire
 
 from firewalker.fire.config import MissionConfig
 from firewalker.fire.model.behaviour import Wind
@@ -44,10 +45,15 @@ class Scenario:
     plot: FireGrid
     front: np.ndarray
     """The cells of a line of fire that the wind drives across the plot."""
+    wind_gain: float = 0.0
+    """If it is not 0, the fire is the independent one, in so many times the forecast wind."""
 
     def virtual_fire(self):
         """A new one, at its start."""
-        return FireSimulator(self.config, self.plot, HEXAPOD.robot.tank.litres, self.front)
+        setting = self.config, self.plot, HEXAPOD.robot.tank.litres, self.front
+        return (
+            IndependentFire(*setting, self.wind_gain) if self.wind_gain else FireSimulator(*setting)
+        )
 
     @cached_property
     def front_forecast(self):
@@ -114,6 +120,25 @@ def scenario(seed, water=None):
     return Scenario(kind, config, world, costmap, plot, front)
 
 
+def harsh_scenario(seed):
+    """The same plot with the independent fire: 1 to 4 times as fast as its wind would make it, in
+    a wind 1 to 2 times as strong and turned by up to 90°. A quarter of each lie at the limit."""
+    case = scenario(seed)
+    rng = np.random.default_rng([seed, 3])
+    rate, wind, veer = rng.uniform(0, 4 / 3, 3).clip(0, 1)
+    errors = {"rate": 4**rate, "veer": 90 * veer * rng.choice((-1, 1)), "shifts": ()}
+    truth = case.config.virtual_fire.replace(**errors)
+    return replace(
+        case, config=case.config.model_copy(update={"virtual_fire": truth}), wind_gain=1 + wind
+    )
+
+
+def unmeasured(case):
+    """The scenario for a mission that trusts its forecast's limits, whatever it sees."""
+    safety = case.config.safety.replace(measure=False)
+    return replace(case, config=case.config.model_copy(update={"safety": safety}))
+
+
 def ours(case, _):
     """The mission as it ships."""
     risk = RiskAssessor(case.config, case.plot, HEXAPOD)
@@ -126,7 +151,7 @@ class Oracle(RiskAssessor):
     """Knows every burning cell and the true weather at every moment, and keeps no margin."""
 
     def __init__(self, case, virtual_fire):
-        safety = case.config.safety.replace(speedup=1, veer=0, margin=0)
+        safety = case.config.safety.replace(speedup=1, veer=0, margin=0, measure=False)
         changes = {"safety": safety, "search_radius": 0.0, "fires": virtual_fire.spots}
         self._virtual_fire = virtual_fire
         super().__init__(case.config.model_copy(update=changes), case.plot, HEXAPOD)
@@ -155,7 +180,7 @@ class KeepOut(RiskAssessor):
     """
 
     def __init__(self, case, _):
-        super().__init__(case.config, case.plot, HEXAPOD)
+        super().__init__(unmeasured(case).config, case.plot, HEXAPOD)
         self.belief.report(case.front)
 
     def on_sighting(self, sighting, position, now):
