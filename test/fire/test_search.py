@@ -133,9 +133,11 @@ def test_a_stopped_search_goes_on_and_its_files_agree_on_the_earth(tmp_path):
         assert [value for (value,) in raster.sample([(-6, 6), (-0.3, 6)])] == [2, 255]
 
 
-def test_a_search_that_runs_out_of_time_comes_home_and_says_so():
-    figures = search(told(time_limit=110))[0].figures
-    assert figures["returned"] and figures["seconds"] <= 110
+@pytest.mark.parametrize("seconds", [110, 240])
+def test_a_search_that_runs_out_of_time_comes_home_and_says_so(seconds):
+    area = {"area": [(1, 1), (23, 1), (23, 23), (1, 23)]}
+    figures = search(told(time_limit=seconds, search=area), floor(24))[0].figures
+    assert figures["returned"] and figures["seconds"] <= seconds
     assert figures["search_unfinished"] and "time was up" in figures["reason"]
 
 

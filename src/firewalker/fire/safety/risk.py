@@ -184,6 +184,10 @@ class RiskAssessor:
         self._update_due_at = math.inf
         return self._deadlines
 
+    def is_short_of_time(self, now: float) -> bool:
+        """Whether the time limit may keep the robot from some part of the plot."""
+        return now + self._horizon > self.time_limit
+
     def may_fight(self, cells: Indices, now: float) -> bool:
         """Whether the jet outreaches these cells' flames, and no other model's fire is on them."""
         flames = self.belief.spread.flame_height.flat[cells].min()

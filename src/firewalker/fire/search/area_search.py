@@ -152,40 +152,63 @@ class AreaSearch:
         A warm spot waits until no planned stop is nearer to it than the robot is.
         """
         costmap = escape_times.costmap
-        walk_times = self._on_grid(1 + escape_times.walk_times(position, now), costmap)
-        walk_times = np.where(walk_times > 0, walk_times, np.inf)
-        points = self._grid.points(np.arange(walk_times.size)).reshape(walk_times.shape)
-        is_safe = escape_times.leave_by(points) >= now + walk_times + STAY_SECONDS
-        walk_times[~is_safe] = np.inf
-        room = self._on_grid(MARGIN - costmap.levels, costmap)
-        clearance = np.where(is_safe, room, 0).astype(np.uint8)
-        stop = self.planner.next_stop(position, clearance)
+        walk_times = self._safe_walk_times(escape_times, position, now)
+        stop = self._next_stop(position, walk_times, costmap)
         if stop is None and self._views:
             self._review_coverage()
-            stop = self.planner.next_stop(position, clearance)
+            stop = self._next_stop(position, walk_times, costmap)
 
-        is_short_of_time = now + self._longest_errand(walk_times) > self._risk.time_limit
         jobs = []
+        waiting = []
         for track in self.findings.pending():
             job = self._job_at(track, walk_times)
-            if job is None and not is_short_of_time:
-                track.stage = Stage.GIVEN_UP if track.litres else Stage.OUT_OF_REACH
-            if job and (stop is None or self._is_due(track, position, now)):
+            if job is None:
+                waiting.append(track)
+            elif stop is None or self._is_due(track, position, now):
                 walk = float(walk_times.flat[self._grid.flat_cells(job.stand)])
                 jobs.append((max(walk, self.check_time(track) - now), job))
-        self.is_complete = not (jobs or stop is not None or is_short_of_time)
+        self.is_complete = False
         if jobs:
             return min(jobs, key=lambda each: each[0])[1]
-        return None if stop is None else Job(JobKind.LOOK_ROUND, stop)
+        if stop is not None:
+            return Job(JobKind.LOOK_ROUND, stop)
+        if self._risk.is_short_of_time(now):
+            region = costmap.regions.flat[costmap.flat_cells(self._risk.config.home)]
+            is_connected = self._on_grid((costmap.regions == region).view(np.uint8), costmap)
+            walk_times = np.where(is_connected, 0.0, np.inf)
+        self._conclude(waiting, position, walk_times, costmap)
+        return None
+
+    def _conclude(
+        self, waiting: list[Track], position: complex, walk_times: NDArray, costmap: Costmap
+    ) -> None:
+        """Nothing can be done now. `walk_times` are finite wherever more time would lead."""
+        for track in waiting:
+            if self._job_at(track, walk_times) is None:
+                track.stage = Stage.GIVEN_UP if track.litres else Stage.OUT_OF_REACH
+        has_stops = self._next_stop(position, walk_times, costmap) is not None
+        self.is_complete = not (has_stops or self.findings.pending())
+
+    def _safe_walk_times(self, escape_times: EscapeTimes, position: complex, now: float) -> NDArray:
+        """Seconds to each cell at which the robot could stay a while, and inf for the others."""
+        costmap = escape_times.costmap
+        seconds = self._on_grid(1 + escape_times.walk_times(position, now), costmap)
+        cells = np.flatnonzero(np.isfinite(seconds) & (seconds > 0))
+        spare = escape_times.leave_by(self._grid.points(cells)) - now - seconds.flat[cells]
+        cells = cells[spare >= STAY_SECONDS]
+        walk_times = np.full(seconds.shape, np.inf, np.float32)
+        walk_times.flat[cells] = seconds.flat[cells]
+        return walk_times
+
+    def _next_stop(
+        self, position: complex, walk_times: NDArray, costmap: Costmap
+    ) -> complex | None:
+        room = self._on_grid(MARGIN - costmap.levels, costmap)
+        return self.planner.next_stop(position, room * np.isfinite(walk_times))
 
     def check_time(self, track: Track) -> float:
         """From when a look at a wetted spot shows whether it has rekindled."""
         return track.wetted_at + self.options.check_after if track.stage is Stage.WETTED else 0.0
-
-    def _longest_errand(self, walk_times: NDArray) -> float:
-        """Seconds to the furthest place that is still safe and back, with the time to stay."""
-        furthest = float(walk_times[np.isfinite(walk_times)].max(initial=0))
-        return 2 * furthest + 3 * STAY_SECONDS
 
     def _is_due(self, track: Track, position: complex, now: float) -> bool:
         nearest_stop = np.abs(self.planner.stops - track.point).min()

@@ -175,10 +175,11 @@ class TourPlanner:
                 return complex(self.stops[0])
         self._reachable_then = reachable
         grid = self._coverage.grid
-        for cells in sorted(self._blocks, key=lambda cells: abs(grid.points(cells[0]) - position)):
+        for cells in sorted(
+            self._blocks, key=lambda cells: abs(grid.points(cells).mean() - position)
+        ):
             self._tour = self._plan_block(cells[~grid.solid.flat[cells]], position, clearance)
             if self._tour:
-                self._blocks.sort(key=lambda block: block is not cells)
                 return complex(self.stops[0])
         return None
 
