@@ -1,12 +1,16 @@
 """tf and Nav2's actions, with a real action client."""
 
+import json
 import math
+import subprocess
+import sys
 import time
 
 import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
-from geometry_msgs.msg import TransformStamped
+from builtin_interfaces.msg import Duration
+from geometry_msgs.msg import Point, TransformStamped
 from lifecycle_msgs.srv import GetState
 from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.action import ActionClient
@@ -42,7 +46,7 @@ class TestActions:
     def send(self, probe, name, feedback=None, **goal):
         from nav2_msgs import action
 
-        kind = getattr(action, name.title().replace("_", ""))
+        kind = getattr(action, name.title().replace("_", "").replace("Backup", "BackUp"))
         if not hasattr(probe, name):
             setattr(probe, name, ActionClient(probe.node, kind, name))
             assert getattr(probe, name).wait_for_server(30)
@@ -62,7 +66,17 @@ class TestActions:
         ends = {"start": pose(9.5, 0.5), "goal": pose(9.5, 2.5), "use_start": True}
         status, result = self.result(probe, self.send(probe, "compute_path_to_pose", **ends))
         assert (status, result.error_code) == (GoalStatus.STATUS_SUCCEEDED, 0)
-        assert points(result.path) == [(9.5, 0.5), (9.5, 2.5)]
+        assert points(result.path) == [(9.5, round(0.5 + 0.05 * i, 4)) for i in range(41)]
+        assert result.path.poses[0].pose.orientation.z == pytest.approx(math.sqrt(0.5))
+
+    def test_compute_path_through_poses(self, probe):
+        ends = {"start": pose(9.5, 0.5), "use_start": True}
+        name = "compute_path_through_poses"
+        handle = self.send(probe, name, goals=[pose(9.5, 2.5), pose(9.5, 1.5)], **ends)
+        path = points(self.result(probe, handle)[1].path)
+        assert (len(path), path[40], path[-1]) == (61, (9.5, 2.5), (9.5, 1.5))
+        handle = self.send(probe, name, goals=[pose(3.5, 9.5)], **ends)
+        assert self.result(probe, handle)[1].error_code == 306
 
     @pytest.mark.parametrize(
         ("request_", "code"),
@@ -89,6 +103,57 @@ class TestActions:
         assert max(left) > 1.7
         assert left[-1] < 0.5
         assert heard[-1].feedback.current_pose.pose.position.x > 2
+
+    def test_follow_waypoints_passes_over_what_navigate_through_poses_fails_at(self, probe):
+        poses = [pose(2.0, 9.5), pose(3.5, 9.5), pose(1.5, 9.5)]
+        heard = []
+        handle = self.send(probe, "follow_waypoints", heard.append, poses=poses)
+        status, result = self.result(probe, handle)
+        assert status == GoalStatus.STATUS_SUCCEEDED
+        assert [(each.index, each.error_code) for each in result.missed_waypoints] == [(1, 206)]
+        assert {0, 2} <= {each.feedback.current_waypoint for each in heard}
+        status, result = self.result(probe, self.send(probe, "navigate_through_poses", poses=poses))
+        assert (status, result.error_code) == (GoalStatus.STATUS_ABORTED, 206)
+
+    def test_spin_and_backup_move_as_asked_or_say_why_not(self, probe):
+        probe.watch("ground_truth", Odometry, 1)
+        before = probe.last("ground_truth").pose.pose.position.x
+        for name, goal in (("backup", {"target": Point(x=0.3)}), ("spin", {"target_yaw": -4.0})):
+            handle = self.send(probe, name, **goal)
+            assert self.result(probe, handle)[0] == GoalStatus.STATUS_SUCCEEDED
+        after = probe.last("ground_truth").pose.pose
+        assert after.position.x == pytest.approx(before - 0.3, abs=0.06)
+        yaw = 2 * math.atan(after.orientation.z / after.orientation.w)
+        assert yaw == pytest.approx(math.tau - 4, abs=0.12)
+        handle = self.send(probe, "drive_on_heading", target=Point(x=5.0))
+        assert self.result(probe, handle)[1].error_code == 723
+        handle = self.send(probe, "spin", target_yaw=50.0, time_allowance=Duration(sec=1))
+        assert self.result(probe, handle)[1].error_code == 701
+
+    def test_the_commanders_other_calls_are_answered(self, probe):
+        from nav2_msgs import action, srv
+
+        probe.call("local_costmap/clear_entirely_local_costmap", srv.ClearEntireCostmap)
+        costs = np.reshape(
+            probe.call("global_costmap/get_costmap", srv.GetCostmap).map.data, (10, 10)
+        )
+        assert (costs[9, 3], costs[9, 0] < 253) == (254, True)
+        assert probe.call("map_server/load_map", srv.LoadMap).result == 255
+        docking = ActionClient(probe.node, action.DockRobot, "dock_robot")
+        assert docking.wait_for_server(30)
+        assert not probe.ask(docking.send_goal_async, action.DockRobot.Goal()).accepted
+
+    def test_the_command_reports_each_waypoint(self, probe):
+        words = ["goal", "1.5,9.5", "3.5,9.5", "1,9.5", "--laps", "2", "--json"]
+        done = subprocess.run([sys.executable, "-m", "firewalker", *words], capture_output=True)
+        result = json.loads(done.stdout)
+        assert (done.returncode, result["arrived"], result["laps"]) == (1, False, 2)
+        assert [each["state"] for each in result["waypoints"]] == [
+            "arrived",
+            "failed",
+            "arrived",
+        ] * 2
+        assert result["waypoints"][-1]["final_error_m"] < 0.05
 
     def test_a_goal_is_preempted_cancelled_or_aborted(self, probe):
         first = self.send(probe, "navigate_to_pose", pose=pose(9.5, 0.5))

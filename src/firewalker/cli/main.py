@@ -35,7 +35,7 @@ COMMANDS = {
     "robot": "check a robot's file; or run, arm or disarm a real robot",
     "servo": "scan, calibrate or test a real robot's servos",
     "node": "run one ROS node",
-    "goal": "send a goal to a running stack",
+    "goal": "send goals or waypoints to a running stack",
     "param": "read or set a parameter of a running node",
     "stop": "stop a running robot, or release its e-stop",
     "doctor": "say why a stack is not moving, or what an installation lacks",

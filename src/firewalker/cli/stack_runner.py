@@ -24,7 +24,7 @@ from firewalker.view.plots.picture_file import picture_output
 if TYPE_CHECKING:
     from firewalker.ros.client.connection import Client
 
-INPUT_FIELDS = ("map", "world", "robot", "mission", "params_file", "policy_file")
+INPUT_FIELDS = ("map", "world", "robot", "mission", "params_file", "policy_file", "waypoints")
 """The options of a stack that may name a file to read."""
 _SIMULATION_ONLY = ("start", "speed", "world", "sensors", "sensor_seed")
 _ROS_ONLY = (

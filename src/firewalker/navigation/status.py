@@ -21,6 +21,17 @@ class Goal(NamedTuple):
     is_from_map: bool = False
     """Whether it was picked on a map that is being built, and so drifts along with that map."""
 
+    @classmethod
+    def at(cls, position: tuple[float, ...]) -> "Goal":
+        """The goal at (x, y) or (x, y, yaw)."""
+        return cls(complex(*position[:2]), position[2] if position[2:] else None)
+
+    @property
+    def position(self) -> tuple[float, ...]:
+        """The inverse of `at`."""
+        heading = () if self.heading is None else (self.heading,)
+        return (self.point.real, self.point.imag, *heading)
+
 
 class Plan(NamedTuple):
     """A route, or None for stop. Its stamp in nanoseconds is its name."""

@@ -73,10 +73,14 @@ def _actions(names: tuple[str, ...], kind: type[Stack], given: dict[str, str]) -
     actions = [_node(spec, stack, checkout) for spec in specs]
     if rviz:
         actions.append(_rviz(stack, "body" in names and stack.use_sim_time))
-    if stack.goal:
+    if stack.goal or stack.waypoints:
         command = [ExecutableInPackage("firewalker", "firewalker"), "goal", "--start-up"]
         command += [str(START_UP_TIMEOUT), "--namespace", stack.namespace]
-        command += ["--picture", stack.picture, ",".join(map(str, stack.goal))]
+        command += ["--picture", stack.picture, "--laps", str(stack.laps)]
+        if stack.waypoints:
+            command += ["--waypoints", stack.waypoints, "--map", stack.map or stack.world]
+        if stack.goal:
+            command.append(",".join(map(str, stack.goal)))
         actions.append(_process("goal", command))
     return actions
 

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from firewalker.bodies.simulator import choose_simulator
 from firewalker.errors import BadInput
+from firewalker.navigation.patrol import MAX_LAPS
 from firewalker.options import Position
 from firewalker.resources import share
 from firewalker.stack.parameter_file import read_parameters
@@ -74,6 +75,10 @@ class Stack(
     """A map_server YAML, a text grid, a MovingAI map or random:SIZE:DENSITY:SEED."""
     goal: Position | None = None
     """Walk there, report and end; without a goal, wait for goals."""
+    waypoints: str = ""
+    """Walk to each waypoint of this CSV file in turn, report and end."""
+    laps: int = Field(1, ge=1, le=MAX_LAPS)
+    """How many times to go round the waypoints."""
     picture: str = ""
     """Draw the planned and the walked path into this file."""
     view: bool = False
@@ -151,7 +156,8 @@ class Stack(
     def top_speed(self) -> float:
         """Nobody watches a headless run with a goal, so by default it goes as fast as it can."""
         watched = self.has_window or self.view
-        hurried = self.goal and not watched and "speed" not in self.model_fields_set
+        has_job = self.goal or self.waypoints
+        hurried = has_job and not watched and "speed" not in self.model_fields_set
         return 0.0 if hurried else self.speed
 
     @property
@@ -219,7 +225,7 @@ class Stack(
 class RobotStack(Stack):
     """The same nodes on a real robot, or on an emulation of its servos."""
 
-    unused = (*DERIVED, "simulator", "posts", "goal", "picture")
+    unused = (*DERIVED, "simulator", "posts", "goal", "waypoints", "laps", "picture")
     is_simulated = False
 
     use_sim_time: bool = False

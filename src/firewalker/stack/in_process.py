@@ -25,6 +25,7 @@ from firewalker.navigation.control.stop_conditions import Clocks
 from firewalker.navigation.navigator import Navigator
 from firewalker.navigation.obstacle_layer import ObstacleLayer
 from firewalker.navigation.outcome import Outcome
+from firewalker.navigation.patrol import Patrol
 from firewalker.navigation.router import PlanningContext
 from firewalker.navigation.status import Goal, NavStatus
 from firewalker.sensors.ground_view import GroundView
@@ -138,7 +139,7 @@ class Simulation:
         began = self.readings.time
         outcome = Outcome(goal, tolerance=self.stack.xy_goal_tolerance)
         plan = navigator.plan
-        navigator.set_goal(Goal(complex(*goal[:2]), goal[2] if goal[2:] else None), began)
+        navigator.set_goal(Goal.at(goal), began)
         while navigator.status.state.is_active:
             wall = time.monotonic()
             for _ in range(TICKS_PER_HEARTBEAT):
@@ -155,6 +156,22 @@ class Simulation:
         outcome.costmap = self.obstacle_layer.costmap
         outcome.score = self.score.summary()
         return outcome
+
+    def patrol(
+        self,
+        patrol: Patrol,
+        on_visit: Callable[[Outcome], object] = lambda _: None,
+        on_status: Callable[[NavStatus], object] = lambda _: None,
+        speed: float = 0.0,
+    ) -> None:
+        """Run a patrol to its end, by `walk`. `on_visit` gets the outcome of each walk."""
+
+        def follow(status: NavStatus) -> None:
+            patrol.on_status(status)
+            on_status(status)
+
+        patrol.on_status(self.navigator.status)
+        patrol.run(lambda goal: self.walk(goal, on_status=follow, speed=speed), on_visit)
 
     def step(self) -> None:
         """Decide, move and sense, once."""

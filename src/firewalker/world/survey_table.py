@@ -147,10 +147,10 @@ def _table(
     first: str, rest: list[str], delimiter: str, lines_before: int
 ) -> tuple[list[str], list[Row], str] | None:
     """None unless the line `first` is a header with this delimiter."""
-    header = next(_rows([first.lstrip("#")], delimiter, 0)).cells
+    header = next(split_rows([first.lstrip("#")], delimiter, 0)).cells
     if not all(columns_for(header, name) for name in NAMES):
         return None
-    return header, list(_rows(rest, delimiter, lines_before)), delimiter
+    return header, list(split_rows(rest, delimiter, lines_before)), delimiter
 
 
 def _is_regular(header: list[str], rows: list[Row]) -> bool:
@@ -167,7 +167,8 @@ def _named_in(line: str) -> list[str]:
     return [name for name in NAMES if columns_for(re.split(r"[,;\t|]", line), name)]
 
 
-def _rows(lines: list[str], delimiter: str, lines_before: int) -> Iterator[Row]:
+def split_rows(lines: list[str], delimiter: str, lines_before: int) -> Iterator[Row]:
+    """The cells of each line, numbered on from `lines_before`. A space means any white space."""
     if delimiter == _WHITESPACE:
         lines = [" ".join(line.split()) for line in lines]
     reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True)

@@ -48,7 +48,11 @@ Area = NDArray[np.complex128] | None
 class ExplorationStack(Stack):
     """The robot has no map, and chooses its own goals."""
 
-    unused = (*Stack.unused, "map", "goal", "picture", "slam", "mapping", "mission", "virtual_fire")
+    unused = (
+        *Stack.unused,
+        *("map", "goal", "waypoints", "laps", "picture"),
+        *("slam", "mapping", "mission", "virtual_fire"),
+    )
 
 
 class _Run(NamedTuple):

@@ -58,7 +58,11 @@ DEFAULT_FOLDER = "firewalker-findings"
 class MissionStack(Stack):
     """The mission file gives the ground, the start and the goals."""
 
-    unused = (*Stack.unused, "map", "start", "goal", "slam", "mission", "virtual_fire", "findings")
+    unused = (
+        *Stack.unused,
+        *("map", "start", "goal", "waypoints", "laps"),
+        *("slam", "mission", "virtual_fire", "findings"),
+    )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,8 +11,9 @@ from typing import Any
 
 from firewalker.bodies.simulator import choose_simulator
 from firewalker.cli.arguments import given, policy_settings, refuse_finer_cells, refuse_options
-from firewalker.cli.goal_output import show_progress, summarise_walk
+from firewalker.cli.goal_output import show_progress
 from firewalker.cli.observers import Observers
+from firewalker.cli.patrol_output import PatrolLog, make_patrol
 from firewalker.cli.progress import busy, say
 from firewalker.cli.result import Result
 from firewalker.cli.stack_runner import (
@@ -42,24 +43,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, defaults: Mapping[str, Any] | None = None) -> Result:
-    """Walk to `--goal` and report, or without one take goals until Ctrl-C."""
+    """Walk to `--goal` or the `--waypoints` and report, or else take goals until Ctrl-C."""
     interrupt_on_signals()
     has_ros = find_spec("rclpy") is not None
     stack = _gather_stack(args, defaults or {}, has_ros)
     refuse_ineffective_options(args, stack, has_ros)
-    if not stack.goal:
-        refuse_options(args, ("picture",), "without --goal")
+    if not (stack.goal or stack.waypoints):
+        refuse_options(args, ("picture", "laps"), "without --goal or --waypoints")
     if stack.mission and not has_ros:
         raise BadInput("Without ROS, run a mission with 'firewalker mission'.")
     picture = check_stack_outputs(stack)
+    log = _plan_patrol(stack)
     with compile_notice():
         _check_request(args, stack)
 
     observers = Observers(stack)
-    if not has_ros:
-        result = summarise_walk(_walk_without_ros(stack), picture)
-    elif stack.goal:
-        result = summarise_walk(_walk_with_ros(stack, stack.goal, observers), picture)
+    if log:
+        if has_ros:
+            _walk_with_ros(stack, log, observers)
+        else:
+            _walk_without_ros(stack, log)
+        result = log.summarise(picture)
+    elif not has_ros:
+        raise BadInput("Without ROS nothing can send goals; give --goal, or install [standalone].")
     else:
         greeting = f"Starting ROS 2 and {stack.simulator}. Send goals with 'firewalker goal'"
         serve(stack, observers, greeting)
@@ -70,12 +76,21 @@ def run(args: argparse.Namespace, defaults: Mapping[str, Any] | None = None) -> 
 def _gather_stack(args: argparse.Namespace, defaults: Mapping[str, Any], has_ros: bool) -> Stack:
     """The flags, over the parameter file, over a policy's own settings, over `defaults`."""
     flags = given(args, Stack)
+    if "waypoints" in flags:
+        defaults = {name: value for name, value in defaults.items() if name != "goal"}
     stack = Stack.gather(flags, defaults)
     if stack.policy_file:
         trained_with = policy_settings(stack.policy_file, flags.get("planner"))
         stack = Stack.gather(flags, {**defaults, **trained_with})
     wanted = "mujoco" if stack.simulator == "auto" and not has_ros else stack.simulator
     return stack.replace(simulator=choose_simulator(wanted))
+
+
+def _plan_patrol(stack: Stack) -> PatrolLog | None:
+    if not (stack.goal or stack.waypoints):
+        return None
+    goals = [stack.goal] if stack.goal else []
+    return PatrolLog(make_patrol(goals, stack.waypoints, stack.laps, stack.map or stack.world))
 
 
 def _check_request(args: argparse.Namespace, stack: Stack) -> None:
@@ -97,21 +112,19 @@ def _check_request(args: argparse.Namespace, stack: Stack) -> None:
     Router().route(RouterOptions(), context, Transform.planar(*stack.start), goal, Job())
 
 
-def _walk_without_ros(stack: Stack) -> Outcome:
+def _walk_without_ros(stack: Stack, log: PatrolLog) -> None:
     from firewalker.stack.in_process import Simulation
 
-    if not stack.goal:
-        raise BadInput("Without ROS nothing can send goals; give --goal, or install [standalone].")
     say(f"ROS is not installed, so the stack runs in this one process, with {stack.simulator}.")
     with (
         ThreadPoolExecutor(1) as worker,
         Simulation(stack, worker=worker) as simulation,
         show_progress() as show,
     ):
-        return simulation.walk(stack.goal, on_status=show, speed=stack.top_speed)
+        simulation.patrol(log.patrol, log.note, show, stack.top_speed)
 
 
-def _walk_with_ros(stack: Stack, goal: tuple[float, ...], observers: Observers) -> Outcome:
+def _walk_with_ros(stack: Stack, log: PatrolLog, observers: Observers) -> None:
     from firewalker.ros.client.goal import GoalClient
     from firewalker.ros.client.wait_for_viewer import wait_for_viewer
 
@@ -123,12 +136,11 @@ def _walk_with_ros(stack: Stack, goal: tuple[float, ...], observers: Observers) 
         if is_attended:
             say("The robot sets off when the page is open.")
         wait_for_viewer(client, stack, browser=is_attended, ended=observers.losses)
-        goal_client.send(goal, stack.global_frame)
-        outcome = goal_client.follow()
+        goal_client.patrol(log.patrol, stack.global_frame, log.note)
         bars.close()
         if is_attended and "viewer" not in observers.losses:
-            say(f"{outcome.status.reason} The page takes more goals; Ctrl-C ends and sums up.")
-            goal_client.outcome = Outcome()  # the summary is of the first goal alone
+            reason = goal_client.outcome.status.reason
+            say(f"{reason} The page takes more goals; Ctrl-C ends and sums up.")
+            goal_client.outcome = Outcome()  # the page's goals are not followed
             with suppress(KeyboardInterrupt):
                 client.wait(lambda: "viewer" in observers.losses, inf)
-        return outcome

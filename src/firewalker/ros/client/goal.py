@@ -1,18 +1,21 @@
-"""Sends a running stack one goal, and follows it to its end."""
+"""Sends goals to a running stack, and follows each to its end."""
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from firewalker.bodies.guard import BodyStatus
 from firewalker.decoding import read_costmap, read_plan, read_status
 from firewalker.errors import FirewalkerError
 from firewalker.navigation.outcome import Outcome
+from firewalker.navigation.patrol import Patrol
 from firewalker.navigation.status import GaitStatus, GoalState, NavStatus, Plan
 from firewalker.ros import topics
 from firewalker.ros.client.connection import RESPONSE_TIMEOUT, Client
-from firewalker.ros.messages.encoding import header, pose_message
+from firewalker.ros.messages.encoding import OK, header, pose_message, status_message
+from firewalker.ros.node import HEARTBEAT_PERIOD
 from firewalker.ros.polling import PollingSubscriber
 from firewalker.stack import node_lock
 from firewalker.transform import Transform
@@ -36,6 +39,7 @@ class GoalClient:
         self._first_plan_stamp: int | None = None
         self._body_status: BodyStatus | None = None
         self._score_is_ours = False
+        self._patrol: Patrol | None = None
         self._goals = client.advertise(topics.GOAL)
         self._costmap = PollingSubscriber(client, topics.COSTMAP)
         client.subscribe(topics.NAV_STATUS, self._on_nav_status)
@@ -50,8 +54,8 @@ class GoalClient:
             reason = gait.not_ready_reason if gait else "The gait controller is silent."
             raise FirewalkerError(f"The robot is not ready after {seconds:g} s. {reason}")
 
-    def send(self, goal: tuple[float, ...], frame: str = "map", rescore: bool = False) -> None:
-        """Return once the planner has the goal. `rescore` starts a simulator's figures anew."""
+    def find_planner(self, rescore: bool = False) -> None:
+        """Return once a goal can be sent. `rescore` starts a simulator's figures anew."""
         client = self._client
         if not client.wait(self._has_found_planner, RESPONSE_TIMEOUT):
             raise FirewalkerError(
@@ -60,6 +64,11 @@ class GoalClient:
         self._score_is_ours = self._body_is_scored()
         if rescore and self._score_is_ours:
             client.trigger("restart_score")
+
+    def send(self, goal: tuple[float, ...], frame: str = "map", rescore: bool = False) -> None:
+        """Return once the planner has the goal. `rescore` is as in `find_planner`."""
+        client = self._client
+        self.find_planner(rescore)
         message = pose_message(Transform.planar(*goal), header(frame, 0))
         if len(goal) == 2:
             message.pose.orientation.w = 0.0
@@ -94,6 +103,36 @@ class GoalClient:
             outcome.score = json.loads(client.trigger("score"))
         return outcome
 
+    def patrol(self, patrol: Patrol, frame: str, on_visit: Callable[[Outcome], object]) -> None:
+        """Run a patrol to its end. `on_visit` gets the outcome of each walk."""
+
+        def walk(goal: tuple[float, ...]) -> Outcome:
+            self.send(goal, frame)
+            return self.follow()
+
+        self.find_planner()
+        self._patrol = patrol
+        patrol.on_status(self.outcome.status)
+        with self._announcing(patrol) if len(patrol.waypoints) > 1 else nullcontext():
+            patrol.run(walk, on_visit)
+
+    @contextmanager
+    def _announcing(self, patrol: Patrol) -> Iterator[None]:
+        """Repeat the patrol's status, so that the live page can show it."""
+        client = self._client
+        publisher = client.advertise(topics.TASK_STATUS)
+
+        def announce() -> None:
+            publisher.publish(status_message(client.get_name(), OK, patrol.status))
+
+        timer = client.create_timer(HEARTBEAT_PERIOD, announce)
+        try:
+            yield
+        finally:
+            client.destroy_timer(timer)
+            patrol.end("It was interrupted.")
+            announce()
+
     def _has_found_planner(self) -> bool:
         return self._status is not None and self._goals.get_subscription_count() > 0
 
@@ -109,6 +148,8 @@ class GoalClient:
         status = read_status(NavStatus, message)
         self._status = self.outcome.status = status
         self._status_at = time.monotonic()
+        if self._patrol:
+            self._patrol.on_status(status)
         if not self.outcome.goal:
             return
         if self._first_plan_stamp is None and status.goal_id != self._last_goal_id:

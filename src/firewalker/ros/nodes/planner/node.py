@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
@@ -55,7 +56,7 @@ class PlannerNode(Node[PlannerSettings]):
         self._query_cancels: set[Event] = set()
         self._clear_costmap = self.create_client(Trigger, "clear_costmap")
         router = DeadlineRouter(self._robot_time)
-        self.navigator = Navigator(self.settings, self._worker, self.wake, self._clear_obstacles)
+        self.navigator = Navigator(self.settings, self._worker, self.wake, self.clear_obstacles)
         self.navigator.router = router
         self._context_fields: dict[str, Any] = {"robot": self.settings.hexapod.robot}
         self._context_fields["grows"] = self.settings.mapping
@@ -69,7 +70,7 @@ class PlannerNode(Node[PlannerSettings]):
         self.subscribe(topics.STATIC_COSTMAP, self._on_static_costmap)
         for name, topic in topics.COSTMAP_LAYERS.items():
             self.subscribe(topic, partial(self._on_layer, name))
-        self._tasks = TaskInputs(self, self.navigator, (router, self._query_router), self._set_goal)
+        self._tasks = TaskInputs(self, self.navigator, (router, self._query_router), self.set_goal)
         self.subscribe(topics.FOOTPRINT, self._on_footprint)
         self.subscribe(topics.GAIT_STATUS, self._on_gait_status)
         self.subscribe(topics.GOAL, self.on_goal)
@@ -77,10 +78,11 @@ class PlannerNode(Node[PlannerSettings]):
         self.create_service(
             GetPlan, "get_plan", self._get_plan, callback_group=ReentrantCallbackGroup()
         )
+        self._closers = ExitStack()
         if find_spec("nav2_msgs"):
-            from firewalker.ros.nodes.planner.nav2 import Nav2Adapter
+            from firewalker.ros.nodes.planner.nav2.adapter import serve_nav2
 
-            self._nav2 = Nav2Adapter(self, self)
+            self._closers.enter_context(serve_nav2(self, self))
         self._worker.submit(warm_up)
         self._worker.submit(router.planner, self.settings)  # torch loads while the robot starts
         self.update()
@@ -109,6 +111,7 @@ class PlannerNode(Node[PlannerSettings]):
         for cancel in self._query_cancels:
             cancel.set()
         self.update()
+        self._closers.close()
         self._q_values.close()
         self._worker.shutdown(cancel_futures=True)
         self._query_worker.shutdown(cancel_futures=True)
@@ -144,7 +147,16 @@ class PlannerNode(Node[PlannerSettings]):
             self.navigator.refuse(error, time.monotonic())
             self.update()
         else:
-            self._set_goal(goal)
+            self.set_goal(goal)
+
+    def set_goal(self, goal: Goal) -> None:
+        """Drop the current goal for this one."""
+        self.navigator.set_goal(goal, time.monotonic())
+        self.update()
+
+    def clear_obstacles(self) -> None:
+        """Have `grid_state` drop what the sensors have marked."""
+        self._clear_costmap.call_async(Trigger.Request())
 
     def cancel(self) -> str:
         """Drop the goal, which also ends any task, and say what was done."""
@@ -194,13 +206,6 @@ class PlannerNode(Node[PlannerSettings]):
 
     def _robot_time(self) -> float:
         return self.pose_source.stamp / 1e9
-
-    def _clear_obstacles(self) -> None:
-        self._clear_costmap.call_async(Trigger.Request())
-
-    def _set_goal(self, goal: Goal) -> None:
-        self.navigator.set_goal(goal, time.monotonic())
-        self.update()
 
     def _update_context(self, **changes: Any) -> None:
         """Give the navigator a new `PlanningContext`, once there is a costmap."""

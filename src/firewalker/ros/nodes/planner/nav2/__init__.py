@@ -1,0 +1,1 @@
+"""What Nav2's RViz panel and Python commander call."""
