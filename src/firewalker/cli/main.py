@@ -36,6 +36,7 @@ COMMANDS = {
     "servo": "scan, calibrate or test a real robot's servos",
     "node": "run one ROS node",
     "goal": "send goals or waypoints to a running stack",
+    "drive": "drive a running robot by the keyboard or a gamepad",
     "param": "read or set a parameter of a running node",
     "stop": "stop a running robot, or release its e-stop",
     "doctor": "say why a stack is not moving, or what an installation lacks",

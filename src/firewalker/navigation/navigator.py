@@ -163,6 +163,9 @@ class Navigator:
 
     def on_gait_status(self, gait_status: GaitStatus, now: float) -> None:
         """Take the gait controller's latest status."""
+        was_by_hand = self._gait_status.state is WalkState.BY_HAND
+        if gait_status.state is WalkState.BY_HAND and not was_by_hand and self._active is None:
+            self.cancel()  # so that a task between two goals does not take the robot back
         self._gait_status = gait_status
         self._gait_status_at = now
 

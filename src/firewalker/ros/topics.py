@@ -6,6 +6,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import (
     PointStamped,
     PolygonStamped,
+    Pose,
     PoseArray,
     PoseStamped,
     PoseWithCovarianceStamped,
@@ -16,7 +17,7 @@ from geometry_msgs.msg import (
 from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import Image, Imu, JointState, LaserScan, PointCloud2
+from sensor_msgs.msg import Image, Imu, JointState, Joy, LaserScan, PointCloud2
 from std_msgs.msg import Bool, Float64MultiArray, Int8, String
 from visualization_msgs.msg import MarkerArray
 
@@ -63,6 +64,8 @@ TASK_GOAL = Topic("task_goal", Float64MultiArray, depth=10)
 PLAN = Topic("plan", Path, latched=True)
 MOVE = Topic("move", Int8, depth=10)
 CMD_VEL = Topic("cmd_vel", Twist, sensor=True)
+JOY = Topic("joy", Joy, sensor=True, depth=10)
+BODY_POSE = Topic("body_pose", Pose, sensor=True)
 JOINT_COMMANDS = Topic("joint_commands", Float64MultiArray, sensor=True)
 BASE_CMD_VEL = Topic("base_cmd_vel", Twist)
 FORWARD_COMMANDS = Topic("forward_position_controller/commands", Float64MultiArray)

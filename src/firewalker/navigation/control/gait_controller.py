@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+from firewalker.errors import BadInput
+from firewalker.hexapod.body_poser import NEUTRAL, BodyPoser
 from firewalker.hexapod.kinematics import Floats
-from firewalker.hexapod.locomotion import GaitState, Locomotion, LocomotionOptions
+from firewalker.hexapod.locomotion import STILL, GaitState, Locomotion, LocomotionOptions
 from firewalker.hexapod.model import Hexapod
 from firewalker.navigation.control.interlock import StopReason
 from firewalker.navigation.control.motion_controller import MotionController, MotionOptions
@@ -15,6 +17,7 @@ from firewalker.navigation.control.stop_conditions import (
 )
 from firewalker.navigation.status import GaitStatus, StopCause, WalkState
 from firewalker.sensors.proprioception import Proprioception
+from firewalker.transform import Transform
 
 _SITTING = StopReason(StopCause.SITTING, "The parameter 'sit' is set.")
 
@@ -36,6 +39,8 @@ class GaitController:
         self.locomotion = locomotion
         self.motion = MotionController(hexapod, options, started)
         self.stop_conditions = self.motion.stop_conditions
+        self._poser = BodyPoser(hexapod)
+        self._gait_angles: Floats | None = None
         self.configure(options)
 
     @property
@@ -69,6 +74,12 @@ class GaitController:
         if not body.accepts_commands or (was_following and not body.follows_commands):
             self._interrupt(body_stop_reason(body))
 
+    def pose_body(self, pose: Transform) -> None:
+        """Hold the body at this offset from its usual place, until the robot is to walk or sit."""
+        if self._gait_angles is None or self.stop_conditions.forbids_any_motion:
+            raise BadInput("body_pose needs a robot that stands, armed, by one of our gaits.")
+        self._poser.wanted = pose
+
     def on_clock_jump(self) -> None:
         """The clock has gone back, as it does when a simulator is restarted."""
         self._interrupt(StopReason(StopCause.CLOCK, "The clock jumped back."))
@@ -81,8 +92,19 @@ class GaitController:
         if legs is None:
             self.motion.step(now, GaitState(0.0), [starting("joint_states")])
             return None
+        poser = self._poser
+        may_pose = poser.is_posing or (legs.ready and not legs.stepping)
+        if poser.is_posing:
+            legs = legs._replace(ready=False)
         velocity = self.motion.step(now, legs, [_SITTING] if self._options.sit else ())
-        return self.locomotion.step(velocity, senses, self.motion.is_settling)
+        if velocity != STILL or self.motion.status.state is WalkState.WALKING or self._options.sit:
+            poser.wanted = NEUTRAL
+        elif poser.wanted != poser.pose and self.stop_conditions.forbids_any_motion:
+            poser.wanted = poser.pose
+        if may_pose and self._gait_angles is not None and not poser.is_idle:
+            return poser.step(self._gait_angles)  # the gait waits, so it does not level the tilt
+        self._gait_angles = self.locomotion.step(velocity, senses, self.motion.is_settling)
+        return self._gait_angles
 
     def _take_over(self, senses: Proprioception) -> GaitState | None:
         body = self.stop_conditions.body
@@ -94,3 +116,5 @@ class GaitController:
         """Cancel the motion request, and start again from the measured joints."""
         self.stop_conditions.interrupt(stop_reason)
         self.locomotion.release()
+        self._poser.reset()
+        self._gait_angles = None

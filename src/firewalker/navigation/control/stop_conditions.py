@@ -128,6 +128,11 @@ class StopConditions:
         status = self._localiser_status
         return max(self.pose_error, 2 * status.std_dev if status else 0.0)
 
+    @property
+    def forbids_any_motion(self) -> bool:
+        """Whether a lasting condition of `for_any_motion` holds."""
+        return bool(self._check_body() or self._check_tilt())
+
     def interrupt(self, stop_reason: StopReason) -> None:
         """Have a condition hold in the next control period, even if it has passed by then."""
         self._interruption = stop_reason

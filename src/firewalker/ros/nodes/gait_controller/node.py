@@ -30,6 +30,7 @@ from firewalker.ros.imu_input import ImuInput
 from firewalker.ros.messages.encoding import ERROR, OK, WARN
 from firewalker.ros.node import CATCH_UP_PERIOD, Node
 from firewalker.ros.nodes.gait_controller.cmd_vel_output import CmdVelOutput
+from firewalker.ros.nodes.gait_controller.joy_input import JoyInput
 from firewalker.ros.polling import PollingSubscriber
 from firewalker.ros.pose_source import PoseSource
 from firewalker.sensors.proprioception import Proprioception
@@ -85,6 +86,7 @@ class GaitControllerNode(Node[GaitControllerSettings]):
         self._commands = self.advertise(topics.JOINT_COMMANDS)
         self._moves = self.advertise(topics.MOVE)
         self._subscribe()
+        self._joy_input = JoyInput(self, self._controller)
 
     def status(self) -> tuple[bytes, Any]:
         """The controller's, unless simulated time stands still."""
