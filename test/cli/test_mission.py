@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -38,6 +39,27 @@ def test_a_robot_on_legs_puts_a_fire_out(mission, tmp_path):
     assert result["odometry_error_m"] > 0
 
 
+SEARCH = """
+forest: {size: [6, 5], resolution: 0.1, trees: 2, logs: 0, rocks: 0, seed: 1}
+datum: {latitude: 0, longitude: 0}
+base: [1.5, 1.5, 0.3]
+fuel: burnt
+search: {area: [[2.5, 1.5], [4, 1.5], [4, 3], [2.5, 3]], check_after: 3}
+virtual_fire: {hot_spots: [[3.5, 2.2]]}
+"""
+
+
+def test_a_search_over_ros_puts_its_find_on_the_earth(mission, tmp_path):
+    status, result = mission(SEARCH, "--out", tmp_path / "out")
+    keys = "extinguished", "missed", "false_alarms", "returned"
+    assert (status, [result[key] for key in keys]) == (0, [1, 0, 0, True])
+    assert result["searched_share"] > 0.95 and (tmp_path / "out" / "findings.png").exists()
+    (feature,) = json.loads(Path(result["findings"]).read_text())["features"]
+    longitude, latitude = feature["geometry"]["coordinates"]
+    assert (111_320 * longitude, 110_574 * latitude) == pytest.approx((3.5, 2.2), abs=0.3)
+    assert feature["properties"]["state"] == "out"
+
+
 def test_a_grass_fire_is_refused(mission):
     status, result = mission(SMALL.replace("TL2", "short grass").replace("0.4", "3"))
     assert (status, result["remaining"], result["returned"]) == (1, 1, True)
@@ -49,6 +71,13 @@ def test_a_grass_fire_is_refused(mission):
     [
         (SMALL.replace("[1.5, 1.5, 0.8]", "[15, 1]"), [], "'base'"),
         (SMALL, ["--pose-source", "odom"], "needs a localiser"),
+        (
+            SEARCH.replace(
+                "[[2.5, 1.5], [4, 1.5], [4, 3], [2.5, 3]]", "[[20, 1], [24, 1], [24, 3]]"
+            ),
+            [],
+            "'search.area'",
+        ),
         (SMALL, ["--no-lidar"], "needs a localiser"),
         (SMALL, ["--robot", "phantomx"], "'tank'"),
         (SMALL.split("\n", 2)[2], [], "'map'"),

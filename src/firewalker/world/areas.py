@@ -92,7 +92,7 @@ def _union(polygons: list[Rings], source: str) -> Any:
     try:
         flat = [[[corner[:2] for corner in ring] for ring in rings] for rings in polygons]
         shapes = [shapely.Polygon(rings[0], rings[1:]) for rings in flat]
-    except (ValueError, TypeError, IndexError):
+    except (ValueError, TypeError, IndexError, shapely.errors.GEOSException):
         raise BadInput(f"{source} needs at least three corners, each of two numbers.") from None
     for shape in shapes:
         if not shape.is_valid or not shape.area:

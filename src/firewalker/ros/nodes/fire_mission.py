@@ -128,7 +128,7 @@ class FireMissionNode(FireNode[FireMissionSettings]):
             settings.hexapod,
             gait_mode,
             self._runner.now,
-            is_growing=not (self.config.map or self.config.forest or settings.yaml_filename),
+            is_growing=not (self.config.map or self.config.forest),
         )
 
     def _update(self, mission: Mission) -> None:

@@ -36,6 +36,9 @@ class FireNode(Node[F]):
     def __init__(self) -> None:
         super().__init__()
         self.config = self.settings.load_mission()
+        if self.settings.yaml_filename:  # the map may say where on the Earth it lies
+            ground = {"map": self.settings.yaml_filename, "forest": None}
+            self.config = self.config.model_copy(update=ground)
         folder = self.settings.findings
         self.results = ResultsFolder(folder, self.config) if folder else None
         self.pose_source = PoseSource(self, self.settings, POSES_KEPT)
