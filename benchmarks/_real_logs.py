@@ -22,6 +22,10 @@ from firewalker.transform import Transform
 
 PARK_RANGE = 25.0
 """Metres at which the car's lidar sees trees."""
+PARK_ODOMETRY_ERROR = 4.0
+"""Times by which the odometry is worse than the file states."""
+PARK_TREE_STD_DEV = 0.2
+"""Metres. The file states 0.63, which is as far as some trees stand apart."""
 
 
 def aligned_rms(points, reference):
@@ -33,7 +37,7 @@ def aligned_rms(points, reference):
 
 
 def intel_lab(data, order):
-    """`order` is 1, or −1 to play the log backwards, which the mapper was not developed on."""
+    """`order` is 1, or −1 to play the log backwards."""
     log = {name: values[::order] for name, values in np.load(data / "scans" / "intel.npz").items()}
     mapper = Mapper(Hexapod.load("firewalker"), Transform(), keeps_all=True)
     anchors = []
@@ -69,13 +73,15 @@ def park_keyframes():
         if kind == "ODOMETRY":
             part = Transform.planar(*values[:3])
             step = step @ part
-            noise = propagated(noise, part) + np.diag([values[3], values[6], values[8]])
+            noise = propagated(noise, part) + PARK_ODOMETRY_ERROR**2 * np.diag(
+                [values[3], values[6], values[8]]
+            )
             continue
         if noise.any():
             keyframes.append((step, noise, []))
             step = Transform()
             noise = np.zeros((3, 3))
-        std_dev = math.sqrt(values[2])
+        std_dev = PARK_TREE_STD_DEV
         keyframes[-1][2].append((number, Sighting(complex(*values[:2]), std_dev, std_dev)))
     return keyframes
 
@@ -93,10 +99,11 @@ def drive_through_park(keyframes, hide_numbers):
             numbers[landmark_of[number]][number] += 1
         graph.solve()
         duplicates = find_duplicates(graph, PARK_RANGE) if hide_numbers else {}
-        for duplicate in sorted(duplicates, reverse=True):
-            graph.merge(duplicate, duplicates[duplicate])
-            numbers[duplicates[duplicate]] += numbers.pop(duplicate)
-            graph.solve()
+        for duplicate, original in duplicates.items():
+            graph.merge(duplicate, original)
+            numbers[original] += numbers.pop(duplicate)
+        if duplicates:
+            graph.solve(3)
     graph.solve(10)
     return graph, numbers
 

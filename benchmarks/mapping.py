@@ -86,7 +86,7 @@ def peer(seeds, args):
 
 
 def walk_loop(world, seed, corner):
-    """Round a square and 10 m further, by goals 12.5 m apart. One that cannot be reached is skipped."""
+    """Round a square and one goal further. Goals are 12.5 m apart, and a blocked one is skipped."""
     places = open_places(world.grid) @ (1, 1j)
     corners = corner + LOOP_SIDE * np.array([0, 1, 1 + 1j, 1j, 0])
     wanted = [

@@ -85,6 +85,7 @@ def align(
     pose: Transform,
     std_dev: float,
     iterations: int = ITERATIONS,
+    min_share: float = MIN_FACING_SHARE,
 ) -> Alignment:
     """Gauss–Newton from `pose`, with a robust kernel that starts as wide as `std_dev` metres.
 
@@ -101,7 +102,7 @@ def align(
         hessian = across.T @ (weights[:, None] * across)
         total = hessian + along.T @ (weights[:, None] * along) + 1e-6 * np.eye(3)
         shares, motions = eigh(hessian, total, check_finite=False)
-        shares[shares < MIN_FACING_SHARE] = 0
+        shares[shares < min_share] = 0
         gradient = motions.T @ (across.T @ (weights * residuals))
         x, y, turn = -motions @ (gradient / np.where(shares, shares, np.inf))
         pose = pose @ Transform.planar(x, y, turn)

@@ -9,7 +9,7 @@ from firewalker.localisation.mapping.lidar_odometry import Keyframe
 from firewalker.localisation.mapping.map_drawing import Rays
 from firewalker.localisation.mapping.pose_graph import PoseGraph
 from firewalker.localisation.mapping.trunk_loops import find_duplicates
-from firewalker.localisation.mapping.wall_loops import find_loop
+from firewalker.localisation.mapping.wall_loops import WallLoops
 from firewalker.localisation.mapping.wall_points import WallScan
 from firewalker.localisation.scan_features import ScanFeatures
 from firewalker.transform import Transform
@@ -34,7 +34,7 @@ class Keyframes:
         self.rays: dict[int, Rays] = {}
         """Each keyframe's scan, by its number."""
         self._keeps_all = keeps_all
-        self._walls: dict[int, WallScan] = {}
+        self._wall_loops = WallLoops()
         self._was_anchored = False
 
     def add(self, keyframe: Keyframe, seen: ScanFeatures) -> dict[int, int]:
@@ -62,20 +62,19 @@ class Keyframes:
     def _close_wall_loop(self, walls: WallScan | None, sees_behind: bool) -> bool:
         if walls is None:
             return False
-        self._walls[self.graph.keyframes[-1]] = walls
-        loop = find_loop(self.graph, self._walls, sees_behind)
-        if loop:
+        self._wall_loops.walls[self.graph.keyframes[-1]] = walls
+        loops = self._wall_loops.find(self.graph, sees_behind)
+        for loop in loops:
             self.graph.add_loop(*loop)
+        if loops:
             self.graph.solve(LOOP_ITERATIONS)
-        return loop is not None
+        return bool(loops)
 
     def _merge_duplicates(self, lidar_range: float) -> dict[int, int]:
         duplicates = find_duplicates(self.graph, min(lidar_range, 12.0))
-        # From the newest down, since an original may itself be the duplicate of an older one.
-        for duplicate in sorted(duplicates, reverse=True):
-            self.graph.merge(duplicate, duplicates[duplicate])
-            self.landmarks.merge(duplicate, duplicates[duplicate])
-            self.graph.solve()
+        for duplicate, original in duplicates.items():
+            self.graph.merge(duplicate, original)
+            self.landmarks.merge(duplicate, original)
         if duplicates:
             self.graph.solve(LOOP_ITERATIONS)
         return duplicates
@@ -95,4 +94,4 @@ class Keyframes:
         self.graph.drop_previous()
         self.graph.solve()
         self.rays.pop(dropped, None)
-        self._walls.pop(dropped, None)
+        self._wall_loops.walls.pop(dropped, None)

@@ -35,6 +35,8 @@ LONG_STEP = 0.15
 """Metres or radians between two scans, from which the odometry may have missed the right fit."""
 LONG_STEP_ERROR = 0.12
 """The error of such a step, as a share of it."""
+LONG_STEP_REMAINDER = 0.2
+"""The share of that error that is left after matching, since such scans overlap little."""
 TRUNKS_OF_A_WOOD = 3
 """Matched trunks from which they count beside the walls."""
 MISSING_TRUNKS = 3
@@ -134,6 +136,7 @@ class LidarOdometry:
         self._step_noise = propagated(self._step_noise, step) + drift + (noise - drift) / 10
         if walls:
             self._step_noise = np.linalg.inv(np.linalg.inv(self._step_noise) + walls.information)
+        self._step_noise = self._step_noise + LONG_STEP_REMAINDER**2 * _long_step_noise(step)
         if not self.is_contradicted:
             self._tracks.update(seen, matches, self.pose, self._travel)
 
@@ -155,7 +158,7 @@ class LidarOdometry:
     def renumber(self, merged: dict[int, int]) -> None:
         """Take the landmarks that the graph has found to be older ones, with those numbers."""
         for track in self._tracks.tracks:
-            while track.landmark in merged:
+            if track.landmark in merged:
                 track.landmark = merged[track.landmark]
 
     def _match_walls(
@@ -165,7 +168,9 @@ class LidarOdometry:
             return None
         std_dev = largest_std_dev(covariance) + 2 * math.sqrt(covariance[2, 2])
         matches = [self._submap.match(self._walls, predicted, std_dev)]
-        if abs(step.xy) + abs(step.yaw) > LONG_STEP and matches[0].agreement < GOOD_AGREEMENT:
+        if abs(step.xy) + abs(step.yaw) > LONG_STEP:
+            matches.append(self._submap.match(self._walls, predicted, std_dev, is_cautious=True))
+        if len(matches) > 1 and matches[0].merit(predicted, covariance) < GOOD_AGREEMENT:
             window = Window(predicted, 0.2, math.radians(16))
             matches += self._submap.search(self._walls, window)
             matches.append(self._submap.match(self._walls, predicted, std_dev / 8))

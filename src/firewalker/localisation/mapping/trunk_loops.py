@@ -43,7 +43,7 @@ class _Pairing(NamedTuple):
 def find_duplicates(graph: PoseGraph, lidar_range: float) -> dict[int, int]:
     """For each new landmark that is an old one, that one's number."""
     numbers = list(graph.sightings)
-    new, old, errors = _possible_pairs(graph, numbers)
+    new, old, errors, scatter = _possible_pairs(graph, numbers)
     if not len(new):
         return {}
     involved, places = np.unique([new, old], return_inverse=True)
@@ -63,25 +63,35 @@ def find_duplicates(graph: PoseGraph, lidar_range: float) -> dict[int, int]:
     best = max(pairings)
     rivals = [each.evidence for each in pairings if not set(each.pairs) & set(best.pairs)]
     correction = np.hypot(*offsets.reshape(-1, 2)[best.pairs].T)
-    is_small = (correction < SMALL_CORRECTION + 3 * errors[best.pairs]).all()
+    is_small = (correction < SMALL_CORRECTION + 3 * scatter).all()
     needed = MIN_EVIDENCE if is_small else max(MIN_LOOP_EVIDENCE, max(rivals, default=0) + MIN_LEAD)
     if best.evidence < needed:
         return {}
-    return {numbers[new[pair]]: numbers[old[pair]] for pair in best.pairs}
+    duplicates: dict[int, int] = {}
+    for pair in sorted(best.pairs, key=new.__getitem__):
+        original = numbers[old[pair]]
+        duplicates[numbers[new[pair]]] = duplicates.get(original, original)
+    return duplicates
 
 
-def _possible_pairs(graph: PoseGraph, numbers: list[int]) -> tuple[NDArray, NDArray, NDArray]:
-    """The indices of new landmarks and of older ones near them, and each pair's error in metres."""
+def _possible_pairs(
+    graph: PoseGraph, numbers: list[int]
+) -> tuple[NDArray, NDArray, NDArray, float]:
+    """The indices of new landmarks and of older ones near them, and two errors in metres.
+
+    The first is each pair's own, and the second that of a usual sighting.
+    """
     newest = np.arange(max(len(numbers) - NEWEST, 0), len(numbers))
     latest = [next(reversed(graph.sightings[numbers[each]].values()))[0] for each in newest]
-    errors = np.array([max(MIN_STD_DEV, each.radius / 2, each.across_std_dev) for each in latest])
+    errors = np.array([max(MIN_STD_DEV, each.radius / 2) for each in latest])
+    scatter = float(np.median([each.across_std_dev for each in latest] or [0.0]))
     drift = OVERCONFIDENCE * largest_std_dev(graph.head_covariance())
-    reach = math.sqrt(GATE) * (errors + drift)
+    reach = math.sqrt(GATE) * (errors + scatter + drift)
     distances = abs(graph.centres[newest, None] - graph.centres)
     is_older = np.arange(len(numbers)) < newest[:, None]
     rows, old = np.nonzero(is_older & (distances < reach[:, None]))
     nearest = np.argsort(distances[rows, old])[:MAX_PAIRS]
-    return newest[rows[nearest]], old[nearest], errors[rows[nearest]]
+    return newest[rows[nearest]], old[nearest], errors[rows[nearest]], scatter
 
 
 def _evidence(offsets: NDArray, covariance: Matrix, density: float) -> NDArray[np.float64]:

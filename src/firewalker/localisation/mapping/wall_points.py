@@ -12,7 +12,7 @@ from scipy.spatial import cKDTree
 from firewalker.grid.geometry import GridMap
 from firewalker.localisation.correlative_search import STEP, YAW_STEP, Window, is_same, rough_poses
 from firewalker.localisation.scan_features import Points, ScanFeatures
-from firewalker.localisation.wall_matching import align
+from firewalker.localisation.wall_matching import MIN_FACING_SHARE, align
 from firewalker.transform import Transform
 
 MIN_WALL_POINTS = 12
@@ -35,6 +35,7 @@ STRAYING_COST = 0.02
 """Of the agreement, for each squared standard deviation."""
 FIT_COVARIANCE = np.diag(np.square([0.05, 0.05, 0.02]))
 """Of a fit's own pose, in metres and radians."""
+CAUTIOUS_SHARE = 0.1
 ITERATIONS = 8
 SEARCH_POINTS = 50
 SEARCH_RESOLUTION = 0.1
@@ -46,23 +47,25 @@ EXAMINED = 4
 
 
 class WallScan(NamedTuple):
-    """A scan's returns from flat, upright surfaces, as x + iy in the robot's level frame."""
+    """A scan's returns from above the floor, as x + iy in the robot's level frame."""
 
     points: Points
     normals: Points
+    """0 where the surface is not flat, or is too far away to tell."""
 
     @classmethod
     def of(cls, seen: ScanFeatures) -> Self | None:
-        """None for a scan with too few."""
+        """None for a scan with too few on flat surfaces."""
         rays = seen.wall_rays
-        is_wall = (seen.wall_normals != 0) & seen.is_wide[rays] & (seen.heights[rays] > MIN_HEIGHT)
-        if is_wall.sum() < MIN_WALL_POINTS:
+        is_wall = seen.heights[rays] > MIN_HEIGHT
+        normals = np.where(seen.is_wide[rays], seen.wall_normals, 0)[is_wall]
+        if np.count_nonzero(normals) < MIN_WALL_POINTS:
             return None
         points = seen.wall_points[is_wall]
         # Near walls get more rays, but tell no more.
         along = np.cumsum(abs(np.diff(points, prepend=points[0])))
         _, evenly = np.unique(along // SPACING, return_index=True)
-        return cls(points[evenly], seen.wall_normals[is_wall][evenly])
+        return cls(points[evenly], normals[evenly])
 
 
 class WallMatch(NamedTuple):
@@ -100,14 +103,22 @@ class Submap:
         self._normals = np.concatenate(normals)
         self._tree = cKDTree(_as_pairs(self._points))
 
-    def match(self, scan: WallScan, guess: Transform, std_dev: float) -> WallMatch:
-        """The best fit near a `guess` that is uncertain by `std_dev` metres."""
+    def match(
+        self, scan: WallScan, guess: Transform, std_dev: float, is_cautious: bool = False
+    ) -> WallMatch:
+        """The best fit near a `guess` that is uncertain by `std_dev` metres.
+
+        If it `is_cautious`, the few returns from a corridor's end do not move it along that.
+        """
 
         def residuals_at(pose: Transform) -> NDArray[np.float64]:
             return self._residuals(scan, pose)
 
-        found = align(scan.points, scan.normals, residuals_at, guess, std_dev, ITERATIONS)
-        agreement = np.mean(found.is_paired & (abs(found.residuals) < ON_WALL))
+        min_share = CAUTIOUS_SHARE if is_cautious else MIN_FACING_SHARE
+        found = align(*scan, residuals_at, guess, std_dev, ITERATIONS, min_share)
+        distances, _ = self._tree.query(_as_pairs(found.pose.moved_points(scan.points)))
+        is_on_wall = found.is_paired & (abs(found.residuals) < ON_WALL)
+        agreement = np.mean(np.where(scan.normals != 0, is_on_wall, distances < 2 * ON_WALL))
         return WallMatch(found.pose, found.information, float(agreement))
 
     def search(self, scan: WallScan, window: Window) -> list[WallMatch]:
@@ -138,8 +149,11 @@ class Submap:
         )
         nearest[np.isinf(distances)] = 0
         cosines = (self._normals[nearest] * normals.conj()[:, None]).real
-        is_pair = np.isfinite(distances) & (cosines > SAME_DIRECTION)
+        is_alike = (cosines > SAME_DIRECTION) | (self._normals[nearest] == 0)
+        is_pair = np.isfinite(distances) & is_alike & (normals != 0)[:, None]
         offsets = ((points[:, None] - self._points[nearest]) * normals.conj()[:, None]).real
+        first = np.take_along_axis(offsets, is_pair.argmax(axis=1)[:, None], axis=1)
+        is_pair &= abs(offsets - first) < ON_WALL
         pairs = is_pair.sum(axis=1)
         return np.where(pairs, (offsets * is_pair).sum(axis=1) / np.maximum(pairs, 1), np.nan)
 
