@@ -35,7 +35,7 @@ from firewalker.world.forest import ForestOptions, make_forest
 from firewalker.world.start_and_goal import start_and_goal
 from firewalker.world.world import save_world
 
-ROBOTS = ("phantomx", "firewalker", "jethexa", "pikit")
+ROBOTS = ("phantomx", "firewalker", "jethexa", "spiderpi", "pikit", "freenove", "makeyourpet")
 GROUNDS = {
     "floor": {"hills": 0, "roughness": 0},
     "forest": {},
@@ -54,16 +54,17 @@ def rates(seeds, _):
         wiring = settings.wiring()
         with (
             Rig(settings.scene(settings.load_world()), wiring) as rig,
-            closing(open_bus(wiring, rig.bus.device)) as bus,
+            closing(open_bus(wiring, rig.bus)) as bus,
         ):
             goals = dict.fromkeys(rig.bus.motors, 0.1)
             bus.engage(goals)
             began = time.monotonic()
             for _ in range(len(seeds)):
-                bus.quick_read(1)
+                bus.quick_read(wiring.wires[0].id)
                 if wiring.measures_joints:
                     bus.read_motions(list(goals))
                 bus.write(goals)
+                bus.read_imu()
             figures[f"{wiring.kind}_hz"] = len(seeds) / (time.monotonic() - began)
     return figures
 

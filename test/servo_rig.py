@@ -13,8 +13,18 @@ from firewalker.hexapod.gaits import GaitMode
 from firewalker.hexapod.locomotion import STILL
 from firewalker.stack.settings import BodySettings
 
-ROBOTS = {"dynamixel1": "phantomx", "dynamixel2": "firewalker", "lx": "jethexa", "pca9685": "pikit"}
-SERIAL = ["dynamixel1", "dynamixel2", "lx"]
+ROBOTS = {
+    "dynamixel1": "phantomx",
+    "dynamixel2": "firewalker",
+    "jethexa": "jethexa",
+    "hiwonder_rrc": "spiderpi",
+    "pca9685": "pikit",
+    "freenove": "freenove",
+    "servo2040": "makeyourpet",
+}
+"""The shipped robot of each kind of bus that has one."""
+KINDS = [*ROBOTS, "lx", "feetech"]
+SERIAL = ["dynamixel1", "dynamixel2", "lx", "feetech"]
 
 
 def changed(wiring, joint, **values):
@@ -27,7 +37,7 @@ class PromptRig(Rig):
 
     def __enter__(self):
         def read(port, size=1, read=Serial.read):
-            if port.port == self.bus.device:
+            if port.port == getattr(self.bus, "device", None):
                 self.bus.catch_up()
             return read(port, size)
 
@@ -42,15 +52,19 @@ class PromptRig(Rig):
 
 def make_rig(kind, built=lambda wiring: wiring, **bus):
     """The settings, the wiring that the file gives, and a rig that is `built` from it."""
-    settings = BodySettings(robot=ROBOTS[kind], emulate=True, headless=True, lidar=False)
-    wiring = settings.wiring().model_copy(update=bus)
+    robot = ROBOTS.get(kind, "firewalker")
+    if kind == "lx":
+        robot = "jethexa"
+        bus = {"imu_rpy": None} | bus
+    settings = BodySettings(robot=robot, emulate=True, headless=True, lidar=False)
+    wiring = settings.wiring().model_copy(update=bus | {"kind": kind})
     return settings, wiring, PromptRig(settings.scene(settings.load_world()), built(wiring))
 
 
 class Walk:
     def __init__(self, hexapod, wiring, rig):
         self.hexapod, self.rig, self.walker = hexapod, rig, None
-        self.body = ServoBody(hexapod, wiring, lambda: open_bus(wiring, rig.bus.device))
+        self.body = ServoBody(hexapod, wiring, lambda: open_bus(wiring, rig.bus))
         self.guard = self.body.guard
 
     @property

@@ -1,5 +1,6 @@
-# The size of a Trossen PhantomX. The link lengths and the total mass are that robot's; the
-# mounts and the limits are estimates, so measure your own before driving servos.
+# Trossen's PhantomX. Lengths, mounts, IDs, directions and offsets are as in KevinOchs/hexapod_ros,
+# whose femur is 1 mm shorter. Estimates: the chassis, each part's share of the mass, the limits,
+# the lidar and the stance.
 version: 1
 name: phantomx
 
@@ -24,7 +25,7 @@ servo: {torque: 1.5, speed: 6.1, step: 0.0051}  # a Dynamixel AX-12A at 12 V
 stance: {height: 0.135, reach: 0.12, stride: 0.075, lift: 0.035}
 
 # Dynamixel AX servos on three lithium cells.
-# The IDs, directions and offsets are a first guess: see docs/hardware.md.
+# The offsets are the brackets' bends. That source has left_front_coxa renumbered from 1 to 19.
 bus:
   kind: dynamixel1
   port: /dev/ttyUSB0
@@ -35,20 +36,20 @@ bus:
   calibrated: false
   joints:
     left_front_coxa: {id: 1, direction: 1, offset: 0.0}
-    left_front_femur: {id: 2, direction: 1, offset: -0.2}
-    left_front_tibia: {id: 3, direction: -1, offset: 0.4}
-    left_middle_coxa: {id: 4, direction: 1, offset: 0.0}
-    left_middle_femur: {id: 5, direction: 1, offset: -0.2}
-    left_middle_tibia: {id: 6, direction: -1, offset: 0.4}
+    left_front_femur: {id: 3, direction: -1, offset: -0.244}
+    left_front_tibia: {id: 5, direction: -1, offset: 0.838}
+    left_middle_coxa: {id: 13, direction: 1, offset: 0.0}
+    left_middle_femur: {id: 15, direction: -1, offset: -0.244}
+    left_middle_tibia: {id: 17, direction: -1, offset: 0.838}
     left_rear_coxa: {id: 7, direction: 1, offset: 0.0}
-    left_rear_femur: {id: 8, direction: 1, offset: -0.2}
-    left_rear_tibia: {id: 9, direction: -1, offset: 0.4}
-    right_front_coxa: {id: 10, direction: 1, offset: 0.0}
-    right_front_femur: {id: 11, direction: -1, offset: 0.2}
-    right_front_tibia: {id: 12, direction: 1, offset: -0.4}
-    right_middle_coxa: {id: 13, direction: 1, offset: 0.0}
-    right_middle_femur: {id: 14, direction: -1, offset: 0.2}
-    right_middle_tibia: {id: 15, direction: 1, offset: -0.4}
-    right_rear_coxa: {id: 16, direction: 1, offset: 0.0}
-    right_rear_femur: {id: 17, direction: -1, offset: 0.2}
-    right_rear_tibia: {id: 18, direction: 1, offset: -0.4}
+    left_rear_femur: {id: 9, direction: -1, offset: -0.244}
+    left_rear_tibia: {id: 11, direction: -1, offset: 0.838}
+    right_front_coxa: {id: 2, direction: 1, offset: 0.0}
+    right_front_femur: {id: 4, direction: 1, offset: 0.244}
+    right_front_tibia: {id: 6, direction: 1, offset: -0.838}
+    right_middle_coxa: {id: 14, direction: 1, offset: 0.0}
+    right_middle_femur: {id: 16, direction: 1, offset: 0.244}
+    right_middle_tibia: {id: 18, direction: 1, offset: -0.838}
+    right_rear_coxa: {id: 8, direction: 1, offset: 0.0}
+    right_rear_femur: {id: 10, direction: 1, offset: 0.244}
+    right_rear_tibia: {id: 12, direction: 1, offset: -0.838}

@@ -10,6 +10,8 @@ from firewalker.errors import FirewalkerError
 from firewalker.hexapod.locomotion import STILL, Velocity
 
 FORWARD = Velocity(1 + 0j)
+LOSSY = ["dynamixel1", "dynamixel2", "lx", "hiwonder_rrc", "pca9685"]
+"""Buses on which only a packet, which may be lost, switches the torque off."""
 JOINT = "right_middle_femur"
 
 
@@ -82,10 +84,10 @@ def test_arming_is_refused_for_a_bus_that_could_not_walk(bus, words):
 
 @pytest.mark.parametrize("kind", SERIAL)
 def test_each_fault_stops_the_walk_names_the_joint_and_lasts_until_it_is_armed(kind):
-    with emulated(kind) as walk:
+    with emulated(kind, max_temperature=65) as walk:
         motor = walk.rig.motors[JOINT]
         for field, value, words in (
-            ("celsius", 70 if kind == "dynamixel1" else 75, "is overheating at 7"),
+            ("celsius", 70, "is overheating at 7"),
             ("volts", 9.5, "has a low voltage of 9.5 V"),
             ("lost", True, "does not answer"),
         ):
@@ -93,7 +95,8 @@ def test_each_fault_stops_the_walk_names_the_joint_and_lasts_until_it_is_armed(k
             sound = getattr(motor, field)
             setattr(motor, field, value)
             walk.until(lambda: walk.body.fault, FORWARD, ticks=60 if kind == "lx" else 24)
-            assert walk.body.fault.startswith(f"{JOINT} (ID 14) {words}")
+            servo = walk.rig.bus.wiring.joints[JOINT].id
+            assert walk.body.fault.startswith(f"{JOINT} (ID {servo}) {words}")
             if field == "lost":  # its leg stays as it is, so the robot cannot lie flat
                 walk.until(lambda: not walk.body.is_powered, FORWARD)
             else:
@@ -139,7 +142,7 @@ def test_a_blocked_leg_is_a_fault(monkeypatch):
         hold = walk.rig.hold
         monkeypatch.setattr(walk.rig, "hold", lambda _: hold(jammed))
         walk.until(lambda: walk.body.fault, STILL, ticks=30)
-        assert walk.body.fault.startswith(f"{JOINT} (ID 14) is 0.9 rad from its goal")
+        assert walk.body.fault.startswith(f"{JOINT} (ID 16) is 0.9 rad from its goal")
 
 
 def test_silence_holds_the_pose_and_then_sits():
@@ -224,7 +227,7 @@ def test_the_e_stop_ends_the_waking_and_forbids_arming():
             walk.body.arm(at_rest=True)
 
 
-@pytest.mark.parametrize("kind", ROBOTS)
+@pytest.mark.parametrize("kind", LOSSY)
 def test_disarming_sits_down_first(kind):
     with emulated(kind) as walk:
         walk.stand_up().until(lambda: walk.rig.truth.pose.xy.real > 0.02, FORWARD)
@@ -252,7 +255,7 @@ def sit_until_the_torque_goes_off(walk):
     walk.rig.bus.tick()
 
 
-@pytest.mark.parametrize("kind", ROBOTS)
+@pytest.mark.parametrize("kind", LOSSY)
 def test_a_packet_lost_while_disarming_is_sent_again(kind):
     with emulated(kind) as walk:
         sit_until_the_torque_goes_off(walk)
@@ -261,7 +264,7 @@ def test_a_packet_lost_while_disarming_is_sent_again(kind):
         assert (walk.rig.bus.lost_writes, walk.torques, walk.body.fault) == (0, 0, "")
 
 
-@pytest.mark.parametrize("kind", ROBOTS)
+@pytest.mark.parametrize("kind", LOSSY)
 def test_a_torque_that_stays_on_is_a_fault(kind):
     with emulated(kind) as walk:
         sit_until_the_torque_goes_off(walk)
@@ -281,8 +284,9 @@ def test_a_torque_that_stays_on_is_a_fault(kind):
 def test_a_servo_of_another_family_is_not_armed(kind, model):
     """An MX-28 has four times the AX's steps, and an XL-320 has other registers than an XM430."""
     with emulated(kind) as walk:
-        walk.rig.bus.tables[14][:2] = model.to_bytes(2, "little")
-        with pytest.raises(FirewalkerError, match=rf"{JOINT} \(ID 14\) is of model {model}"):
+        servo = walk.rig.bus.wiring.joints[JOINT].id
+        walk.rig.bus.tables[servo][:2] = model.to_bytes(2, "little")
+        with pytest.raises(FirewalkerError, match=rf"{JOINT} \(ID {servo}\) is of model {model}"):
             walk.body.arm()
         walk.tick()
         assert walk.torques == 0

@@ -8,7 +8,7 @@ import signal
 import numpy as np
 import pytest
 from dynamixel_sdk import PortHandler
-from servo_rig import ROBOTS, changed, make_rig
+from servo_rig import ROBOTS, PromptRig, changed, make_rig
 
 from firewalker.cli.main import main
 from firewalker.errors import BadInput
@@ -74,12 +74,12 @@ def test_ctrl_c_in_the_middle_of_a_packet_still_lets_the_joint_go(servo, monkeyp
 @pytest.mark.parametrize("kind", ["dynamixel1"])
 @pytest.mark.parametrize("saved_as", ["utf-8", "utf-8-sig", "utf-16"])
 def test_calibration_finds_how_it_is_built_and_changes_nothing_else(servo, kind, mine, saved_as):
-    block = "left_front_femur:\n      id: 2\n      direction: 1  # à vérifier\n      offset: -0.2\n"
+    block = "left_front_femur:\n      id: 3\n      direction: -1  # à vérifier\n      offset: 0\n"
     text = mine.read_text().replace(
-        "left_front_femur: {id: 2, direction: 1, offset: -0.2}\n", block
+        "left_front_femur: {id: 3, direction: -1, offset: -0.244}\n", block
     )
     mine.write_text(text, saved_as, newline="\r\n")
-    rig = make_rig(kind, lambda w: changed(w, "left_front_femur", direction=-1, offset=0.31))[2]
+    rig = make_rig(kind, lambda w: changed(w, "left_front_femur", direction=1, offset=0.31))[2]
     poses = iter([0, 0, 0.02, *[0, 0.4] * 6])  # the first try barely moves
 
     class Owner:
@@ -98,7 +98,7 @@ def test_calibration_finds_how_it_is_built_and_changes_nothing_else(servo, kind,
         built = rig.bus.wiring.joints[joint].model_dump()
         assert found.joints[joint].model_dump() == pytest.approx(built, abs=0.004)
     after = mine.read_bytes().decode(saved_as)
-    assert "direction: -1  # à vérifier\r\n" in after
+    assert "direction: 1  # à vérifier\r\n" in after
     assert after.replace("\r", "").partition("  calibrated")[0] == text.partition("  calibrated")[0]
 
 
@@ -112,6 +112,24 @@ def test_pwm_servos_are_calibrated_by_eye(servo, mine):
     assert [found.joints[name].direction for name in JOINTS[6:9]] == [-1, 1, -1]
     assert not found.calibrated
     assert "got no answer" in servo(*words)[1]["error"]
+
+
+@pytest.mark.parametrize("kind", ["hiwonder_rrc"])
+def test_calibration_finds_how_the_boards_imu_is_mounted(servo, mine, monkeypatch):
+    def built_otherwise(scene, wiring):
+        return PromptRig(scene, wiring.replace(imu_rpy=(3.1416, 0, -1.5708)))
+
+    monkeypatch.setattr("firewalker.cli.commands.servo.Rig", built_otherwise)
+    assert servo("calibrate", "--robot", mine, "--emulate", typed="\n" * 15)[0] == 0
+    roll, pitch, yaw = Robot.load(mine).bus.imu_rpy
+    assert (abs(roll), pitch, yaw) == (3.1416, 0, -1.5708)
+
+
+def test_the_owner_confirms_each_joint_in_turn(servo, monkeypatch):
+    monkeypatch.setattr("firewalker.bodies.servos.bringup.SPEED", 4.0)
+    typed = "\n" + "y\n" * 4 + "n\n" + "y\n" * 13
+    status, result = servo("test", "--emulate", "--robot", "phantomx", typed=typed)
+    assert (status, result["wrong"], len(result["confirmed"])) == (1, ["left_middle_femur"], 17)
 
 
 @pytest.mark.parametrize("kind", ["pca9685"])
@@ -133,6 +151,11 @@ def test_a_shipped_robot_is_not_overwritten(servo):
         ("left_rear_coxa:", "left_back_coxa:", "'left_back_coxa' is not a joint"),
         ("id: 1, direction: 1, offset: 0.0", "id: 1, direction: 1, offset: 15", "in radians"),
         ("id: 1, direction: 1", "id: 1, direction: 0", "left_front_coxa.direction"),
+        ("kind: dynamixel2", "kind: dynamixel3", "dynamixel1, dynamixel2, feetech"),
+        ("kind: dynamixel2", "kind: servo2040", "right_rear_tibia is on a channel that the board"),
+        ("  calibrated:", "  imu_rpy: [0, 0, 0]\n  calibrated:", "has no IMU"),
+        ("  calibrated:", "  foot_switches: [1, 2, 3, 4, 5, 6]\n  calibrated:", "dynamixel2 has 0"),
+        ("  calibrated:", "  low_voltage: 9\n  calibrated:", "below 'min_voltage'"),
     ],
 )
 def test_a_wrong_bus_section_is_refused_by_field(tmp_path, old, new, words):

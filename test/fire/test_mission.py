@@ -263,6 +263,15 @@ def test_each_goal_carries_the_latest_deadlines():
     assert goals > 2
 
 
+def test_a_low_battery_sends_the_mission_home():
+    run, _, robot = until_spraying(squirt=1)
+    robot.body_status = replace(robot.body_status, is_battery_low=True)
+    while not run.runner.status.state.is_over:
+        run.execute(run.update())
+    assert run.runner.status.reason == "Home. The battery is low."
+    assert abs(robot.true_pose.xy - (2 + 2j)) < 0.2
+
+
 def test_a_blind_robot_stops_spraying_and_comes_home():
     run, _, robot = until_spraying(squirt=1)
     pumped = 0.0

@@ -51,5 +51,5 @@ def test_a_file_saved_on_windows_is_the_same_robot(tmp_path):
 
 
 def test_an_unknown_robot_lists_the_shipped_ones():
-    with pytest.raises(BadInput, match="firewalker, jethexa, phantomx"):
+    with pytest.raises(BadInput, match="firewalker, freenove, jethexa, makeyourpet, phantomx"):
         Hexapod.load("spot")

@@ -72,7 +72,7 @@ def every_period(action):
         thread.join()
 
 
-@pytest.mark.parametrize("kind", ROBOTS)
+@pytest.mark.parametrize("kind", ["dynamixel1", "dynamixel2", "jethexa", "pca9685"])
 def test_the_whole_stack_walks_to_a_goal_through_the_bus(kind):
     with robot(robot=ROBOTS[kind], emulate=True, speed=0, start="1,2,0.5") as probe:
         probe.watch("odom", Odometry, 1)

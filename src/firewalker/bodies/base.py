@@ -3,6 +3,9 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from firewalker.hexapod.kinematics import Floats
 from firewalker.localisation.leg_odometry import PoseStdDev
 from firewalker.sensors.depth import DepthCloud
@@ -10,6 +13,15 @@ from firewalker.sensors.imu import ImuSample
 from firewalker.sensors.proprioception import Proprioception
 from firewalker.sensors.scan import Scan
 from firewalker.transform import ZERO, Transform, Vector
+
+
+class Battery(NamedTuple):
+    """The supply of the servos."""
+
+    volts: float
+    """Averaged over a few steps."""
+    is_low: bool
+    """Whether it is time to come home."""
 
 
 class Readings(NamedTuple):
@@ -30,9 +42,13 @@ class Readings(NamedTuple):
     std_dev: PoseStdDev | None = None
     """The uncertainty of the pose and the velocity; None where they are the truth."""
     imu: ImuSample | None = None
-    """A simulated IMU's sample. A real IMU and a real lidar have drivers of their own."""
+    """From a simulated IMU, or the one on a kit's board. Others have drivers of their own."""
     loads: Floats | None = None
     """N·m at each joint, as [leg, joint], where the servos report it."""
+    contacts: NDArray[np.bool_] | None = None
+    """For each leg, whether its foot's switch is pressed, where there are switches."""
+    battery: Battery | None = None
+    """Where the servos or their board measure it."""
     depth: DepthCloud | None = None
     """A simulated depth sensor's frame, if one has come since the last readings."""
 
@@ -40,9 +56,9 @@ class Readings(NamedTuple):
     def proprioception(self) -> Proprioception:
         """The part that a gait needs."""
         if self.imu is None:
-            return Proprioception(self.angles, self.loads)
+            return Proprioception(self.angles, self.loads, self.contacts)
         return Proprioception(
-            self.angles, self.loads, None, self.imu.attitude, self.imu.angular_rate
+            self.angles, self.loads, self.contacts, self.imu.attitude, self.imu.angular_rate
         )
 
 

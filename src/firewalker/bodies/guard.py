@@ -24,6 +24,7 @@ PLANTING_SHARE = 0.5
 """The share of the servos' speed at which raised feet come down in a stop."""
 DISARMED = "The robot is disarmed; arm it with 'firewalker robot arm'."
 E_STOP_IS_ON = "The e-stop is on; release it with 'firewalker stop --reset'."
+BATTERY_IS_LOW = "The battery is low."
 SHUT_DOWN = "The body was shut down."
 THIS_PROCESS = uuid4().hex
 
@@ -58,6 +59,8 @@ class BodyStatus:
     """Whether it has stopped because its node is ending, and not for the e-stop."""
     is_scored: bool = False
     """Whether a simulator judges its walks, and so serves `score`."""
+    is_battery_low: bool = False
+    """Whether the battery has fallen below `bus.low_voltage`, so that a task must come home."""
 
     @property
     def is_pressed(self) -> bool:

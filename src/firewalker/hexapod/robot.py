@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from firewalker.errors import BadInput
+from firewalker.hexapod.bus_kinds import BusKind, bus_kind
 from firewalker.options import Options
 from firewalker.sensors.depth import DepthSensor
 from firewalker.sensors.imu_model import ImuNoise
@@ -15,6 +17,8 @@ LEGS = ("left_front", "left_middle", "left_rear", "right_front", "right_middle",
 LINKS = ("coxa", "femur", "tibia")
 JOINTS = tuple(f"{leg}_{link}" for leg in LEGS for link in LINKS)
 """The order of every list of 18 angles."""
+LOW_VOLTAGE_RATIO = 1.05
+"""`bus.low_voltage` over `bus.min_voltage`, for a robot whose file does not give it."""
 
 
 def _metres(value: float) -> float:
@@ -33,6 +37,14 @@ def _ascending(limits: tuple[float, float]) -> tuple[float, float]:
     if limits[0] >= limits[1]:
         raise ValueError("give the lower limit first")
     return limits
+
+
+def _known_bus(name: str) -> str:
+    try:
+        bus_kind(name)
+    except BadInput as error:
+        raise ValueError(str(error).rstrip(".")) from None
+    return name
 
 
 Offset = Annotated[float, AfterValidator(_metres)]
@@ -160,7 +172,7 @@ class Wire(Options):
     """A joint's servo."""
 
     id: int = Field(ge=0, le=252)
-    """Its ID; on PWM boards, 16 × the board's place in `boards` + the channel."""
+    """Its ID; on PWM boards, its channel from 0, plus 16 × the board's place in `boards`."""
     direction: Literal[-1, 1]
     """1 or −1: the servo's angle from its centre is `offset + direction × joint angle`."""
     offset: Angle
@@ -168,7 +180,7 @@ class Wire(Options):
 
 
 class Pwm(Options):
-    """PCA9685 boards, and the hobby servos on them."""
+    """Hobby servos, and any PCA9685 boards that they are on."""
 
     boards: tuple[Annotated[int, Field(ge=0x40, le=0x7F)], ...] = (0x40, 0x41)
     """I²C addresses."""
@@ -180,23 +192,35 @@ class Pwm(Options):
     travel: float = Field(math.pi, gt=1, le=math.tau)
     """Radians between those ends."""
 
+    def microseconds(self, angle: float) -> float:
+        """The pulse for an angle in radians from the centre, or for the nearer end."""
+        shortest, longest = self.pulse
+        share = min(max(0.5 + angle / self.travel, 0), 1)
+        return shortest + (longest - shortest) * share
+
 
 class Wiring(Options):
     """The servo bus."""
 
-    kind: Literal["dynamixel1", "dynamixel2", "lx", "pca9685", "ros2_control"]
-    """dynamixel1, dynamixel2, lx or pca9685; or ros2_control, which needs no other field."""
+    kind: Annotated[str, AfterValidator(_known_bus)]
+    """[The board or the servos](hardware.md#buses); ros2_control needs no other field."""
     port: str = "/dev/ttyUSB0"
-    """The serial adapter. PWM boards are on the computer's own I²C pins."""
+    """The serial port. PCA9685 boards are on the computer's own I²C pins."""
     baud: int = Field(ge=9600, le=4_500_000)
     """Bits a second; for I²C, the clock that the system has been set to."""
     min_voltage: float = Field(0.0, ge=0, le=60)
     """Volts below which the robot sits down."""
+    low_voltage: float | None = Field(None, ge=0, le=60)
+    """Volts below which a mission or an exploration comes home; 5% over `min_voltage` if unset."""
     max_temperature: float = Field(65.0, ge=30, le=100)
     """°C above which the robot sits down."""
     odometry_scale: float = Field(1.0, ge=0.5, le=1.5)
     """The true length of a straight walk, over what the legs make of it."""
     pwm: Pwm = Field(default_factory=Pwm)
+    imu_rpy: tuple[Angle, Angle, Angle] | None = None
+    """Radians by which the board's own IMU is turned in `base_link`; if unset, it is not read."""
+    foot_switches: Annotated[tuple[int, ...], Field(min_length=6, max_length=6)] | None = None
+    """The board's input, from 1, of each foot's switch: left front to rear, and then right."""
     calibrated: bool
     """Set by `firewalker servo calibrate`; until then real servos are not armed."""
     joints: dict[str, Wire]
@@ -221,14 +245,46 @@ class Wiring(Options):
         for name, wire in self.joints.items():
             if owners.setdefault(wire.id, name) != name:
                 raise ValueError(f"{owners[wire.id]} and {name} share the ID {wire.id}")
-            if self.kind == "pca9685" and wire.id >= 16 * len(self.pwm.boards):
-                raise ValueError(f"{name} is on a board that 'pwm.boards' does not list")
         return self
+
+    @model_validator(mode="after")
+    def _fits_the_board(self) -> Self:
+        kind = self.bus_kind
+        if kind.channels:
+            boards = 1 if kind.is_serial else len(self.pwm.boards)
+            where = "a channel that the board lacks"
+            if not kind.is_serial:
+                where = "a board that 'pwm.boards' does not list"
+            for name, wire in self.joints.items():
+                if wire.id >= boards * kind.channels:
+                    raise ValueError(f"{name} is on {where}")
+        if self.imu_rpy and not kind.has_imu:
+            raise ValueError(f"a bus of the kind {self.kind} has no IMU; remove 'imu_rpy'")
+        inputs = set(range(1, kind.foot_switch_inputs + 1))
+        if self.foot_switches and len(inputs.intersection(self.foot_switches)) < len(LEGS):
+            raise ValueError(
+                f"'foot_switches' needs six different inputs, and {self.kind} has {len(inputs)}"
+            )
+        if self.return_voltage < self.min_voltage:
+            raise ValueError("'low_voltage' is below 'min_voltage', at which the robot sits")
+        return self
+
+    @property
+    def bus_kind(self) -> BusKind:
+        """What is known of its `kind`."""
+        return bus_kind(self.kind)
+
+    @property
+    def return_voltage(self) -> float:
+        """`low_voltage`, or its default."""
+        default = LOW_VOLTAGE_RATIO * self.min_voltage
+        return default if self.low_voltage is None else self.low_voltage
 
     @property
     def measures_joints(self) -> bool:
         """Whether there is time to read all 18 servos in each control period, besides the goals."""
-        return self.kind == "dynamixel2" and self.baud >= 1_000_000
+        needed = self.bus_kind.measuring_baud
+        return needed is not None and self.baud >= needed
 
     @property
     def wires(self) -> list[Wire]:

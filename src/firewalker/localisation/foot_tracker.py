@@ -4,6 +4,9 @@ import cmath
 import math
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from firewalker.hexapod.kinematics import Floats
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.posture import Posture, resting_posture
@@ -20,6 +23,11 @@ LEAST_LOAD = 0.01
 """The share of the robot's weight that every foot is taken to carry, so that some foot counts."""
 SLIDING = 0.001
 """Metres in a period by which a foot may disagree with the others before its weight halves."""
+UNPRESSED = 0.02
+"""The weight of a foot whose switch is not pressed. If no switch works, all still count alike."""
+
+Contacts = NDArray[np.bool_]
+"""For each leg, whether its foot's switch is pressed."""
 
 
 class Foot(NamedTuple):
@@ -49,7 +57,9 @@ class FootTracker:
         self._weight = hexapod.robot.mass * GRAVITY
         self._feet: list[Foot] = []
 
-    def step(self, angles: Floats, loads: Floats | None) -> tuple[complex, float]:
+    def step(
+        self, angles: Floats, loads: Floats | None, contacts: Contacts | None = None
+    ) -> tuple[complex, float]:
         """Metres that the body has moved along the ground, and radians that it has turned."""
         before = self._feet
         self._feet = self._locate(angles, loads)
@@ -64,6 +74,8 @@ class FootTracker:
             places.append(foot.place)
             last_places.append(last.place - rolled)
             weights.append(load * load * math.exp(-(foot.lift + last.lift) / (2 * lifted)))
+        if contacts is not None:
+            weights = np.where(contacts, weights, UNPRESSED * np.array(weights)).tolist()
 
         shift, turn = _rigid_motion(places, last_places, weights)
         if loads is None:

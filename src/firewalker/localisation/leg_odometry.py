@@ -7,7 +7,7 @@ from typing import NamedTuple
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.kinematics import Floats
 from firewalker.hexapod.model import Hexapod
-from firewalker.localisation.foot_tracker import FootTracker
+from firewalker.localisation.foot_tracker import Contacts, FootTracker
 from firewalker.sensors.imu import ImuSample
 from firewalker.transform import Transform, Vector, wrapped
 
@@ -117,12 +117,18 @@ class LegOdometry:
         self._imu = sample
         self._imu_at = self._time
 
-    def step(self, angles: Floats, loads: Floats | None = None, walking: bool = True) -> Odometry:
-        """Take the joints' radians, and their N·m where those are measured.
+    def step(
+        self,
+        angles: Floats,
+        loads: Floats | None = None,
+        walking: bool = True,
+        contacts: Contacts | None = None,
+    ) -> Odometry:
+        """Take the joints' radians, and their N·m and the feet's contacts where those are measured.
 
         Unless `walking`, the legs are limp or being handled, and do not move the robot.
         """
-        shift, turn = self._follow_feet(angles, loads)
+        shift, turn = self._follow_feet(angles, loads, contacts)
         if not walking:
             shift = 0j
             turn = 0.0
@@ -154,7 +160,9 @@ class LegOdometry:
     def _is_stepping(self) -> bool:
         return self._time - self._stepped_at < SETTLING_TIME
 
-    def _follow_feet(self, angles: Floats, loads: Floats | None) -> tuple[complex, float]:
+    def _follow_feet(
+        self, angles: Floats, loads: Floats | None, contacts: Contacts | None
+    ) -> tuple[complex, float]:
         if self._resting_angles is None:
             self._resting_angles = angles.copy()
         elif abs(angles - self._resting_angles).max() > AT_REST_WITHIN:
@@ -167,7 +175,7 @@ class LegOdometry:
             if fastest > STEPPING_SPEED:
                 self._stepped_at = self._time
         self._angles = angles.copy()
-        shift, turn = self._feet.step(angles, loads)
+        shift, turn = self._feet.step(angles, loads, contacts)
         return self._scale * shift, self._scale * turn
 
     def _turn_by_imu(self, turn_by_legs: float) -> float:

@@ -74,6 +74,8 @@ class Explorer:
         self.reason = "Exploring."
         self.known_m2 = 0.0
         """The free ground in the area so far."""
+        self.recall_reason = ""
+        """Why it was called home before it had seen everything; empty if it was not."""
         self._frontier: Frontier | None = None
         self._passed_over: list[complex] = []
         self._has_tried_again = False
@@ -105,6 +107,12 @@ class Explorer:
             self._follow_way_home(status)
         elif self._is_done_with_frontier(grid, status, is_new_map):
             self._choose_frontier(grid, costmap, pose)
+
+    def recall(self, reason: str) -> None:
+        """Break off and come home, unless it is on its way or has lost the robot already."""
+        if self.state is ExplorationState.EXPLORING and not self.goals.interruption:
+            self.recall_reason = reason
+            self.go_home(f"{reason} Going home.")
 
     def go_home(self, reason: str) -> None:
         """Explore no further."""

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from firewalker.bodies.guard import BATTERY_IS_LOW, BodyStatus
 from firewalker.decoding import read_costmap, read_grid, read_status
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import GridMap
@@ -31,6 +32,7 @@ class Exploration:
         self._maps = PollingSubscriber(node, topics.MAP)
         self._costmaps = PollingSubscriber(node, topics.COSTMAP)
         self._statuses = PollingSubscriber(node, topics.NAV_STATUS)
+        self._body_statuses = PollingSubscriber(node, topics.BODY_STATUS)
         self._goals: Any = node.advertise(topics.TASK_GOAL)
         self._heartbeat = node.advertise(topics.TASK_STATUS)
 
@@ -69,6 +71,9 @@ class Exploration:
             explorer and is_running and self._grid and self._costmap and pose and self.nav_status
         ):
             return
+        for message in self._body_statuses.take():
+            if read_status(BodyStatus, message).is_battery_low:
+                explorer.recall(BATTERY_IS_LOW)
         explorer.update(self._grid, self._costmap, pose, self.nav_status)
         goal = explorer.goals.goal
         if goal is not None and goal is not self._sent:

@@ -17,8 +17,8 @@ from geometry_msgs.msg import (
 from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import Image, Imu, JointState, Joy, LaserScan, PointCloud2
-from std_msgs.msg import Bool, Float64MultiArray, Int8, String
+from sensor_msgs.msg import BatteryState, Image, Imu, JointState, Joy, LaserScan, PointCloud2
+from std_msgs.msg import Bool, Float64MultiArray, Int8, String, UInt8MultiArray
 from visualization_msgs.msg import MarkerArray
 
 
@@ -76,6 +76,8 @@ CLOCK = Topic("clock", Clock, sensor=True)
 ODOM = Topic("odom", Odometry, sensor=True)
 IMU = Topic("imu", Imu, sensor=True)
 JOINT_STATES = Topic("joint_states", JointState, sensor=True)
+FOOT_CONTACTS = Topic("foot_contacts", UInt8MultiArray, sensor=True)
+BATTERY = Topic("battery_state", BatteryState, sensor=True)
 SCAN = Topic("scan", LaserScan, sensor=True)
 DEPTH = Topic("depth/points", PointCloud2, sensor=True, depth=3)
 ROBOT_DESCRIPTION = Topic("robot_description", String, latched=True)

@@ -48,7 +48,7 @@ class ImuConditioner:
         elif angular_rate and acceleration:
             attitude = self._filter(step, angular_rate, acceleration)
         if angular_rate is None:
-            angular_rate = _rate_between(last, attitude, step)
+            angular_rate = rate_between(last, attitude, step)
         self._attitude = attitude
         self._is_filtered = is_filtered
         return ImuSample(time, attitude, angular_rate, acceleration)
@@ -98,7 +98,7 @@ def _rotation(axis: Vector, factor: float) -> Transform:
     return Transform(ZERO, (x, y, z, math.cos(half_angle)))
 
 
-def _rate_between(last: Transform | None, attitude: Transform | None, step: float) -> Vector:
+def rate_between(last: Transform | None, attitude: Transform | None, step: float) -> Vector:
     """Rad/s that make the small rotation from `last` to `attitude` in `step` seconds."""
     if not (last and attitude and step):
         return ZERO

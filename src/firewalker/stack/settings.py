@@ -37,7 +37,7 @@ class RobotSetting(Options):
     """Which robot it is."""
 
     robot: str = "firewalker"
-    """A robot's YAML file, or a shipped one: firewalker, phantomx, jethexa or pikit."""
+    """A robot's YAML file, or the name of [a shipped one](walking.md), such as phantomx."""
 
     @cached_property
     def hexapod(self) -> Hexapod:
@@ -56,7 +56,7 @@ class BusSettings(RobotSetting):
     def wiring(self, ours: bool = True) -> Wiring:
         """The robot's servo bus; unless it must be `ours`, it may be ros2_control's."""
         wiring = wiring_of(self.hexapod.robot, ours or self.emulate)
-        if self.port and (self.emulate or wiring.kind in ("pca9685", "ros2_control")):
+        if self.port and (self.emulate or not wiring.bus_kind.is_serial):
             raise BadInput("'port' is only for real servos on a serial adapter; leave it out.")
         changes = {
             "port": self.port or wiring.port,

@@ -9,10 +9,13 @@ import tty
 from abc import abstractmethod
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from firewalker.bodies.emulators.rig import Emulator
 from firewalker.hexapod.robot import Wiring
+
+if TYPE_CHECKING:
+    from serial import Serial
 
 RETURN_DELAY = 0.0005
 """Seconds before a reply, as Dynamixels leave the factory."""
@@ -32,6 +35,10 @@ class Chain(Emulator):
         self._free_at = 0.0
         self._overdue = b""
         self.plug()
+
+    def open_port(self, wiring: Wiring) -> "Serial":
+        """The pseudo-terminal, in place of the robot's own port."""
+        return super().open_port(wiring.model_copy(update={"port": self.device}))
 
     @abstractmethod
     def size(self, start: bytes) -> int:
@@ -56,6 +63,10 @@ class Chain(Emulator):
             self._overdue += packet
             return
         self._free_at += self.return_delay(servo)
+        self.send(packet)
+
+    def send(self, packet: bytes) -> None:
+        """Put bytes on the wire to the driver."""
         self._occupy(len(packet))
         os.write(self._ours, packet)
 
@@ -123,7 +134,7 @@ class Chain(Emulator):
                 self.handle(rest[:size])
             return True
 
-    def _occupy(self, size: int) -> None:
+    def _occupy(self, size: float) -> None:
         """A byte is ten bits, with its start and its stop."""
         self._free_at += 10 * size / self.wiring.baud
         left = self._free_at - time.monotonic()

@@ -111,10 +111,13 @@ class AxChain(_Tables):
             motor.torque = any(table[34:36]) and bool(address == 30 or value)
         table[address : address + len(data)] = data
 
-    def status(self, servo: int, data: bytes) -> bytes:
+    def errors(self, servo: int) -> int:
         """Its error byte tells of overheating."""
-        error = OVERHEATED * (self.motors[servo].celsius > self.tables[servo][11])
-        body = bytes([servo, len(data) + 2, error]) + data
+        return OVERHEATED * (self.motors[servo].celsius > self.tables[servo][11])
+
+    def status(self, servo: int, data: bytes) -> bytes:
+        """It begins with the error byte."""
+        body = bytes([servo, len(data) + 2, self.errors(servo)]) + data
         return self.header + body + bytes([255 - sum(body) % 256])
 
 

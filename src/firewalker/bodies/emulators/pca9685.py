@@ -1,10 +1,8 @@
-"""PCA9685 boards, as the I²C object that Adafruit's library is given."""
+"""PCA9685 boards with hobby servos on them."""
 
-import errno
-import math
 import struct
-import time
 
+from firewalker.bodies.emulators.i2c import Chip, I2cBus
 from firewalker.bodies.emulators.rig import Emulator
 from firewalker.hexapod.robot import Wiring
 
@@ -17,23 +15,47 @@ FULL_OFF = 0x1000
 OSCILLATOR_MHZ = 25
 
 
+class Pca9685Chip(Chip):
+    """It comes up asleep, with every output off."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self[MODE1] = 0x11
+        self[PRESCALE] = 0x1E
+        self[FIRST_CHANNEL : FIRST_CHANNEL + 64] = struct.pack("<HH", 0, FULL_OFF) * 16
+
+    def receive(self, data: bytes) -> None:
+        """It steps on only if told to, and takes a prescaler only while asleep."""
+        self.pointer = data[0]
+        for index, value in enumerate(data[1:]):
+            register = data[0] + index * bool(self[MODE1] & AUTO_INCREMENT)
+            if register != PRESCALE or self[MODE1] & SLEEP:
+                self[register] = value
+
+    def microseconds(self, channel: int) -> float:
+        """The width of a channel's pulse; 0 if it has none."""
+        on, off = struct.unpack_from("<HH", self, FIRST_CHANNEL + 4 * channel)
+        if self[MODE1] & SLEEP or off & FULL_OFF:
+            return 0.0
+        return float((off - on) * (self[PRESCALE] + 1) / OSCILLATOR_MHZ)
+
+
 class Boards(Emulator):
     """Remove an entry of `registers` to lose a board."""
 
     def __init__(self, wiring: Wiring) -> None:
         super().__init__(wiring)
-        self.device = self
-        self.registers: dict[int, bytearray] = {}
-        self._free_at = 0.0
+        self._i2c = I2cBus(wiring.baud, self.loses_write)
+        self.registers = self._i2c.chips
         self.plug()
 
+    def open_i2c(self) -> I2cBus:
+        """The bus that the boards are on."""
+        return self._i2c
+
     def plug(self) -> None:
-        """The boards come up asleep, with every output off."""
-        for address in self.wiring.pwm.boards:
-            self.registers[address] = table = bytearray(256)
-            table[MODE1] = 0x11
-            table[PRESCALE] = 0x1E
-            table[FIRST_CHANNEL : FIRST_CHANNEL + 64] = struct.pack("<HH", 0, FULL_OFF) * 16
+        """The boards come up as after a loss of power."""
+        self.registers |= {address: Pca9685Chip() for address in self.wiring.pwm.boards}
 
     def unplug(self) -> None:
         """No board answers any more."""
@@ -41,50 +63,7 @@ class Boards(Emulator):
 
     def tick(self) -> None:
         """Each servo heads for the angle of its pulse, if it has one."""
-        pwm = self.wiring.pwm
         for servo, motor in self.motors.items():
-            table = self.registers.get(pwm.boards[servo // 16])
-            if table:
-                on, off = struct.unpack_from("<HH", table, FIRST_CHANNEL + 4 * (servo % 16))
-                microseconds = (off - on) * (table[PRESCALE] + 1) / OSCILLATOR_MHZ
-                motor.torque = not (table[MODE1] & SLEEP or off & FULL_OFF)
-                per_degree = (pwm.pulse[1] - pwm.pulse[0]) / math.degrees(pwm.travel)
-                motor.goal = (microseconds - sum(pwm.pulse) / 2) / per_degree
-
-    def try_lock(self) -> bool:
-        """There is one user."""
-        return True
-
-    def unlock(self) -> None:
-        """There is one user."""
-
-    def writeto(self, address: int, buffer: bytes, start: int = 0, end: int | None = None) -> None:
-        """Write registers, starting from the one that the first byte names."""
-        data = bytes(buffer[start:end])
-        table = self._transfer(address, len(data))
-        if self.loses_write():
-            raise OSError(errno.EREMOTEIO, "Remote I/O error")
-        for index, value in enumerate(data[1:]):
-            register = data[0] + index * bool(table[MODE1] & AUTO_INCREMENT)
-            if register != PRESCALE or table[MODE1] & SLEEP:
-                table[register] = value
-
-    def readfrom_into(self, address: int, buffer: bytearray, **_: int) -> None:
-        """Read registers from the first, as the library does to find a board."""
-        buffer[:] = self._transfer(address, len(buffer))[: len(buffer)]
-
-    def writeto_then_readfrom(
-        self, address: int, sent: bytes, into: bytearray, *, in_start: int, in_end: int, **_: int
-    ) -> None:
-        """Read registers, starting from the one that is sent."""
-        size = in_end - in_start
-        register = sent[0]
-        into[in_start:in_end] = self._transfer(address, 2 + size)[register : register + size]
-
-    def _transfer(self, address: int, size: int) -> bytearray:
-        """A byte is nine clocks, with its acknowledgement, and the address is one more."""
-        self._free_at = max(self._free_at, time.monotonic()) + 9 * (size + 1) / self.wiring.baud
-        time.sleep(max(self._free_at - time.monotonic(), 0))
-        if address not in self.registers:
-            raise OSError(errno.EREMOTEIO, "Remote I/O error")
-        return self.registers[address]
+            board = self.registers.get(self.wiring.pwm.boards[servo // 16])
+            if isinstance(board, Pca9685Chip):
+                motor.follow_pulse(board.microseconds(servo % 16), self.wiring.pwm)

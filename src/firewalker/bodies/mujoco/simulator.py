@@ -102,6 +102,11 @@ class MuJoCo(Simulator):
         if self._viewer is not None:
             self._viewer.sync()
 
+    def feet_in_contact(self) -> list[bool]:
+        """For each leg, whether its foot touches anything."""
+        touching = set(self.data.contact.geom.ravel().tolist())
+        return [foot in touching for foot in self._feet]
+
     def place_posts(self, posts: Sequence[complex]) -> None:
         """Move the posts, which are mocap bodies."""
         self.data.mocap_pos[:] = np.reshape(self.scene.post_centres(posts), (-1, 3))

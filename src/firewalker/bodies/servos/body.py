@@ -7,10 +7,13 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
+from numpy.typing import NDArray
 
 from firewalker.bodies.base import Body, Readings
 from firewalker.bodies.guard import DISARMED, E_STOP_IS_ON, BodyState, Guard
-from firewalker.bodies.servos.bus import TRIES, UNPLUGGED, Bus, Reply, check_baud
+from firewalker.bodies.servos.battery import BatteryGauge
+from firewalker.bodies.servos.board_imu import BoardImu
+from firewalker.bodies.servos.bus import TRIES, UNPLUGGED, Bus, RawImu, Reply, check_baud
 from firewalker.bodies.servos.joint_map import JointMap
 from firewalker.errors import FirewalkerError
 from firewalker.hexapod.gaits import CONTROL_PERIOD
@@ -64,6 +67,10 @@ class ServoBody(Body):
         self._power_up_ticks: int | None = None
         self._measured: tuple[Floats, Floats] | None = None
         self._ticks_unmeasured = 0
+        self._battery = BatteryGauge(wiring.return_voltage)
+        self._imu = BoardImu(wiring.imu_rpy) if wiring.imu_rpy else None
+        self._raw_imu: RawImu | None = None
+        self._contacts: NDArray[np.bool_] | None = None
         self._checked_joint = 0
         self._failed_checks = 0
         self._symptom: tuple[str, Reply | None] = ("", None)
@@ -108,6 +115,7 @@ class ServoBody(Body):
             raise FirewalkerError(self._fault) from None
         self._fault = ""
         self._failed_checks = 0
+        self._battery.reset()
         self.still_powered = []
         if bus.readable:
             self._take_commands()
@@ -129,14 +137,34 @@ class ServoBody(Body):
     def read(self) -> Readings:
         """Call once a control period, since it steps the odometry."""
         angles, loads = self._measured or (self._angles.copy(), None)
-        pose, linear, angular, std_dev = self.odometry.step(angles, loads, walking=self._powered)
+        imu = None
+        if self._imu and self._raw_imu:
+            imu = self._imu.update(self._time, self._raw_imu, is_limp=not self.is_powered)
+        if imu:
+            self.odometry.on_imu(imu)
+        pose, linear, angular, std_dev = self.odometry.step(
+            angles, loads, walking=self._powered, contacts=self._contacts
+        )
         self._time += CONTROL_PERIOD
-        return Readings(self._time, angles, pose, linear, angular, std_dev=std_dev, loads=loads)
+        return Readings(
+            self._time,
+            angles,
+            pose,
+            linear,
+            angular,
+            std_dev=std_dev,
+            imu=imu,
+            loads=loads,
+            contacts=self._contacts,
+            battery=self._battery.state,
+        )
 
     def move(self, angles: Floats) -> None:
-        """Check one servo, read the joints, and send the goals."""
+        """Check one servo, read the joints and the board's sensors, and send the goals."""
         bus = self._bus
         self._measured = None
+        self._raw_imu = None
+        self._contacts = None
         if bus is None:
             return
         try:
@@ -151,6 +179,8 @@ class ServoBody(Body):
                 self._read_joints(bus)
                 self._angles = angles.copy()
                 bus.write(self._joints.goals(angles))
+            self._raw_imu = bus.read_imu() if self._imu else None
+            self._contacts = None if self._fault else bus.read_contacts()
         except UNPLUGGED:
             self._on_unplugged()
 
@@ -226,6 +256,8 @@ class ServoBody(Body):
         joint = self._checked_joint
         read = bus.read if self._failed_checks or not self._powered else bus.quick_read
         reply = read(self._joints.ids[joint])
+        if reply and reply.volts is not None:
+            self._battery.update(reply.volts)
         problem = self._diagnose(joint, reply)
         if not (problem and self.is_powered):
             self._failed_checks = 0

@@ -7,10 +7,12 @@ from typing import Protocol
 
 import numpy as np
 
+from firewalker.bodies.servos.board_imu import mounting_from_gravity
 from firewalker.bodies.servos.bus import Bus
 from firewalker.errors import FirewalkerError
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.robot import JOINTS, LEGS, LINKS, Wire, Wiring
+from firewalker.transform import Vector
 
 SPEED = 0.4
 """Rad/s."""
@@ -18,6 +20,8 @@ SWING = 0.2
 """Radians by which a joint is moved to be looked at."""
 NOTICEABLE = 0.1
 """Radians that a servo must turn for its direction to be certain."""
+IMU_PERIODS = 15
+"""Control periods over which the IMU is averaged."""
 POSITIVE = {
     "coxa": "swing the leg counter-clockwise, seen from above",
     "femur": "lift the knee",
@@ -28,6 +32,7 @@ ZERO = {
     "femur": "level",
     "tibia": "square to the femur (straight down, if that is level)",
 }
+IMU_IS_SILENT = "The board's IMU is silent; check it, or remove 'imu' and 'bus.imu_rpy'."
 
 
 class Owner(Protocol):
@@ -35,6 +40,9 @@ class Owner(Protocol):
 
     def pose(self, request: str, leg: str, angle: float) -> None:
         """Return once they hold each of the leg's joints at about this angle."""
+
+    def lift_nose(self, request: str, angle: float) -> None:
+        """Return once they hold the chassis with its nose up by about this angle."""
 
     def answer(self, question: str) -> str:
         """What they type in reply."""
@@ -121,8 +129,35 @@ class Bench:
             still = [j for j, turn in zip(joints, turns, strict=True) if abs(turn) < NOTICEABLE]
             if not still:
                 return dict(zip(joints, map(self._wire, joints, offsets, turns), strict=True))
-            if not _agrees(owner, f"The servo of {still[0]} did not turn. Try this leg again?"):
+            if not agrees(owner, f"The servo of {still[0]} did not turn. Try this leg again?"):
                 raise FirewalkerError(f"The servo of {still[0]} did not turn; check its ID.")
+
+    def gravity(self) -> Vector | None:
+        """The median m/s² of the board's IMU, in its own axes; None if it is silent."""
+        self.bus.read_imu()  # what it has kept is of an earlier pose
+        accelerations = []
+        for _ in range(IMU_PERIODS):
+            self._pause()
+            sample = self.bus.read_imu()
+            if sample:
+                accelerations.append(sample.acceleration)
+        if not accelerations:
+            return None
+        x, y, z = np.median(accelerations, axis=0).tolist()
+        return x, y, z
+
+    def calibrate_imu(self, owner: Owner) -> Vector:
+        """The roll, pitch and yaw of the board's IMU. The chassis is level at the start."""
+        level = self.gravity()
+        while level:
+            owner.lift_nose("Lift the robot's nose by about 20°, and hold it still.", 0.35)
+            mounting = mounting_from_gravity(level, self.gravity() or level)
+            owner.lift_nose("Rest it on the box again.", 0.0)
+            if mounting:
+                return mounting
+            if not agrees(owner, "The IMU did not feel the nose go straight up. Try again?"):
+                raise FirewalkerError("The IMU's mounting was not found; nothing is saved.")
+        raise FirewalkerError(IMU_IS_SILENT)
 
     def _by_eye(self, owner: Owner, joint: str) -> Wire:
         link = joint.rpartition("_")[2]
@@ -137,7 +172,7 @@ class Bench:
                     if abs(degrees) <= 90:
                         offset = glide(offset + math.radians(degrees))
             turn = glide(offset + math.copysign(SWING, -offset)) - offset
-            positive = _agrees(owner, f"Did that {POSITIVE[link]}?")
+            positive = agrees(owner, f"Did that {POSITIVE[link]}?")
             glide(offset)
         return self._wire(joint, offset, turn if positive else -turn)
 
@@ -147,7 +182,7 @@ class Bench:
         )
 
 
-def _agrees(owner: Owner, question: str) -> bool:
+def agrees(owner: Owner, question: str) -> bool:
     """There is no default: a guessed direction would drive a leg the wrong way."""
     answer = ""
     while answer not in ("y", "n"):

@@ -3,31 +3,22 @@
 import termios
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from importlib import import_module
-from typing import Any, ClassVar, NamedTuple
+from pkgutil import resolve_name
+from typing import ClassVar, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from firewalker.bodies.servos.host import Host
 from firewalker.errors import BadInput
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.robot import Robot, Wiring
+from firewalker.transform import Vector
 
 UNPLUGGED = (OSError, termios.error)
 """What any call raises once the adapter has gone."""
 TRIES = 5
 """Bad or missing replies in a row that are a fault; fewer are noise."""
-
-PERIOD_BITS = {
-    "dynamixel1": 10 * ((8 + 18 * 3) + 8 + (6 + 38)),
-    "dynamixel2": 10 * ((14 + 18 * 5) + 14 + (11 + 136)),
-    "lx": 10 * (18 * 10 + 6 + 8),
-    "pca9685": 9 * (18 * 6 + 4),
-}
-"""Bits on each kind of wire for 18 goals, and the question and the reply of one `quick_read`."""
-_DRIVERS = {
-    "dynamixel1": "Dynamixel1",
-    "dynamixel2": "Dynamixel2",
-    "lx": "LX",
-    "pca9685": "Pca9685",
-}
 
 
 class Reply(NamedTuple):
@@ -52,8 +43,20 @@ class Motion(NamedTuple):
     """The signed share of the supply's voltage that drives it."""
 
 
+class RawImu(NamedTuple):
+    """What the IMU on a board measures, in the chip's own axes and with its bias."""
+
+    angular_rate: Vector
+    """Rad/s."""
+    acceleration: Vector
+    """M/s², with the reaction to gravity."""
+
+
 class Bus(ABC):
-    """Opening a bus moves nothing, and fails while another program has it open."""
+    """A driver, made as `Driver(wiring, host)` and registered in `hexapod/bus_kinds.py`.
+
+    Opening a bus moves nothing, and fails while another program has it open.
+    """
 
     readable: ClassVar[bool] = True
     """Whether the servos tell their angles."""
@@ -78,6 +81,14 @@ class Bus(ABC):
 
     def read_motions(self, servos: Sequence[int]) -> list[Motion] | None:
         """All the servos within one control period; None if one is missing, or the bus cannot."""
+        return None
+
+    def read_imu(self) -> RawImu | None:
+        """The board's own IMU; None if it has none, or nothing new."""
+        return None
+
+    def read_contacts(self) -> NDArray[np.bool_] | None:
+        """Whether each leg's foot switch is pressed; None if that is not known."""
         return None
 
     @abstractmethod
@@ -114,14 +125,14 @@ def wiring_of(robot: Robot, ours: bool = True) -> Wiring:
     """The robot's `bus` section. Unless the bus must be `ours`, it may be ros2_control's."""
     if robot.bus is None:
         raise BadInput(f"The robot {robot.name} has no 'bus' section; see docs/hardware.md.")
-    if ours and robot.bus.kind not in _DRIVERS:
+    if ours and not robot.bus.bus_kind.driver:
         raise BadInput(f"The servos of {robot.name} belong to ros2_control; use its own tools.")
     return robot.bus
 
 
 def check_baud(wiring: Wiring) -> None:
     """Refuse a bus that could not carry the goals of each control period."""
-    needed = PERIOD_BITS.get(wiring.kind, 0) / CONTROL_PERIOD
+    needed = wiring.bus_kind.period_bits / CONTROL_PERIOD
     if needed > wiring.baud:
         raise BadInput(
             f"Walking needs {needed:.0f} baud, and 'bus.baud' is {wiring.baud}; "
@@ -129,10 +140,10 @@ def check_baud(wiring: Wiring) -> None:
         )
 
 
-def open_bus(wiring: Wiring, device: Any = None) -> Bus:
-    """`device` is a serial port's path or an I²C object, in place of the robot's own."""
+def open_bus(wiring: Wiring, host: Host | None = None) -> Bus:
+    """`host` is an emulator, in place of this computer."""
     try:
-        module = import_module(f"firewalker.bodies.servos.{wiring.kind}")
+        driver = resolve_name(wiring.bus_kind.driver)
+        return driver(wiring, host or Host())
     except ModuleNotFoundError as error:
         raise BadInput(f"{error.name} is not installed; install firewalker[servos].") from None
-    return getattr(module, _DRIVERS[wiring.kind])(wiring, device)

@@ -7,13 +7,12 @@ from typing import ClassVar, NamedTuple
 from dynamixel_sdk import PacketHandler, PortHandler
 
 from firewalker.bodies.servos.bus import TRIES, Bus, Reply
-from firewalker.bodies.servos.port import open_port
+from firewalker.bodies.servos.host import Host
 from firewalker.hexapod.robot import Wiring
 
 Register = tuple[int, int]
 """An address, and a size in bytes."""
 
-MODEL_NUMBER: Register = (0, 2)
 ALARMS = {
     0x04: "has shut down from overheating",
     0x20: "has shut down from overload",
@@ -35,6 +34,7 @@ class Dynamixel(Bus):
 
     protocol: ClassVar[float]
     family: ClassVar[str]
+    model_number: ClassVar[Register] = (0, 2)
     models: ClassVar[Container[int]]
     """The model numbers that have this control table and these steps."""
     torque: ClassVar[Register]
@@ -45,17 +45,17 @@ class Dynamixel(Bus):
     step: ClassVar[float]
     """Radians between two positions."""
 
-    def __init__(self, wiring: Wiring, device: str | None = None) -> None:
+    def __init__(self, wiring: Wiring, host: Host) -> None:
         self.travel = self.step * (self.highest - self.centre)
         self._packets = PacketHandler(self.protocol)
-        self._port = PortHandler(device or wiring.port)
-        self._port.ser = open_port(self._port.port_name, wiring.baud)
+        self._port = PortHandler(wiring.port)
+        self._port.ser = host.open_port(wiring)
         self._port.tx_time_per_byte = 10_000 / wiring.baud
 
     def inspect(self, servo: int, tries: int = TRIES) -> Reply | None:
         """The model number comes first, since another family's state lies at other addresses."""
         for _ in range(tries):
-            model = self._read_register(servo, MODEL_NUMBER)
+            model = self._read_register(servo, self.model_number)
             if model in self.models:
                 return self.read_with_retries(servo)
             if model is not None:

@@ -2,7 +2,8 @@
 
 import math
 import struct
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from typing import ClassVar
 
 from dynamixel_sdk import COMM_SUCCESS
 
@@ -20,7 +21,7 @@ class Dynamixel1(Dynamixel):
 
     protocol = 1.0
     family = "the AX and RX series"
-    models = (12, 18, 300, 10, 24, 28, 64)
+    models: ClassVar[Container[int]] = (12, 18, 300, 10, 24, 28, 64)
     torque = (24, 1)
     goal = (30, 2)
     centre = 511.5

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 
 from firewalker.bodies.servos.bus import Bus, Reply
-from firewalker.bodies.servos.port import open_port
+from firewalker.bodies.servos.host import Host
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.robot import Wiring
 
@@ -22,7 +22,8 @@ LOAD = 32
 STEP = math.radians(240) / 1000
 REPLY_TIMEOUT = 0.034
 """Seconds to wait for a reply, once our own bytes have left."""
-_FORMATS = {POSITION: "<h", TEMPERATURE: "<B", VOLTAGE: "<H", LOAD: "<B"}
+MOVE_MILLISECONDS = round(1000 * CONTROL_PERIOD)
+FORMATS = {POSITION: "<h", TEMPERATURE: "<B", VOLTAGE: "<H", LOAD: "<B"}
 _QUICK_READS = (POSITION, TEMPERATURE, VOLTAGE)
 
 
@@ -32,19 +33,24 @@ def packet(servo: int, command: int, data: bytes = b"") -> bytes:
     return b"\x55\x55" + body + bytes([~sum(body) & 0xFF])
 
 
+def position_of(angle: float) -> int:
+    """The nearest position that a servo has to an angle in radians."""
+    return min(max(round(500 + angle / STEP), 0), 1000)
+
+
 class LX(Bus):
     """These servos have no watchdog, no error byte and no model number."""
 
     travel = 500 * STEP
 
-    def __init__(self, wiring: Wiring, device: str | None = None) -> None:
-        self._port = open_port(device or wiring.port, wiring.baud)
+    def __init__(self, wiring: Wiring, host: Host) -> None:
+        self._port = host.open_port(wiring)
         self._quick_reads: Counter[int] = Counter()
         self._sent_by = 0.0
 
     def read(self, servo: int) -> Reply | None:
         """Four questions, one after the other."""
-        return self._read_values(servo, _FORMATS)
+        return self._read_values(servo, FORMATS)
 
     def quick_read(self, servo: int) -> Reply | None:
         """The goals nearly fill the wire, so this asks one thing, and another the next time."""
@@ -61,10 +67,8 @@ class LX(Bus):
     def write(self, goals: Mapping[int, float]) -> None:
         """One packet for each servo, to be reached within a control period."""
         moves = b""
-        milliseconds = round(1000 * CONTROL_PERIOD)
         for servo, angle in goals.items():
-            position = min(max(round(500 + angle / STEP), 0), 1000)
-            moves += packet(servo, MOVE, struct.pack("<HH", position, milliseconds))
+            moves += packet(servo, MOVE, struct.pack("<HH", position_of(angle), MOVE_MILLISECONDS))
         self._send(moves)
 
     def send_torque_off(self, servos: Collection[int]) -> None:
@@ -83,6 +87,9 @@ class LX(Bus):
         self._sent_by = max(self._sent_by, time.monotonic()) + 10 * len(data) / self._port.baudrate
         self._port.write(data)
 
+    def _listen(self) -> None:
+        """Make ready for a reply. A serial adapter turns its wire round by itself."""
+
     def _read_values(self, servo: int, commands: Collection[int]) -> Reply | None:
         values = {}
         for command in commands:
@@ -99,18 +106,17 @@ class LX(Bus):
 
     def _query(self, servo: int, command: int) -> int | None:
         """Passes over late replies to other questions, and a one-wire adapter's echo."""
-        size = struct.calcsize(_FORMATS[command])
+        size = struct.calcsize(FORMATS[command])
         head = packet(servo, command, bytes(size))[:5]
         received = b""
         self._port.reset_input_buffer()
         self._send(packet(servo, command))
+        self._listen()
         while True:
-            too_late = (
-                time.monotonic() > self._sent_by + REPLY_TIMEOUT
-            )  # we may be the one who is late
+            too_late = time.monotonic() > self._sent_by + REPLY_TIMEOUT  # we may be the late one
             received += self._port.read(max(self._port.in_waiting, 6 + size - len(received), 1))
             data = received.partition(head)[2][:size]
             if len(data) == size and packet(servo, command, data) in received:
-                return int(struct.unpack(_FORMATS[command], data)[0])
+                return int(struct.unpack(FORMATS[command], data)[0])
             if too_late:
                 return None

@@ -1,6 +1,5 @@
 """Hobby servos on PCA9685 PWM boards, through Adafruit's library."""
 
-import os
 import socket
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack, suppress
@@ -9,6 +8,7 @@ from typing import Any
 from adafruit_pca9685 import PCA9685
 
 from firewalker.bodies.servos.bus import Bus, Reply
+from firewalker.bodies.servos.host import Host
 from firewalker.errors import BadInput
 from firewalker.hexapod.robot import Wiring
 
@@ -24,20 +24,19 @@ class Pca9685(Bus):
 
     readable = False
 
-    def __init__(self, wiring: Wiring, device: Any = None) -> None:
+    def __init__(self, wiring: Wiring, host: Host) -> None:
         self.travel = wiring.pwm.travel / 2
         self._pwm = wiring.pwm
         self._boards: dict[int, PCA9685] = {}
         self._period = 1e6 / FREQUENCY
-        i2c = device or _own_i2c()
-        i2c_name = f"{os.getpid()}.{id(device)}" if device else "pins"
+        self._i2c = host.open_i2c()
         with ExitStack() as locks:
             # The locks come first: the library resets a board as it opens it.
             for address in self._pwm.boards:
-                _lock(locks.enter_context(socket.socket(socket.AF_UNIX)), i2c_name, address)
+                _lock(locks.enter_context(socket.socket(socket.AF_UNIX)), host.name, address)
             for place, address in enumerate(self._pwm.boards):
                 with suppress(ValueError):  # no board there, which `read` tells
-                    board = PCA9685(i2c, address=address)
+                    board = PCA9685(self._i2c, address=address)
                     board.frequency = FREQUENCY
                     self._boards[place] = board
                     self._period = 1e6 / board.frequency
@@ -56,10 +55,8 @@ class Pca9685(Bus):
 
     def write(self, goals: Mapping[int, float]) -> None:
         """Set each channel's pulse width."""
-        shortest, longest = self._pwm.pulse
         for servo, angle in goals.items():
-            share = min(max(0.5 + angle / self._pwm.travel, 0), 1)
-            microseconds = shortest + (longest - shortest) * share
+            microseconds = self._pwm.microseconds(angle)
             self._set_pulse(servo, round(4096 * microseconds / self._period))
 
     def send_torque_off(self, servos: Collection[int]) -> None:
@@ -97,16 +94,4 @@ def _lock(holder: socket.socket, i2c_name: str, address: int) -> None:
         raise BadInput(
             f"Cannot open the PWM board {address:#x}; "
             "another program is driving the servos; end it first."
-        ) from None
-
-
-def _own_i2c() -> Any:
-    try:
-        import board
-
-        return board.I2C()
-    except (ImportError, NotImplementedError, AttributeError, ValueError, RuntimeError, OSError):
-        raise BadInput(
-            "This computer's I²C pins cannot be opened; on a Raspberry Pi, enable I2C and join "
-            "the group 'i2c'."
         ) from None

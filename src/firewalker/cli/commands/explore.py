@@ -198,10 +198,13 @@ def _report(ended: _Run, folder: MapFolder, share: float | None) -> Result:
     lines, keys = folder.save(ended.grid, trail)
     if share is not None:
         lines.insert(0, f"  explored    {share:.1%} of the ground that can truly be reached")
-    headline = "Explored, and came home." if returned else "The exploration did not finish."
+    is_finished = returned and not explorer.recall_reason
+    headline = "Explored, and came home." if is_finished else "The exploration did not finish."
     text = "\n".join([headline, *(figure_lines(figures) if score else []), *lines])
-    if returned:
+    if is_finished:
         return Result(text, figures | keys)
+    if returned:
+        return Result(text, figures | keys, f"{explorer.recall_reason} The robot came home.", 1)
     if explorer.state.is_active and not ended.failure:
         return Result(text, figures | keys, "Interrupted.", 130)
     reason = ended.failure or explorer.reason

@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator
 
 import numpy as np
 
+from firewalker.bodies.guard import BATTERY_IS_LOW
 from firewalker.errors import BadInput
 from firewalker.fire.mission.active_perception import (
     COMFORTABLE_SLACK,
@@ -147,6 +148,8 @@ class Mission:
         elif self._is_blind:
             reason = perception.inputs.camera_problem or "The thermal camera has fallen silent."
             self._steps = self._recall(reason, is_final=True)
+        elif perception.inputs.is_battery_low:
+            self._steps = self._recall(BATTERY_IS_LOW, is_final=True)
         elif change_of_wind:
             self._steps = self._recall(change_of_wind)
         elif self.risk.is_fleeing:
@@ -190,6 +193,8 @@ class Mission:
     def _no_go_reason(self) -> str:
         if self._is_blind:
             return self._perception.inputs.camera_problem or "The thermal camera shows nothing."
+        if self._perception.inputs.is_battery_low:
+            return BATTERY_IS_LOW
         reason = self.risk.no_go_reason()
         if reason:
             return reason

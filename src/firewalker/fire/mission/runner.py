@@ -219,6 +219,7 @@ class MissionRunner:
             camera_is_live=self.camera_is_live,
             camera_problem=self._camera_problem,
             map=self.map,
+            is_battery_low=bool(self.body_status and self.body_status.is_battery_low),
         )
         outputs = self._outputs(mission.update(inputs), self.pose)
         self._save_if_due(mission)

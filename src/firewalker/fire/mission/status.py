@@ -87,6 +87,7 @@ class MissionInputs(NamedTuple):
     """Why the latest image could not be used, if it could not."""
     map: GridMap | None = None
     """The latest, where one is being built."""
+    is_battery_low: bool = False
 
 
 class Command(NamedTuple):

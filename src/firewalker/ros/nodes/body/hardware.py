@@ -28,12 +28,14 @@ class Hardware(Body):
         if settings.emulate:
             self._rig = Rig(settings.scene(settings.load_true_world()), wiring)
         self.simulator = self._rig.simulator if self._rig else None
-        self.has_own_drivers = wiring.kind == "ros2_control"
-        connect: Callable[[], Bus] = partial(open_bus, wiring, self._rig and self._rig.bus.device)
+        self.has_own_drivers = not wiring.bus_kind.driver
+        emulator = self._rig.bus if self._rig else None
+        connect: Callable[[], Bus] = partial(open_bus, wiring, emulator)
         if self.has_own_drivers:
             connect = ForwardController(node).connect
         self.servos = ServoBody(settings.hexapod, wiring, connect, settings.odom_start)
-        self._imu = ImuInput(node, settings.robot_base_frame)
+        self._imu = None if wiring.imu_rpy else ImuInput(node, settings.robot_base_frame)
+        """For an IMU with a driver of its own; `ServoBody` reads the one on a kit's board."""
         node.add_trigger("arm", self.servos.arm)
         node.add_trigger("arm_at_rest", partial(self.servos.arm, at_rest=True))
         node.add_trigger("disarm", self.servos.disarm)
@@ -50,10 +52,13 @@ class Hardware(Body):
 
     def read(self) -> Readings:
         """Call once a control period, since it steps the odometry."""
-        for sample in self._imu.take():
+        for sample in self._imu.take() if self._imu else ():
             self.servos.odometry.on_imu(sample)
         readings = self.servos.read()
-        return self._rig.devices.add_to(readings) if self._rig else readings
+        if not self._rig:
+            return readings
+        emulated = self._rig.devices.add_to(readings)
+        return emulated if self._imu else emulated._replace(imu=readings.imu)
 
     def move(self, angles: Floats) -> None:
         """Send the goals; an emulator then runs for one control period."""

@@ -8,9 +8,9 @@ from rclpy.executors import Executor
 
 from firewalker.bodies.base import Body
 from firewalker.bodies.body_loop import BodyLoop
-from firewalker.bodies.guard import BodyState, Guard
+from firewalker.bodies.guard import BATTERY_IS_LOW, BodyState, Guard
 from firewalker.bodies.simulated_robot import SimulatedRobot
-from firewalker.bodies.simulator import make_simulator
+from firewalker.bodies.simulator import Simulator, make_simulator
 from firewalker.decoding import read_pose
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.ros import topics
@@ -43,6 +43,7 @@ class BodyNode(Node[BodySettings]):
         settings = self.settings
         self._hardware = None
         body: Body
+        simulator: Simulator | None
         if settings.servos or settings.emulate or settings.port:
             self._hardware = Hardware(self, settings)
             body = self._hardware
@@ -82,11 +83,16 @@ class BodyNode(Node[BodySettings]):
         """The guard's status, with a servo's fault as its reason where there is one."""
         body = self._loop.body
         status = replace(self._guard.status, body=body.name, is_scored=self._scoring is not None)
+        battery = self._loop.readings.battery
+        if battery and battery.is_low:
+            status = replace(
+                status, is_battery_low=True, reason=f"{status.reason} {BATTERY_IS_LOW}"
+            )
         if body.fault:
             return ERROR, replace(status, reason=body.fault)
         if status.is_pressed:
             return ERROR, status
-        return OK if status.follows_commands else WARN, status
+        return OK if status.follows_commands and not status.is_battery_low else WARN, status
 
     def run(self, executor: Executor) -> None:
         """Step until the node is closed, and then bring the robot to rest."""

@@ -1,12 +1,13 @@
 """Publishes a body's readings, with the transforms and the description that RViz needs."""
 
 import array
+import math
 import time
 from typing import Any
 
 from std_msgs.msg import String
 
-from firewalker.bodies.base import Readings
+from firewalker.bodies.base import Battery, Readings
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.robot import JOINTS
 from firewalker.hexapod.urdf import joint_name, segments, urdf_tree
@@ -27,6 +28,8 @@ from firewalker.sensors.imu import ImuSample
 
 LEG_FRAMES_PERIOD = 0.04
 """Seconds on the wall clock between the legs' transforms, which only people look at."""
+BATTERY_PERIOD = 1.0
+"""Seconds between messages on `battery_state`."""
 UNKNOWN = 1e3
 """The variance of what the legs cannot tell."""
 
@@ -53,6 +56,9 @@ class SensorPublisher:
         )
         self._depth: Any = None
         self._joints = node.advertise(topics.JOINT_STATES) if joints else None
+        self._battery = node.advertise(topics.BATTERY)
+        self._battery_sent_at = -math.inf
+        self._contacts = node.advertise(topics.FOOT_CONTACTS)
         self._tick = topics.CLOCK.type()
         self._odometry = topics.ODOM.type(header=header("odom", 0), child_frame_id="base_link")
         self._inertial = topics.IMU.type(header=header("base_link", 0))
@@ -89,6 +95,12 @@ class SensorPublisher:
 
         if readings.imu:
             self._publish_imu(readings.imu)
+        if readings.contacts is not None:
+            pressed = array.array("B", readings.contacts.tobytes())
+            self._contacts.publish(topics.FOOT_CONTACTS.type(data=pressed))
+        if readings.battery and readings.time - self._battery_sent_at >= BATTERY_PERIOD:
+            self._battery_sent_at = readings.time
+            self._publish_battery(readings.battery)
         if readings.scan and self._robot.lidar:
             head = self._header(self._robot.lidar.frame, readings.time - readings.scan.time)
             self._scan.publish(scan_message(readings.scan, head))
@@ -119,6 +131,18 @@ class SensorPublisher:
         write_vector(message.angular_velocity, sample.angular_rate)
         write_vector(message.linear_acceleration, sample.acceleration)
         self._imu.publish(message)
+
+    def _publish_battery(self, battery: Battery) -> None:
+        """The message has NaN for what is not measured."""
+        unmeasured = ("temperature", "current", "charge", "capacity", "design_capacity")
+        message = topics.BATTERY.type(
+            header=header("base_link", self.stamp),
+            voltage=float(battery.volts),
+            percentage=math.nan,
+            present=True,
+            **dict.fromkeys(unmeasured, math.nan),
+        )
+        self._battery.publish(message)
 
     def _write_covariances(self, std_dev: PoseStdDev) -> None:
         place, tilt, yaw, linear, angular = (deviation**2 for deviation in std_dev)
