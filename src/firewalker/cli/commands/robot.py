@@ -9,6 +9,8 @@ from firewalker.cli.arguments import given
 from firewalker.cli.connection import add_namespace, connect, prepare_ros
 from firewalker.cli.progress import busy
 from firewalker.cli.result import Result
+from firewalker.file_types import FileType, identify
+from firewalker.hexapod.from_urdf import import_urdf
 from firewalker.hexapod.gaits import GAITS, GaitMode
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.urdf import urdf_tree
@@ -24,10 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "robot",
         nargs="?",
         default="firewalker",
-        help=f"a YAML file or a shipped robot's name, to check; or one of {', '.join(VERBS)}",
+        help=f"a YAML file, a URDF or a shipped robot's name; or one of {', '.join(VERBS)}",
     )
     parser.add_argument("--urdf", type=Path, metavar="FILE", help="export the URDF")
-    parser.add_argument("--copy", type=Path, metavar="FILE", help="copy the file, to make it yours")
+    parser.add_argument(
+        "--copy", type=Path, metavar="FILE", help="write its YAML file, to make it yours"
+    )
 
 
 def _add_run(parser: argparse.ArgumentParser) -> None:
@@ -82,7 +86,10 @@ VERBS = {
 
 def run(args: argparse.Namespace) -> Result:
     """Check that the robot can walk, give its figures, and export it."""
-    hexapod = Hexapod.load(args.robot)
+    source = find("robot", args.robot)
+    is_urdf = identify(source) is FileType.URDF or source.suffix.lower() in (".urdf", ".xacro")
+    imported = import_urdf(source) if is_urdf else None
+    hexapod = imported.hexapod if imported else Hexapod.load(args.robot)
     robot = hexapod.robot
     if robot.bus:
         check_baud(robot.bus)
@@ -97,14 +104,15 @@ def run(args: argparse.Namespace) -> Result:
         f"  stability   {100 * hexapod.stability_margin:.1f} cm on three legs",
         f"  levelling   up to {levelling:.0f}°",
     ]
-    source = find("robot", args.robot)
     exports = {}
     if args.urdf:
         urdf = to_text(urdf_tree(robot)).encode()
         exports[Output(args.urdf, _urdf_kind(urdf))] = urdf
         lines.append(f"  URDF        {args.urdf}")
     if args.copy:
-        exports[Output(args.copy, NEW_FILE)] = source.read_bytes()
+        exports[Output(args.copy, NEW_FILE)] = (
+            imported.to_yaml().encode() if imported else source.read_bytes()
+        )
         lines.append(f"  copy        {args.copy}")
     check_outputs(exports, [source])
     write_outputs(exports)
@@ -117,6 +125,9 @@ def run(args: argparse.Namespace) -> Result:
         "stability_margin": hexapod.stability_margin,
         "max_levelling_deg": levelling,
     }
+    if imported:
+        lines += imported.notes
+        data["notes"] = imported.notes
     return Result("\n".join(lines), data)
 
 
