@@ -38,7 +38,11 @@ def from_above(axes, legs):
         joints = hip + outward * np.cumsum([0, legs.coxa, legs.femur])
         line(axes, joints, color=GREY, marker="o", linewidth=3)
         turn(axes, hip, 0.085, cmath.phase(outward))
-        label(axes, joints[-1] + (0.025j if outward.imag > 0.1 or name == "left_middle" else -0.025j), name)
+        label(
+            axes,
+            joints[-1] + (0.025j if outward.imag > 0.1 or name == "left_middle" else -0.025j),
+            name,
+        )
     label(axes, 0.02j, "↑\nfront, +x")
     axes.set_title("From above: each coxa at 0, and its positive way")
 

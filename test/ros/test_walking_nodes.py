@@ -16,7 +16,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseArray, Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from ros_probe import LATCHED, Probe, pose, private_domain, running
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import JointState, LaserScan
 from std_msgs.msg import Bool, Float64MultiArray, Int8, String
 from std_srvs.srv import Trigger
 
@@ -220,6 +220,26 @@ def test_a_second_stack_under_the_same_names_is_refused(probe):
         capture_output=True, text=True, check=False,
     )  # fmt: skip
     assert (again.returncode, "planner is already running" in again.stderr) == (2, True)
+
+
+def test_the_doctor_checks_the_sensors_of_a_robots_file_with_no_stack():
+    command = [sys.executable, "-m", "firewalker", "doctor", "--json", "--robot", "jethexa"]
+    with (
+        Probe("/bench") as driver,
+        subprocess.Popen([*command, "--namespace", "/bench"], stdout=subprocess.PIPE) as doctor,
+    ):
+        scans = driver.node.create_publisher(LaserScan, "scan", 1)
+        scan = LaserScan()
+        scan.header.frame_id = "base_laser"
+        while doctor.poll() is None:
+            scan.header.stamp.sec += 1
+            scans.publish(scan)
+            time.sleep(0.1)
+        found = json.loads(doctor.stdout.read())
+    assert found["sensors"] == {"scan": {"hertz": 1.0, "frame": "base_laser"}}
+    problems = " ".join(found["problems"])
+    for words in ("scan comes at 1.0 Hz", "unknown frame 'base_laser'", "Nothing comes on imu"):
+        assert words in problems
 
 
 def test_the_doctor_names_a_publisher_of_the_wrong_type_and_a_node_that_hangs(probe):

@@ -36,6 +36,7 @@ class Hardware(Body):
         self.servos = ServoBody(settings.hexapod, wiring, connect, settings.odom_start)
         self._imu = None if wiring.imu_rpy else ImuInput(node, settings.robot_base_frame)
         """For an IMU with a driver of its own; `ServoBody` reads the one on a kit's board."""
+        self._has_imu_driver = settings.hexapod.robot.imu is not None and not wiring.imu_rpy
         node.add_trigger("arm", self.servos.arm)
         node.add_trigger("arm_at_rest", partial(self.servos.arm, at_rest=True))
         node.add_trigger("disarm", self.servos.disarm)
@@ -58,7 +59,7 @@ class Hardware(Body):
         if not self._rig:
             return readings
         emulated = self._rig.devices.add_to(readings)
-        return emulated if self._imu else emulated._replace(imu=readings.imu)
+        return emulated if self._has_imu_driver else emulated._replace(imu=readings.imu)
 
     def move(self, angles: Floats) -> None:
         """Send the goals; an emulator then runs for one control period."""
