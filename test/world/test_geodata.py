@@ -6,6 +6,7 @@ import pyproj
 import pytest
 import rasterio
 
+from firewalker.cli.commands.goal import place_on_map
 from firewalker.cli.main import main
 from firewalker.errors import BadInput
 from firewalker.fire.model.forecast_files import ForecastFiles
@@ -110,6 +111,17 @@ def test_a_survey_stands_on_a_terrain_model(forest, tmp_path):
     (tmp_path / "s.csv").write_text("\n".join(["x_m,y_m,dbh_cm", *lines]))
     result = forest(tmp_path / "s.csv", "--dem", write_tiff(tmp_path / "dem.tif", UTM, 1))
     assert (result["crs"], result["trees"]) == (UTM, 4) and height_errors(result).max() < 0.02
+
+
+def test_goals_in_latitude_and_longitude_land_on_a_map_in_feet(forest, tmp_path):
+    corner = converted(*CORNER, UTM, FEET)
+    dem = write_tiff(tmp_path / "dem.tif", FEET, 3)
+    result = forest("--dem", dem, "--corner", "{},{}".format(*corner), "--size", "9,9")
+    longitude, latitude = converted(corner[0] + 10, corner[1] + 20, FEET, 4326)
+    (goal,) = place_on_map([(latitude, longitude, 1.5)], result["map"])
+    assert goal == pytest.approx((3.048, 6.096, 1.5), abs=0.01)
+    with pytest.raises(BadInput, match="swapped"):
+        place_on_map([(longitude, latitude)], result["map"])
 
 
 def write_cloud(path, is_airborne):
