@@ -164,7 +164,7 @@ class Stack(
     def expected_sensors(self) -> dict[str, bool]:
         """Which sensors the robot waits for and walks by, unless it is told otherwise."""
         robot = self.hexapod.robot
-        has_imu = self.is_simulated or self.emulate or robot.imu is not None
+        has_imu = self.is_simulated or robot.imu is not None
         uses_depth = self.mapping and robot.depth is not None and not self.own_gait
         return {
             "require_depth": uses_depth,
