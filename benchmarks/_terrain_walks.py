@@ -3,7 +3,6 @@
 from unittest.mock import patch
 
 from firewalker.experiments.terrain.rollouts import blind_stack, random_plot
-from firewalker.grid.costmap import Costmap
 from firewalker.learning.terrain.experience import FALL_SECONDS
 from firewalker.navigation.status import GoalState
 from firewalker.stack.in_process import Simulation
@@ -44,6 +43,8 @@ def walk(world, start, goal, planner, motion):
 def cross_plot(seed, planners, motion):
     """Each planner's walk from the west of `random_plot(seed)` to its east."""
     world = random_plot(seed)
-    radius = blind_stack("firewalker").hexapod.radius
-    start, goal = start_and_goal(Costmap.from_map(world.grid, robot_radius=radius))
+    ends = start_and_goal(blind_stack("firewalker").costmap_of(world.grid))
+    if ends is None:
+        return {}
+    start, goal = ends
     return {name: walk(world, start, goal, planner, motion) for name, planner in planners.items()}

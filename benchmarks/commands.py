@@ -18,7 +18,7 @@ from _parts import run_parts
 
 PAPER = f"{Path(__file__).parents[1]}/maps/paper.txt"
 ACROSS = "--start 0.5,9.5 --goal 9.5,0.5"
-WALK = "sim --headless --simulator mujoco --map"
+WALK = "sim --headless --locomotion classic --simulator mujoco --map"
 
 PARTS = {
     "help": "--help",
@@ -48,9 +48,9 @@ PARTS = {
     " --simulator gazebo",
     "report": f"{WALK} {PAPER} {ACROSS} --record run.mcap; report run.mcap",
     "animation": f"{WALK} {PAPER} {ACROSS} --record run.mcap; report run.mcap --out run.gif",
-    "mission": "mission --headless --no-ros",
-    "first_demo": "demo --headless",
-    "demo": "demo --headless",
+    "mission": "mission --headless --locomotion classic --no-ros",
+    "first_demo": "demo --headless --locomotion classic",
+    "demo": "demo --headless --locomotion classic",
 }
 """Of several commands the last is timed."""
 

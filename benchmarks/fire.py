@@ -84,7 +84,12 @@ def on_legs(seed, water, sensors):
 def walking(case, sensors, run_with):
     """The figures of `run_with` a robot on legs, and the simulator's."""
     stack = Stack(
-        simulator="mujoco", start=case.config.base, headless=True, motion=MOTION, sensors=sensors
+        simulator="mujoco",
+        start=case.config.base,
+        headless=True,
+        motion=MOTION,
+        sensors=sensors,
+        locomotion="classic",
     )
     with Simulation(stack, case.world) as simulation:
         robot = LeggedRobot(simulation)

@@ -20,6 +20,8 @@ from firewalker.world.forest import ForestOptions, make_forest
 from firewalker.world.world import World, save_world
 
 PLANNERS = ("dqn", "q_learning", "q_sweep", "astar")
+CLASSIC = {"locomotion": "classic"}
+IN_GAZEBO = CLASSIC | {"simulator": "gazebo"}
 
 
 def pace(figures):
@@ -29,7 +31,7 @@ def pace(figures):
 
 def demo(seeds, _):
     """Medians of whole runs in Gazebo. Planning counts from the goal, with importing torch."""
-    options = demo_defaults() | {"simulator": "gazebo"}
+    options = demo_defaults() | IN_GAZEBO
     planning = []
     runs = {True: [], False: []}
     for _ in seeds:
@@ -59,7 +61,7 @@ def maps(seeds, _):
         optimal += costs.count(breadth_first(costmap.blocked, (9, 0), (0, 9)))
         goal = tuple(np.array([9.5, 0.5]) + rng.uniform(-0.15, 0.15, 2))
         planner = PLANNERS[seed % len(PLANNERS)]
-        walks.append(walk(goal, map=name, start="0.5,9.5", planner=planner, simulator="gazebo"))
+        walks.append(walk(goal, map=name, start="0.5,9.5", planner=planner, **IN_GAZEBO))
     return {"paths": len(PLANNERS) * len(walks), "optimal": optimal} | verdict(walks)
 
 
@@ -88,7 +90,7 @@ def sandbox(_, args):
     if not args.data:
         return {}
     file = str(args.data / "rosmaps/nav2_tb3_sandbox/tb3_sandbox.yaml")
-    return verdict([walk((2.0, 0.5), map=file, start="-2,-0.5", simulator="gazebo")])
+    return verdict([walk((2.0, 0.5), map=file, start="-2,-0.5", **IN_GAZEBO)])
 
 
 def forest(seeds, _):
@@ -110,10 +112,13 @@ def forest(seeds, _):
                 "start": start,
                 "lidar": False,
                 "sensors": "ideal",
+                **CLASSIC,
             }
             for simulator in ("gazebo", "mujoco"):
                 paces[simulator].append(pace(walk(goal, simulator=simulator, **options)))
-        stack = Stack(start=start, lidar=False, headless=True, simulator="mujoco", sensors="ideal")
+        stack = Stack(
+            start=start, lidar=False, headless=True, simulator="mujoco", sensors="ideal", **CLASSIC
+        )
         with Simulation(stack, world) as simulation:
             paces["mujoco_without_ros"].append(pace(simulation.walk(goal).figures()))
     return {name: np.median(values) for name, values in paces.items()}

@@ -90,7 +90,7 @@ def walks(args):
         "costmap": CostmapPlanner(plain, connectivity=moves),
         "shortest": fw.make_planner("astar", connectivity=moves),
     }
-    headline = {name: planners[name] for name in ("terrain_q", "costmap")}
+    headline = {name: planners[name] for name in ("terrain_q", "costmap_with_cover")}
     plots = [
         cross_plot(seed, headline if index % args.every else planners, args.motion)
         for index, seed in enumerate(tqdm(args.seeds, "walks"))
@@ -105,6 +105,7 @@ def walks(args):
         return spread(seconds) | {
             "falls": int(falls.sum()),
             "unfinished": int(unfinished),
+            "failed": int(((falls > 0) | (seconds >= TIME_LIMIT)).sum()),
             "metres": metres.mean(),
         }
 
@@ -115,7 +116,7 @@ def walks(args):
         for name in list(planners)[1:]
     }
     return {
-        "saving_over_costmap": savings["costmap"]["saving"],
+        "saving_over_costmap_with_cover": savings["costmap_with_cover"]["saving"],
         "saving_over_shortest": savings["shortest"]["saving"],
         "walking_seconds": rows,
         "savings": savings,
@@ -247,7 +248,7 @@ def main():
         choices=range(1, 11),
         default=OTHERS_EVERY,
         metavar="N",
-        help="planners other than terrain_q and the costmap cross every Nth plot",
+        help="planners other than terrain_q and the costmap with cover cross every Nth plot",
     )
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--motion", choices=("smooth", "moves"), default="smooth")

@@ -45,7 +45,9 @@ def cost(rounds, folder):
     """The median seconds of a walk, and what each case adds to the plain one."""
     record, seconds, walks = folder / "run.mcap", {case: [] for case in CASES}, 0
     options = {"map": demo_defaults()["map"], "start": ENDS[1], "speed": 0, "record": str(record)}
-    with running(tuple(NODES), simulator="mujoco", **options, **PAGE) as probe:
+    with running(
+        tuple(NODES), simulator="mujoco", locomotion="classic", **options, **PAGE
+    ) as probe:
 
         def walk():
             nonlocal walks

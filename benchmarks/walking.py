@@ -1,4 +1,8 @@
-"""How well the robots walk, by each simulator's own state and with true odometry."""
+"""How well the robots walk, by each simulator's own state and steering by the true pose.
+
+The parts that begin with `learned` walk by the learned gait, and all others by the classic one.
+`plots` takes every default. Only it and the parts that end in `forest` steer by the localiser.
+"""
 
 import cmath
 import math
@@ -7,6 +11,7 @@ from itertools import product
 
 from _parts import run_parts  # isort: skip
 import numpy as np
+from _rough_ground import PARTS as ROUGH_GROUND
 
 import firewalker as fw
 from firewalker.hexapod.gaits import GAITS
@@ -30,6 +35,7 @@ def walk(args, world, start, goals, limit=150, **options):
         headless=True,
         lidar=False,
         sensors="ideal",
+        locomotion="classic",
         **options,
     )
     runs = []
@@ -107,7 +113,7 @@ def surveys(seeds, args):
     figures = {}
     for file in sorted(args.data.glob("stems/*.csv")) if args.data else ():
         world = make_forest(ForestOptions(seed=seeds.iterable[0]), read_survey(file))
-        start, goal = start_and_goal(fw.Costmap.from_map(world.grid))
+        start, goal = start_and_goal(Stack(locomotion="classic").costmap_of(world.grid))
         run = walk(args, world, start, [goal], 3000)
         names = ("arrived", "distance_m", "collisions", "falls")
         figures |= {f"{file.stem}_{name}": run[name] for name in names}
@@ -116,7 +122,9 @@ def surveys(seeds, args):
 
 def step(seeds, args):
     """The gait controller's CPU time in each period: following, the gait and six legs' angles."""
-    stack = Stack(simulator=args.simulator, headless=True, lidar=False, sensors="ideal")
+    stack = Stack(
+        simulator=args.simulator, headless=True, lidar=False, sensors="ideal", locomotion="classic"
+    )
     times = []
     with Simulation(stack) as simulation:
         controller_step = simulation.controller.step
@@ -144,4 +152,4 @@ if __name__ == "__main__":
         "surveys": (surveys, 1),
         "step": (step, 10),
     }
-    run_parts(__doc__, parts, simulators=True)
+    run_parts(__doc__, parts | ROUGH_GROUND, simulators=True)

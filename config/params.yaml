@@ -11,5 +11,5 @@ planner:
 
 gait_controller:
   ros__parameters:
-    gait: tripod
+    locomotion: auto
     xy_goal_tolerance: 0.03

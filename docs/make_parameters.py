@@ -18,7 +18,7 @@ INTRODUCTION = """# Parameters
 Each is a ROS parameter of its node, a launch argument (`robot_radius:=0.4`) and a flag of
 `firewalker sim` (`--robot-radius 0.4`). `ros2 param set` and `firewalker param` change one on a
 running node, unless it is marked †; of `body`'s, only `speed` can change. A misspelt name is
-refused. Unless it is given, `robot_radius` is the robot's own.
+refused. Unless they are given, `robot_radius` and the ground's limits are the robot's own.
 """
 
 

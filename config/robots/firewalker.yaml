@@ -26,6 +26,11 @@ mounts:
 servo: {torque: 3.0, speed: 8.0}  # a Dynamixel XM430-W210 at 12 V
 stance: {height: 0.13, reach: 0.135, stride: 0.10, lift: 0.05}
 
+# By 'firewalker gait limits'; measure again after changing anything above.
+ground:
+  classic: {max_slope: 22.7, max_roughness: 0.022, litter_share: 0.8, moss_share: 0.56}
+  learned: {max_slope: 21.9, max_roughness: 0.049, litter_share: 0.74, moss_share: 0.41}
+
 # Dynamixel X servos on three lithium cells.
 # The IDs, directions and offsets are a first guess: see docs/hardware.md.
 bus:

@@ -25,6 +25,10 @@ mounts:
 servo: {torque: 3.0, speed: 5.0, step: 0.0042}
 stance: {height: 0.12, reach: 0.125, stride: 0.07, lift: 0.03}
 
+# By 'firewalker gait limits'; measure again after changing anything above.
+ground:
+  classic: {max_slope: 29.1, max_roughness: 0.013, litter_share: 0.83, moss_share: 0.5}
+
 # Hiwonder bus servos on three lithium cells, behind the JetHexa's expansion board.
 # On a serial adapter, 'kind' is lx, and 'imu' and 'imu_rpy' go.
 bus:

@@ -24,6 +24,10 @@ mounts:
 servo: {torque: 1.5, speed: 6.1, step: 0.0051}  # a Dynamixel AX-12A at 12 V
 stance: {height: 0.135, reach: 0.12, stride: 0.075, lift: 0.035}
 
+# By 'firewalker gait limits'; measure again after changing anything above.
+ground:
+  classic: {max_slope: 26.2, max_roughness: 0.014, litter_share: 0.81, moss_share: 0.52}
+
 # Dynamixel AX servos on three lithium cells.
 # The offsets are the brackets' bends. That source has left_front_coxa renumbered from 1 to 19.
 bus:

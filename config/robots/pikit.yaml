@@ -22,6 +22,10 @@ mounts:
 servo: {torque: 1.1, speed: 5.5, step: 0.0077}
 stance: {height: 0.095, reach: 0.105, stride: 0.06, lift: 0.03}
 
+# By 'firewalker gait limits'; measure again after changing anything above.
+ground:
+  classic: {max_slope: 29.1, max_roughness: 0.012, litter_share: 0.83, moss_share: 0.5}
+
 # Two PCA9685 boards: the left legs on the first, the right legs on the second.
 # The IDs, directions and offsets are a first guess: see docs/hardware.md.
 bus:

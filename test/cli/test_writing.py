@@ -75,6 +75,7 @@ REFUSED_BEFORE_THEIR_WORK = {
     f"plan floor.yaml {ENDS} --planner terrain_q --policy weights --plot out/a.png": ("weights",),
     "report walk.mcap --out /dev/null --gif out/a.gif": ("walk.mcap",),
     "terrain walk.mcap --out out/a": ("walk.mcap",),
+    "gait train --robot my.yaml --out out/a --curve out/b.png": ("my.yaml",),
     f"sim --map floor.yaml {ENDS} {SIMULATED} --picture out/a.png --record out/a.mcap": STACK,
     f"sim --world floor.yaml --map random:6:0:1 {ENDS} {SIMULATED} --picture out/a.png": STACK,
     f"demo --map floor.yaml {ENDS} {SIMULATED} --picture out/a.png --record out/a.mcap": STACK,

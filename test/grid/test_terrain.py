@@ -3,6 +3,7 @@ import pytest
 
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import GridMap
+from firewalker.grid.ground_limits import GroundLimits
 from firewalker.grid.terrain import slope_and_roughness, untraversable
 
 
@@ -45,9 +46,36 @@ def test_steep_and_rough_ground_is_blocked_in_the_costmap():
     assert blocked(max_slope=22, max_roughness=0.08) == [False, True, False, False, False]
 
 
+@pytest.mark.parametrize(
+    ("slope", "roughness", "cover", "is_blocked"),
+    [
+        (18, 0.0, 0, False),
+        (0, 0.018, 0, False),
+        (18, 0.018, 0, True),
+        (12, 0.0, 1, False),
+        (18, 0.0, 1, True),
+        (12, 0.0, 2, True),
+    ],
+)
+def test_slope_roughness_and_cover_count_together(slope, roughness, cover, is_blocked):
+    rows, cols = np.indices((30, 30))
+    elevation = np.tan(np.radians(slope)) * cols * 0.1 + roughness * (-1) ** (rows + cols)
+    grid = open_map(elevation)
+    grid.layers["cover"] = np.full(grid.shape, cover, np.float32)
+    limits = GroundLimits(max_slope=22, max_roughness=0.022, litter_share=0.7, moss_share=0.4)
+    assert (untraversable(grid, limits) == is_blocked).all()
+
+
+@pytest.mark.parametrize(("height", "is_blocked"), [(0.15, False), (0.2, True)])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_single_step_is_blocked_by_its_height(height, is_blocked, axis):
+    grid = open_map(height * (np.indices((60, 60))[axis] >= 30), 0.05)
+    assert untraversable(grid, GroundLimits(max_slope=28, max_roughness=0.05)).any() == is_blocked
+
+
 def test_a_missing_height_blocks_only_the_ground_around_it():
     elevation = np.zeros((30, 30))
     elevation[15, 15] = np.nan
-    blocked = untraversable(open_map(elevation), 22, 0.03)
+    blocked = untraversable(open_map(elevation), GroundLimits())
     assert blocked[12:19, 12:19].all()
     assert blocked.sum() == 49

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -90,6 +92,16 @@ def test_a_stuck_robot_backs_off_tries_another_way_and_at_last_gives_up():
         assert navigator.plan.route.length > 6.1
     status = report(navigator, WalkState.STUCK)
     assert (status.state, "stuck at (1.05, 4.05)" in status.reason) == (GoalState.FAILED, True)
+
+
+def test_an_edge_is_planned_round_for_as_long_as_the_goal_lasts():
+    navigator = under_way()
+    edge = navigator.plan.route.point_at(0.45)
+    status = GaitStatus(WalkState.EDGE, "", navigator.status.goal_id, navigator.plan.stamp)
+    navigator.on_gait_status(replace(status, edge_x=edge.real, edge_y=edge.imag), 0)
+    navigator.update(0)
+    assert (navigator.status.state, navigator.status.recoveries) == (GoalState.FOLLOWING, 1)
+    assert navigator.plan.route.distances(edge) > 0.32
 
 
 @pytest.mark.parametrize(

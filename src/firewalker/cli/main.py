@@ -28,6 +28,7 @@ COMMANDS = {
     "plan": "plan a path on a map",
     "train": "train a policy and save it",
     "terrain": "teach terrain_q what the ground costs a robot",
+    "gait": "train a robot's learned gait",
     "compare": "compare planners over maps and seeds",
     "reproduce": "reproduce the rooms tutorial or the paper",
     "forest": "make a forest plot from a seed or a tree survey",

@@ -13,9 +13,10 @@ from firewalker.cli.observers import Observers
 from firewalker.cli.progress import say
 from firewalker.errors import BadInput
 from firewalker.grid.costmap import Costmap
+from firewalker.hexapod.locomotion_choice import make_locomotion
 from firewalker.optional import require_extra
 from firewalker.outputs import Output, check_outputs
-from firewalker.stack.description import NodeSpec, Stack
+from firewalker.stack.description import CLASSIC_ONLY, NodeSpec, Stack
 from firewalker.stack.network import free_domain, keep_to_loopback
 from firewalker.stack.settings import NODES
 from firewalker.stack.supervisor import Supervisor
@@ -24,7 +25,16 @@ from firewalker.view.plots.picture_file import picture_output
 if TYPE_CHECKING:
     from firewalker.ros.client.connection import Client
 
-INPUT_FIELDS = ("map", "world", "robot", "mission", "params_file", "policy_file", "waypoints")
+INPUT_FIELDS = (
+    "map",
+    "world",
+    "robot",
+    "mission",
+    "params_file",
+    "policy_file",
+    "gait_policy",
+    "waypoints",
+)
 """The options of a stack that may name a file to read."""
 _SIMULATION_ONLY = ("start", "speed", "world", "sensors", "sensor_seed")
 _ROS_ONLY = (
@@ -62,7 +72,14 @@ def refuse_ineffective_options(args: argparse.Namespace, stack: Stack, has_ros: 
     if not (stack.is_simulated or stack.emulate):
         refuse_options(args, _SIMULATION_ONLY, "on a real robot, without --emulate")
     if stack.own_gait:
-        refuse_options(args, ("gait", "footwork", "levelling", "sit"), "with --own-gait")
+        refuse_options(
+            args,
+            (*CLASSIC_ONLY, "sit", "locomotion", "gait_policy", "feel_edges"),
+            "with --own-gait",
+        )
+    if stack.locomotion == "learned":
+        refuse_options(args, CLASSIC_ONLY, "with --locomotion learned")
+    make_locomotion(stack.hexapod, stack)  # refuses a wrong file before any node starts
     if not stack.lidar and not stack.require_scan:
         refuse_options(args, ("scan_timeout",), "with --no-lidar")
     if stack.motion == "smooth" and stack.connectivity == 4:

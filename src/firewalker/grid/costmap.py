@@ -13,9 +13,9 @@ from pydantic import Field
 from firewalker.errors import BadInput
 from firewalker.grid.coarsen import coarsen
 from firewalker.grid.geometry import OCCUPIED, UNKNOWN, Cell, Grid, GridMap, Pose
+from firewalker.grid.ground_limits import GroundLimits
 from firewalker.grid.levels import COST_OF_LEVEL, MARGIN, OBSTACLE
 from firewalker.grid.limits import check_size
-from firewalker.options import Options
 
 # numba and OpenCV load on first use: a node that only reads costmaps saves 80 MB.
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ OCCUPIED_FROM = 65
 """The occupancy from which a cell is an obstacle, for maps that hold probabilities."""
 
 
-class CostmapOptions(Options):
+class CostmapOptions(GroundLimits):
     """How a map becomes a costmap. Distances run from a cell's centre to an obstacle's edge.
 
     Unknown cells and the map's border have the same margin as obstacles.
@@ -41,10 +41,6 @@ class CostmapOptions(Options):
     """Plan on cells this large, in metres; 0 keeps the map's."""
     allow_unknown: bool = False
     """Treat unknown cells as free."""
-    max_slope: float = Field(25.0, ge=1, le=90)
-    """Steeper ground is an obstacle, in degrees."""
-    max_roughness: float = Field(0.02, gt=0)
-    """Rougher ground is an obstacle, in metres."""
 
     def reach(self, resolution: float) -> int:
         """How many cells away an obstacle can change a level."""
@@ -171,7 +167,7 @@ def planning_grid(grid: GridMap, options: CostmapOptions) -> GridMap:
     if "elevation" in grid.layers:
         from firewalker.grid.terrain import untraversable
 
-        too_hard = untraversable(grid, options.max_slope, options.max_roughness)
+        too_hard = untraversable(grid, options)
         # A map that the robot has built has no heights where it has not seen the ground.
         occupancy = np.where(too_hard & (occupancy != UNKNOWN), np.int8(OCCUPIED), occupancy)
     return coarsen(replace(grid, occupancy=occupancy), options.cell_size, OCCUPIED_FROM)

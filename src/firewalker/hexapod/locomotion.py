@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from firewalker.hexapod.gaits import FootworkName, GaitName
 from firewalker.hexapod.kinematics import Floats
+from firewalker.hexapod.robot import LocomotionName, Robot
 from firewalker.options import Options
 from firewalker.sensors.proprioception import Proprioception
 
@@ -36,19 +37,41 @@ class GaitState(NamedTuple):
     """False while standing up, sitting or changing gait."""
     scaled_to: float = 1.0
     """Below 1, the wanted velocity was beyond the legs and was scaled down by this factor."""
+    edge: complex | None = None
+    """Where in `base_link` the ground is missing or too steep; given once, after stepping back."""
 
 
-class LocomotionOptions(Options):
+class LocomotionSetting(Options):
+    """What walks."""
+
+    locomotion: Literal["auto", "learned", "classic"] = "auto"
+    """learned feels the ground, and classic is blind; auto follows the robot's file."""
+
+    def locomotion_of(self, robot: Robot) -> LocomotionName:
+        """What `auto` comes to."""
+        return robot.locomotion if self.locomotion == "auto" else self.locomotion
+
+
+class LocomotionOptions(LocomotionSetting):
     """How the robot walks."""
 
+    gait_policy: str = ""
+    """The learned gait's file, from 'firewalker gait train'; by default, the shipped one."""
     gait: GaitName = "tripod"
     """tripod, ripple or wave. A walking robot comes to a stand, changes and goes on."""
     footwork: FootworkName | Literal["auto"] = "auto"
     """brisk, or careful for high and slow steps; auto is careful on rough slopes, by the IMU."""
     levelling: bool = True
     """Keep the body level, by the IMU."""
+    feel_edges: bool = False
+    """The learned gait goes at half speed, tries each foothold, and steps back from a ditch."""
     sit: bool = False
     """Sit down, and stay down."""
+
+    @property
+    def chooses_classic_gait(self) -> bool:
+        """Whether it asks for a gait or a footwork that only the classic locomotion has."""
+        return self.gait != "tripod" or self.footwork != "auto"
 
 
 class Locomotion(Protocol):

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from firewalker.errors import BadInput
+from firewalker.grid.ground_limits import GroundLimits
 from firewalker.hexapod.bus_kinds import BusKind, bus_kind
 from firewalker.options import Options
 from firewalker.sensors.depth import DepthSensor
@@ -19,6 +20,12 @@ JOINTS = tuple(f"{leg}_{link}" for leg in LEGS for link in LINKS)
 """The order of every list of 18 angles."""
 LOW_VOLTAGE_RATIO = 1.05
 """`bus.low_voltage` over `bus.min_voltage`, for a robot whose file does not give it."""
+
+LocomotionName = Literal["classic", "learned"]
+UNMEASURED_LIMITS = GroundLimits(max_slope=15, litter_share=0.7, moss_share=0.4)
+"""For a robot whose file has no `ground`."""
+UNMEASURED_ROUGHNESS = 0.3
+"""Its `max_roughness`, as a share of `stance.lift`."""
 
 
 def _metres(value: float) -> float:
@@ -310,6 +317,16 @@ class Robot(Options):
     imu: ImuNoise | None = None
     """Says that the robot has an IMU, whose silence then stops it. `imu: {}` is enough."""
     bus: Wiring | None = None
+    locomotion: LocomotionName = "classic"
+    """What the parameter `locomotion: auto` means."""
+    ground: dict[LocomotionName, GroundLimits] = Field(default_factory=dict)
+    """The ground that each locomotion can cross, as `firewalker gait limits` measures it."""
+
+    def ground_limits(self, locomotion: LocomotionName) -> GroundLimits:
+        """As measured; or else the classic gait's; or else a guess from the height of its step."""
+        roughness = round(UNMEASURED_ROUGHNESS * self.stance.lift, 4)
+        guess = UNMEASURED_LIMITS.replace(max_roughness=roughness)
+        return self.ground.get(locomotion) or self.ground.get("classic", guess)
 
     @property
     def measures_joints(self) -> bool:

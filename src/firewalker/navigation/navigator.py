@@ -10,7 +10,7 @@ from uuid import uuid4
 from firewalker.errors import FirewalkerError, GoalBlocked, NoPath, StartBlocked
 from firewalker.grid.growing import has_room_for
 from firewalker.job import Job, Progress
-from firewalker.navigation.recovery import avoiding, back_off
+from firewalker.navigation.recovery import avoiding, back_off, beyond_edge
 from firewalker.navigation.route import Route
 from firewalker.navigation.router import PlanningContext, Router, RouterOptions
 from firewalker.navigation.status import (
@@ -35,6 +35,10 @@ MAX_OPTIONAL_PLAN_SECONDS = 0.5
 """Seconds; a planner that takes longer is asked again only when it must be."""
 RECOVERIES = 3
 """Tries in one place before the goal is given up."""
+MAX_FELT_PLACES = 20
+"""Edges, and places that held the robot, before one goal is given up."""
+NEW_OBSTACLE_DISTANCE = 0.3
+"""Metres from wherever the robot has been stuck, from which it has met a new part of something."""
 BLOCKED_WAY_TIMEOUT = 8.0
 """Seconds for which each try waits for a blocked way to open."""
 CONTROLLER_TIMEOUT = 3.0
@@ -49,6 +53,8 @@ MAX_DEVIATIONS_IN_ONE_PLACE = 8
 """Routes that the robot may leave there, as by sliding past the goal again and again."""
 GROWTH_TIMEOUT = 10.0
 """Seconds for which a goal waits for a growing costmap to hold it."""
+
+_NO_WAY_ROUND_EDGE = "No way leads round the ground that is missing or too steep; move the goal."
 
 
 @dataclass
@@ -76,6 +82,10 @@ class _ActiveGoal:
     """Metres from the goal."""
     stuck_at: list[complex] = field(default_factory=list)
     """The places that seem to have held the robot."""
+    stood_at: list[complex] = field(default_factory=list)
+    """Where the robot was each time."""
+    edges: list[complex] = field(default_factory=list)
+    """The places where the ground is missing or too steep."""
     waits_until: float = -math.inf
     """When the current wait for a blocked way runs out."""
 
@@ -227,6 +237,8 @@ class Navigator:
             self._end(GoalState.ARRIVED, _arrival_reason(self._gait_status.pose_error))
         elif state is WalkState.STUCK and is_following:
             self._back_off(active, route, pose)
+        elif state is WalkState.EDGE:
+            self._go_round_edge(active, pose)
         elif state in (WalkState.WAITING, WalkState.WALKING):
             if is_following:
                 self.status = replace(self.status, reason=reason)
@@ -284,7 +296,7 @@ class Navigator:
     ) -> None:
         cancel = Event()
         options = self._options
-        stuck_at = tuple(active.stuck_at)
+        felt = tuple(active.stuck_at), tuple(active.edges)
         if active.goal.heading is None:  # or each new plan would keep what the last had drifted
             active.goal = active.goal._replace(heading=pose.yaw)
 
@@ -294,7 +306,7 @@ class Navigator:
 
         def search() -> Route:
             job = Job(cancel, on_progress)
-            return self.router.route(options, avoiding(context, stuck_at), pose, active.goal, job)
+            return self.router.route(options, avoiding(context, *felt), pose, active.goal, job)
 
         self._planned_on = context
         self._search = _Search(self._worker.submit(search), cancel, context, now)
@@ -321,7 +333,7 @@ class Navigator:
             self._planned_on = None
             return
         if current is not None:
-            costmap = avoiding(context, active.stuck_at).costmap
+            costmap = avoiding(context, active.stuck_at, active.edges).costmap
             new_cost = route.cost(costmap, route.locate(pose.xy))
             current_cost = current.cost(costmap, current.locate(pose.xy))
             if new_cost > BETTER_ROUTE_COST_RATIO * current_cost - 2 * costmap.resolution:
@@ -341,14 +353,32 @@ class Navigator:
             return
         if now > active.waits_until:
             if not self._begin_recovery(active, pose):
-                self._fail(error)
+                self._fail(NoPath(_NO_WAY_ROUND_EDGE) if active.edges else error)
                 return
             if active.recoveries > 1:
                 self._clear_obstacles()
             active.waits_until = now + BLOCKED_WAY_TIMEOUT
         self._publish(None, GoalState.RECOVERING, "No way is open. Waiting for one.")
 
+    def _go_round_edge(self, active: _ActiveGoal, pose: Transform) -> None:
+        foot = complex(self._gait_status.edge_x, self._gait_status.edge_y)
+        if self.context is None or len(active.edges) == MAX_FELT_PLACES:
+            reason = (
+                f"The ground at ({foot.real:.2f}, {foot.imag:.2f}) is missing or too steep, and "
+                f"{MAX_FELT_PLACES} tries have found no way round; add it to the map."
+            )
+            self._end(GoalState.FAILED, reason, GoalError.STUCK)
+            return
+        active.edges.append(beyond_edge(pose, foot))
+        self.status = replace(self.status, recoveries=self.status.recoveries + 1)
+        self.plan_again(self._gait_status.reason)
+
     def _back_off(self, active: _ActiveGoal, route: Route, pose: Transform) -> None:
+        """Feeling along something long takes many tries, so those in new places do not count."""
+        is_new = all(abs(place - pose.xy) > NEW_OBSTACLE_DISTANCE for place in active.stood_at)
+        if is_new and len(active.stood_at) < MAX_FELT_PLACES:
+            active.recoveries = 0
+        active.stood_at.append(pose.xy)
         if self.context is None or not self._begin_recovery(active, pose):
             reason = (
                 f"The robot is stuck at ({pose.xy.real:.2f}, {pose.xy.imag:.2f}) after "

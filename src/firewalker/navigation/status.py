@@ -74,6 +74,8 @@ class StopCause(StrEnum):
     BODY = "body"
     """The body is disarmed or at fault, or has stopped following the commands."""
     TILT = "tilt"
+    EDGE = "edge"
+    """The ground ahead was missing or too steep, while the robot was driven by hand."""
     SITTING = "sitting"
     SILENT_INPUT = "silent_input"
     BLIND = "blind"
@@ -142,6 +144,8 @@ class WalkState(StrEnum):
     LOST = "lost"
     """The robot is not where the plan expects it."""
     STUCK = "stuck"
+    EDGE = "edge"
+    """The ground ahead is missing or too steep, and the robot has stepped back."""
     ARRIVED = "arrived"
     STOPPED = "stopped"
     """A stop condition held, so the goal is dropped."""
@@ -168,6 +172,9 @@ class GaitStatus:
     """Whether the robot could follow a plan at this moment."""
     pose_error: float = 0.0
     """On arrival, the metres by which the pose may be wrong, as two standard deviations."""
+    edge_x: float = 0.0
+    edge_y: float = 0.0
+    """In the state `EDGE`, where on the map that ground is."""
 
 
 @dataclass(frozen=True)

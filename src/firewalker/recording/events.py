@@ -6,7 +6,7 @@ from enum import StrEnum
 from firewalker.bodies.guard import BodyStatus
 from firewalker.navigation.status import GaitStatus, GoalState, NavStatus, WalkState
 
-_HALTS = (WalkState.STOPPED, WalkState.BLOCKED, WalkState.LOST, WalkState.STUCK)
+_HALTS = (WalkState.STOPPED, WalkState.BLOCKED, WalkState.LOST, WalkState.STUCK, WalkState.EDGE)
 _ERRORS_OF_HALTS = ("", "Stopped", "Stuck")
 """The values of `NavStatus.error` for a goal that a halt has ended, rather than the planner."""
 

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from firewalker.bodies.simulator import choose_simulator
 from firewalker.errors import BadInput
+from firewalker.hexapod.robot import LocomotionName, Robot
 from firewalker.navigation.patrol import MAX_LAPS
 from firewalker.options import Position
 from firewalker.resources import share
@@ -32,6 +33,8 @@ DERIVED = ("yaml_filename", "publish_clock", "servos", "render_thermal", "draw_i
 """Node parameters that follow from other options of the stack."""
 MOTION: Final = "smooth"
 """For a mission and for mapping: straight legs keep the sensors on the way ahead."""
+CLASSIC_ONLY = ("gait", "footwork", "levelling")
+"""Giving any of these chooses the classic locomotion."""
 _HARDWARE = ("servos", "port", "emulate", "own_gait")
 
 
@@ -185,6 +188,18 @@ class Stack(
         is_ideal = self.is_simulated and self.sensors == "ideal"
         return "lidar" if has_scans and not is_ideal else "odom"
 
+    def fitted(self) -> Self:
+        """With the defaults that follow from the robot and its locomotion."""
+        return GaitControllerSettings.fitted(GridStateSettings.fitted(self))
+
+    def locomotion_of(self, robot: Robot) -> LocomotionName:
+        """What `auto` comes to: the robot's file decides, unless another option does."""
+        if self.locomotion != "auto":
+            return self.locomotion
+        if self.own_gait or self.model_fields_set.intersection(CLASSIC_ONLY):
+            return "classic"
+        return "learned" if self.is_simulated and self.gait_policy else robot.locomotion
+
     @property
     def optional_nodes(self) -> dict[str, bool]:
         """The nodes that start only when asked for, and whether they were."""
@@ -199,6 +214,7 @@ class Stack(
         if "body" in names:
             values = self.expected_sensors | values
             values["pose_source"] = self.chosen_pose_source
+            values["locomotion"] = self.locomotion_of(self.hexapod.robot)
         elif self.slam or self.mapping:
             values["pose_source"] = self.chosen_pose_source
         if self.slam:

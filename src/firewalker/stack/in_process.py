@@ -13,8 +13,8 @@ from firewalker.bodies.score import Score
 from firewalker.bodies.simulated_robot import SimulatedRobot
 from firewalker.bodies.simulator import make_simulator
 from firewalker.grid.geometry import GridMap
-from firewalker.hexapod.classic_locomotion import ClassicLocomotion
 from firewalker.hexapod.gaits import CONTROL_PERIOD
+from firewalker.hexapod.locomotion_choice import make_locomotion
 from firewalker.localisation.estimator import Estimator
 from firewalker.localisation.localiser import Localiser
 from firewalker.localisation.mapping.mapper import Mapper
@@ -68,6 +68,7 @@ class Simulation:
         """
         stack = self.stack = stack.fitted()
         hexapod = stack.hexapod
+        locomotion = make_locomotion(hexapod, stack)
         if world is None:
             world = stack.load_true_world()
             grid = grid or (stack.load_map() if stack.world and not stack.mapping else None)
@@ -98,7 +99,7 @@ class Simulation:
         self.navigator = Navigator(
             stack, worker or SynchronousExecutor(), clear_obstacles=self.obstacle_layer.clear
         )
-        self.controller = GaitController(hexapod, ClassicLocomotion(hexapod), options, self.now)
+        self.controller = GaitController(hexapod, locomotion, options, self.now)
         self._ticks = 0
         self._sense()
 

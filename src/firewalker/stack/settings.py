@@ -13,10 +13,11 @@ from pydantic import Field, model_validator
 from firewalker.bodies.servos.bus import wiring_of
 from firewalker.bodies.simulator import Scene, SensorsName, SimulatorName
 from firewalker.errors import BadInput
-from firewalker.grid.costmap import CostmapOptions
+from firewalker.grid.costmap import Costmap, CostmapOptions
 from firewalker.grid.files import load_map
 from firewalker.grid.geometry import GridMap
 from firewalker.hexapod.gaits import FootworkName, GaitName
+from firewalker.hexapod.locomotion import LocomotionSetting
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.robot import Wiring
 from firewalker.navigation.control.gait_controller import ControllerOptions
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 
 EMPTY_FLOOR = GridMap(np.zeros((400, 400), np.int8), 0.05, (-10.025, -10.025, 0.0))
 """20 m square, with a cell's centre at the origin."""
+LEARNED_MAX_TILT = 0.8
+"""Radians. The learned gait rears up to climb, and was trained to keep within this."""
 
 
 class RobotSetting(Options):
@@ -140,17 +143,23 @@ class MapPublisherSettings(MapSetting, FrameSetting):
     """The node `map_publisher`."""
 
 
-class GridStateSettings(CostmapOptions, DepthSettings):
+class GridStateSettings(CostmapOptions, LocomotionSetting, DepthSettings):
     """The node `grid_state`."""
 
     require_depth: bool = False
     """Walk toward no goal until a depth sensor's points have come."""
 
     def fitted(self) -> Self:
-        """With the robot's own radius, unless one was given."""
-        if "robot_radius" in self.model_fields_set:
-            return self
-        return self.replace(robot_radius=self.hexapod.radius)
+        """With the robot's own radius and limits of the ground, unless they were given."""
+        robot = self.hexapod.robot
+        own = robot.ground_limits(self.locomotion_of(robot)).model_dump()
+        own["robot_radius"] = self.hexapod.radius
+        return self.replace(**{name: own[name] for name in own.keys() - self.model_fields_set})
+
+    def costmap_of(self, grid: GridMap) -> Costmap:
+        """As the node would make it, before the lidar has seen anything."""
+        options = self.fitted().model_dump(include=set(CostmapOptions.model_fields))
+        return Costmap.from_map(grid, **options)
 
 
 class LocaliserSettings(DepthSettings):
@@ -171,6 +180,13 @@ class GaitControllerSettings(ControllerOptions, PoseSettings):
     """`cmd_vel` is a TwistStamped, as Nav2 sends from Kilted on."""
     own_gait: bool = False
     """The robot walks by itself: send it a Twist on `base_cmd_vel`, and no joint commands."""
+
+    def fitted(self) -> Self:
+        """With the tilt that its locomotion needs, unless one was given."""
+        is_learned = self.locomotion_of(self.hexapod.robot) == "learned"
+        if is_learned and "max_tilt" not in self.model_fields_set:
+            return self.replace(max_tilt=LEARNED_MAX_TILT)
+        return self
 
 
 class BodySettings(MapSetting, PoseSettings, BusSettings):
@@ -319,5 +335,8 @@ FIXED_AT_START = {
     "require_depth",
     "enable_stamped_cmd_vel",
     "own_gait",
+    "locomotion",
+    "gait_policy",
+    "feel_edges",
 }
 """Parameters that no running node lets change."""

@@ -4,15 +4,20 @@ import argparse
 import shlex
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from firewalker.cli.arguments import add_options, given, refuse_options
 from firewalker.cli.progress import busy, progress_bar
 from firewalker.cli.result import Result
 from firewalker.file_types import FileType, identify
 from firewalker.grid.costmap import Costmap
+from firewalker.grid.ground_limits import GroundLimits
 from firewalker.grid.map_writer import map_output
+from firewalker.hexapod.locomotion import LocomotionSetting
 from firewalker.job import Job
 from firewalker.outputs import check_outputs, write_outputs
+from firewalker.stack.description import Stack
+from firewalker.stack.settings import RobotSetting
 from firewalker.view.plots.picture_file import FOREST_DPI, encode_picture, picture_output
 from firewalker.world.forest import ForestOptions, make_forest, survey_offset
 from firewalker.world.geodata.site import Site, SiteOptions, make_site
@@ -21,13 +26,12 @@ from firewalker.world.start_and_goal import start_and_goal
 from firewalker.world.survey import read_survey
 from firewalker.world.world import world_files
 
-CROSSING_LIMITS = {
-    "robot_radius": 0.35,
-    "inflation_radius": 0.6,
-    "max_slope": 22,
-    "max_roughness": 0.02,
-}
-"""Limits a little within the default robot's, so that it can make the crossing that we suggest."""
+SPARE_ROOM = 0.03
+"""Metres beyond the robot's radius, so that the crossing that we suggest is no tight squeeze."""
+
+
+class Walker(RobotSetting, LocomotionSetting):
+    """Whose limits decide what is walkable."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to save it")
     parser.add_argument("--plot", action="store_true", help="also draw it, as DIR/forest.png")
+    add_options(parser.add_argument_group("who is to cross it"), Walker)
     add_options(parser, ForestOptions)
     add_options(parser, SiteOptions)
 
@@ -65,6 +70,9 @@ def run(args: argparse.Namespace) -> Result:
         [map_output(path), picture if args.plot else None], [args.stems, site_options.dem]
     )
 
+    walker = given(args, Walker)
+    crossing_options = _crossing_options(walker)
+
     notes: list[str] = []
     stems = None
     is_cloud = bool(args.stems) and identify(args.stems.expanduser()) is FileType.LAS
@@ -85,7 +93,7 @@ def run(args: argparse.Namespace) -> Result:
     offset = [site.offset.real, site.offset.imag]
     moved = _where_it_lies(site, "the survey" if stems is not None else "the file")
     with busy("saving"):
-        costmap = Costmap.from_map(world.grid, **CROSSING_LIMITS)
+        costmap = Costmap.from_map(world.grid, **crossing_options)
         ends = start_and_goal(costmap)
         files = world_files(
             world, path, f"Made by firewalker forest with {options}\n{moved}", site.georeference
@@ -115,7 +123,7 @@ def run(args: argparse.Namespace) -> Result:
     lines += notes
     if walkable < 0.6 and abs(options.slope) > 15:
         lines.append("Much is too steep or rough; --hills 0 and --roughness 0 smooth it.")
-    lines += [moved, _advice(path, ends)]
+    lines += [moved, _advice(path, ends, walker)]
     start, goal = ends or (None, None)
     data = {
         "map": str(path),
@@ -143,9 +151,23 @@ def _where_it_lies(site: Site, source: str) -> str:
     return f"Map (0, 0) is {place} in {source}." if site.offset else ""
 
 
-def _advice(path: Path, ends: tuple[tuple[float, float], ...] | None) -> str:
+def _crossing_options(walker: dict[str, str]) -> dict[str, Any]:
+    """The costmap's options as `firewalker sim` would take them, with a little more room."""
+    stack = Stack.parse(walker).fitted()
+    return stack.model_dump(include=set(GroundLimits.model_fields)) | {
+        "robot_radius": stack.robot_radius + SPARE_ROOM,
+        "inflation_radius": stack.inflation_radius + 3 * SPARE_ROOM,
+    }
+
+
+def _advice(
+    path: Path, ends: tuple[tuple[float, float], ...] | None, walker: dict[str, str]
+) -> str:
     if ends is None:
-        return "All of it is too steep, rough or crowded for the default robot."
+        robot = walker.get("robot", "the default robot")
+        return f"All of it is too steep, rough, slippery or crowded for {robot}."
     start, goal = (f"{x},{y}" for x, y in ends)
     command = ["firewalker", "sim", "--map", str(path), "--start", start, "--goal", goal]
+    for name, value in walker.items():
+        command += [f"--{name}", value]
     return f"Walk it with:\n  {shlex.join(command)}"

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from firewalker.experiments.terrain.transitions import TransitionRecorder
-from firewalker.grid.costmap import Costmap
 from firewalker.learning.terrain.experience import Rollout
 from firewalker.navigation.status import GoalState, NavStatus
 from firewalker.stack.description import Stack
@@ -33,7 +32,8 @@ def random_plot(seed: int, **options: object) -> World:
 def blind_stack(robot: str, **options: object) -> Stack:
     """The stack without its lidar, which takes most of the time and sees nothing new here."""
     fixed = {"robot": robot, "simulator": "mujoco", "headless": True, "lidar": False}
-    return Stack.parse(fixed | {"motion": "smooth", "sensors": "ideal"} | options)
+    usual = {"motion": "smooth", "sensors": "ideal", "locomotion": "classic"}
+    return Stack.parse(fixed | usual | options)
 
 
 def explore(robot: str, seed: int, seconds: float = ROLLOUT_SECONDS) -> Rollout:
@@ -42,7 +42,7 @@ def explore(robot: str, seed: int, seconds: float = ROLLOUT_SECONDS) -> Rollout:
     rng = np.random.default_rng([seed, 2])
     transitions = TransitionRecorder()
     stack = blind_stack(robot)
-    costmap = Costmap.from_map(world.grid, robot_radius=stack.hexapod.radius)
+    costmap = stack.costmap_of(world.grid)
     open_ground = costmap.regions * (costmap.levels == 0)
     if not open_ground.any():
         return Rollout(world.grid, transitions.moves())

@@ -1,5 +1,6 @@
 """Decides, once a control period, how fast the robot should move and which way."""
 
+import cmath
 import math
 from collections.abc import Sequence
 
@@ -44,6 +45,7 @@ _REASONS = {
     WalkState.BLOCKED: "The way ahead has become blocked.",
     WalkState.LOST: "The robot is not where the plan expects it.",
     WalkState.STUCK: "The robot makes no progress.",
+    WalkState.EDGE: "The ground ahead is missing or too steep.",
     WalkState.ARRIVED: "At the goal.",
 }
 
@@ -90,6 +92,7 @@ class MotionController:
         self._outcome: WalkState | None = None
         self._checked_costmap: Costmap | None = None
         self._checked_up_to = 0.0
+        self._edge = 0j
 
     @property
     def is_settling(self) -> bool:
@@ -155,6 +158,8 @@ class MotionController:
     def step(self, now: Clocks, legs: GaitState, of_legs: Sequence[StopReason] = ()) -> Velocity:
         """The velocity to walk at. `of_legs` are the locomotion's own stop conditions."""
         self._collision_monitor.advance(legs.velocity, CONTROL_PERIOD)
+        if legs.edge is not None:
+            self._on_edge(legs.edge)
         stop_reasons = self._stop_reasons(now, of_legs)
         wanted = STILL
         self.move = -1
@@ -162,6 +167,14 @@ class MotionController:
             wanted = self._follow_plan(legs) if self._cmd_vel is None else self._follow_cmd_vel(now)
         self.status = self._make_status(stop_reasons)
         return self._collision_monitor.limit(wanted)
+
+    def _on_edge(self, place: complex) -> None:
+        """`place` is in `base_link`. The navigator finds a way round; a driver must choose one."""
+        if self._cmd_vel is not None:
+            self.stop_conditions.interrupt(StopReason(StopCause.EDGE, _REASONS[WalkState.EDGE]))
+        elif self._pose is not None:
+            self._outcome = WalkState.EDGE
+            self._edge = self._pose.xy + place * cmath.rect(1, self._pose.yaw)
 
     def _stop_reasons(self, now: Clocks, of_legs: Sequence[StopReason]) -> list[StopReason]:
         """Trouble with the senses does not forbid driving by hand."""
@@ -244,6 +257,8 @@ class MotionController:
             stop_cause=stop_reason.cause if stop_reason else StopCause.NONE,
             is_ready=not stop_reasons,
             pose_error=self.error_at_goal if state is WalkState.ARRIVED else 0.0,
+            edge_x=self._edge.real,
+            edge_y=self._edge.imag,
         )
 
     def _state_and_reason(self) -> tuple[WalkState, str]:

@@ -29,7 +29,7 @@ class StopOptions(Options):
     """When the robot must stop."""
 
     max_tilt: float = Field(0.6, gt=0, le=1.5)
-    """Radians of roll and pitch beyond which the robot stops."""
+    """Radians of roll and pitch beyond which the robot stops; 0.8 for the learned gait."""
     max_pose_error: float = Field(0.3, ge=0.01)
     """Metres, as two standard deviations, beyond which the robot is lost and stops."""
     pose_timeout: float = Field(0.3, ge=0.05, le=30)

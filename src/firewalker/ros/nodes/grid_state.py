@@ -65,7 +65,7 @@ class GridStateNode(Node[GridStateSettings]):
         self.add_timer(TRACKING_PERIOD, self._track)
 
     def fit(self, settings: GridStateSettings) -> GridStateSettings:
-        """With the robot's own radius, unless one was given."""
+        """With the robot's own radius and limits of the ground, unless they were given."""
         return settings.fitted()
 
     def status(self) -> tuple[bytes, Any]:

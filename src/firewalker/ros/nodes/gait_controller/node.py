@@ -18,9 +18,9 @@ from firewalker.decoding import (
     read_status,
     to_nanoseconds,
 )
-from firewalker.hexapod.classic_locomotion import ClassicLocomotion
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.locomotion import Locomotion, Velocity
+from firewalker.hexapod.locomotion_choice import make_locomotion
 from firewalker.hexapod.velocity_only import VelocityOnly
 from firewalker.navigation.control.gait_controller import GaitController
 from firewalker.navigation.control.stop_conditions import Clocks
@@ -44,7 +44,9 @@ MAX_SIMULATED_LAG = 0.25
 """Simulated seconds by which the localiser may fall behind."""
 LOCALISER_WAIT = 0.1
 """Seconds on the wall clock for which each control period then waits for it."""
-_LEVELS = {WalkState.STOPPED: ERROR, WalkState.WAITING: WARN, WalkState.STUCK: WARN}
+_LEVELS = {WalkState.STOPPED: ERROR} | dict.fromkeys(
+    (WalkState.WAITING, WalkState.STUCK, WalkState.EDGE), WARN
+)
 
 
 class GaitControllerNode(Node[GaitControllerSettings]):
@@ -70,7 +72,7 @@ class GaitControllerNode(Node[GaitControllerSettings]):
             locomotion = VelocityOnly(settings.hexapod)
             self._cmd_vel_output = CmdVelOutput(self, locomotion)
         else:
-            locomotion = ClassicLocomotion(settings.hexapod)
+            locomotion = make_locomotion(settings.hexapod, settings)
             self._joints = PollingSubscriber(self, topics.JOINT_STATES)
         self._controller = GaitController(settings.hexapod, locomotion, settings, self._ticked)
         self._motion = self._controller.motion
@@ -97,6 +99,10 @@ class GaitControllerNode(Node[GaitControllerSettings]):
         if self._controller.is_scaling_cmd_vel:
             return WARN, status
         return _LEVELS.get(status.state, OK), status
+
+    def fit(self, settings: GaitControllerSettings) -> GaitControllerSettings:
+        """With the tilt that its locomotion needs, unless one was given."""
+        return settings.fitted()
 
     def reconfigure(self, settings: GaitControllerSettings) -> None:
         """Pass changed parameters on."""

@@ -1,0 +1,1 @@
+"""Training the learned gait in MuJoCo."""
