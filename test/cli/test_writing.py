@@ -39,6 +39,7 @@ fires: [[4, 3.5]]
 MAP = ("floor.yaml", "floor.png", "cover.npy")
 ENDS = "--start 1.5,1.5 --goal 2.5,1.5"
 SIMULATED = "--robot my.yaml --params-file params.yaml --simulator mujoco --headless"
+SMALL_AREA = "--start 1.5,1.5 --area 1.5,1.2 2.5,1.8"
 ONE_RUN = "--seeds 1 --workers 1"
 STACK = (*MAP, "my.yaml", "params.yaml")
 PLOT = ("yaml", "pgm", "png")
@@ -50,6 +51,8 @@ WRITERS = {
     f"plan floor.yaml {ENDS} --plot out/a.png": MAP,
     "forest stems.csv --plot --out out": ("stems.csv",),
     "report walk.mcap --out out/a.html": ("walk.mcap",),
+    "map walk.mcap --out out": ("walk.mcap",),
+    f"explore --world floor.yaml {SMALL_AREA} {SIMULATED} --no-ros --out out": STACK,
     "train floor.yaml --goal 2.5,1.5 --settings learner.yaml --out out/a": (*MAP, "learner.yaml"),
     f"compare floor.yaml --planners learner.yaml {ONE_RUN} --out out": (*MAP, "learner.yaml"),
     "reproduce rooms rooms.csv --out out": ("rooms.csv",),
@@ -67,6 +70,9 @@ OUTPUTS_IN_FOLDER = {
         "findings.kml",
         "findings.png",
     ],
+    **dict.fromkeys(
+        ("map", "explore"), ("map.yaml", "map.pgm", "map.png", "map_landmarks.npy", "trunks.csv")
+    ),
     "compare": ["runs.csv", "curves.csv", "summary.csv", "curves.png"],
     "reproduce rooms": ["rooms.png"],
     "reproduce paper": ["runs.csv", "curves.csv", "claims.md", "maps.png", "paths_10x10.png"],

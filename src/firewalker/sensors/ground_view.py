@@ -140,9 +140,10 @@ def _follow(
     floor: float,
     max_step: float,
 ) -> float:
-    """Add one sector's samples. Gives the range of its last return, or inf behind a hazard."""
+    """Add one sector's samples. Gives the range of its last return, or inf if it is hidden."""
     ground = [(0.0, floor)]  # the range and the height of each return that is ground
     is_hidden = False
+    has_dropped = False
     for here, height in zip(ranges, heights):  # noqa: B905  # numba's zip has no `strict`
         last_range, last_height = ground[-1]
         gap = here - last_range
@@ -156,7 +157,10 @@ def _follow(
             if here < MAX_HAZARD_RANGE:
                 _add_stretch(samples, bearing, start, here, np.nan, np.nan, HAZARD)
             is_hidden = True
+            has_dropped |= rise < 0
             continue
+        if has_dropped:  # this may be the top of the pit's far wall
+            break
         kind = CLEAR if gap < SURE_GAP and here < SURE_RANGE else SEEN
         if len(ground) > 1 and gap < MAX_GAP and not is_hidden:
             _add_stretch(samples, bearing, last_range, here, last_height, height, kind)
@@ -164,7 +168,7 @@ def _follow(
             _add_stretch(samples, bearing, here, here, height, height, kind)
         ground.append((here, height))
         is_hidden = False
-    if is_hidden:
+    if is_hidden or ground[-1][1] > floor + max_step:  # rising ground fills the view
         return np.inf
     return ranges[-1] if len(ranges) else nearest
 
