@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from firewalker.grid.costmap import Costmap, CostmapOptions
 from firewalker.grid.geometry import FREE, GridMap
 from firewalker.navigation.frontiers import area_mask
 from firewalker.stack.description import Stack
@@ -14,8 +13,7 @@ def explored_share(
     built: GridMap, world: GridMap, stack: Stack, area: NDArray[np.complex128]
 ) -> float:
     """Of the places in `area` that the robot's centre can truly reach, those mapped as free."""
-    options = stack.fitted().model_dump(include=set(CostmapOptions.model_fields))
-    costmap = Costmap.from_map(world, **options | {"allow_unknown": False})
+    costmap = stack.replace(allow_unknown=False).costmap_of(world)
     start = Transform.planar(*stack.start)
     # A robot that is told another start than the true one builds its map in another frame.
     told = (

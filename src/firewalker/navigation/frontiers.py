@@ -98,9 +98,14 @@ def _best_in(
     in_area = area_mask(window, area)
     is_unknown = _sample(grid, grid.occupancy, points) == UNKNOWN
     levels = _sample(costmap, costmap.levels, points)
-    is_passable = ~is_unknown & (levels >= 0) & (levels < MARGIN)
+    # A gap that the robot just fits through may lie between two of the points.
+    beside = [
+        _sample(costmap, costmap.levels, points + RESOLUTION / 3 * 1j**turn) for turn in range(4)
+    ]
+    lowest = np.min(np.array([levels, *beside]).view(np.uint8), axis=0)
+    is_passable = ~is_unknown & (lowest < MARGIN)
     metres = _walking_distances(is_passable, abs(points - pose.xy))
-    can_stand = np.isfinite(metres) & (levels <= MAX_LEVEL) & in_area
+    can_stand = np.isfinite(metres) & (levels.view(np.uint8) <= MAX_LEVEL) & in_area
     if not can_stand.any():
         return None
 

@@ -28,7 +28,7 @@ SURE_RANGE = 1.2
 MAX_EXTRAPOLATION = 1.0
 """Metres beyond the last ground, from which nothing more can be told in that sector."""
 MAX_HAZARD_RANGE = 1.7
-"""Metres. A doubtful return from further out leaves its ground unseen, and marks nothing."""
+"""Metres. A return from further out is at worst doubtful."""
 BUMP_HEIGHT = 0.025
 """Metres by which bumps may shift each end of the line, which widens the tolerance beyond it."""
 BASELINE = (0.12, 0.9)
@@ -43,11 +43,14 @@ SAMPLE_SPACING = 0.04
 SEEN = 0
 CLEAR = 1
 HAZARD = 2
+DOUBTFUL = 3
 
 UNSEEN = 0
 HAZARD_FROM = 7
 """The evidence in a cell: `UNSEEN`, or from 1 up. Two frames make a hazard."""
 FIRST_EVIDENCE = 3
+SUSPECT = HAZARD_FROM - 1
+"""The most that doubtful returns give. Such a cell needs a closer look."""
 _HAZARD_GAIN = 3
 _MAX_EVIDENCE = 16
 
@@ -59,9 +62,9 @@ class GroundView(NamedTuple):
     """The pose of `base_link` in `odom` at that time."""
     points: NDArray[np.complex128]
     heights: NDArray[np.float64]
-    """Metres above `base_link`; NaN for a hazard."""
+    """Metres above `base_link`; NaN for what is not ground."""
     kinds: NDArray[np.int8]
-    """`SEEN`, `CLEAR` or `HAZARD`."""
+    """`SEEN`, `CLEAR`, `HAZARD` or `DOUBTFUL`."""
 
     def add_evidence(self, evidence: NDArray[np.uint8], cells: NDArray[np.intp]) -> None:
         """Update a flat array of evidence. `cells` has each sample's index in it, or −1."""
@@ -70,7 +73,12 @@ class GroundView(NamedTuple):
         clear = cells[inside & (self.kinds == CLEAR)]
         evidence[cells[inside][evidence[cells[inside]] == UNSEEN]] = FIRST_EVIDENCE
         raised = np.minimum(evidence[hazards] + _HAZARD_GAIN, _MAX_EVIDENCE)
+        seen = cells[inside & (self.kinds == SEEN)]
+        doubtful = cells[inside & (self.kinds == DOUBTFUL)]
+        before = evidence[doubtful]
+        evidence[seen] -= (evidence[seen] > FIRST_EVIDENCE) & (evidence[seen] <= SUSPECT)
         evidence[clear] = np.maximum(evidence[clear] - 1, 1)
+        evidence[doubtful] = before + (before < SUSPECT)
         evidence[hazards] = raised
 
 
@@ -156,6 +164,8 @@ def _follow(
             start = here if rise > 0 else max(last_range + 0.05, nearest)
             if here < MAX_HAZARD_RANGE:
                 _add_stretch(samples, bearing, start, here, np.nan, np.nan, HAZARD)
+            else:
+                _add_stretch(samples, bearing, here, here, np.nan, np.nan, DOUBTFUL)
             is_hidden = True
             has_dropped |= rise < 0
             continue

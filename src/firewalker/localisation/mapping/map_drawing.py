@@ -13,7 +13,7 @@ from firewalker.grid.growing import GrowingGrid
 from firewalker.kernels import allocating
 from firewalker.localisation.mapping.wall_points import MIN_HEIGHT
 from firewalker.localisation.scan_features import MAX_RISE, Points, ScanFeatures
-from firewalker.sensors.ground_view import FIRST_EVIDENCE, HAZARD_FROM, UNSEEN, GroundView
+from firewalker.sensors.ground_view import FIRST_EVIDENCE, HAZARD_FROM, SUSPECT, UNSEEN, GroundView
 from firewalker.transform import Transform
 
 RESOLUTION = 0.05
@@ -112,6 +112,7 @@ class MapDrawing:
         gap = CLOSED_GAP if self.has_depth else 3
         window = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (gap, gap))
         known = cv2.morphologyEx(known.view(np.uint8), cv2.MORPH_CLOSE, window)
+        known[cv2.dilate((ground == SUSPECT).view(np.uint8), None).view(bool)] = False
         occupancy = np.where(known, np.int8(FREE), np.int8(UNKNOWN))
         occupancy[landmarks | (ground >= HAZARD_FROM)] = OCCUPIED
         return GridMap(

@@ -26,7 +26,7 @@ from firewalker.localisation.odometry_noise import OdometryError
 from firewalker.localisation.relocalisation import Relocalisation, Verdict
 from firewalker.localisation.scan_features import Points, ScanFeatures
 from firewalker.localisation.smoother import Matrix, in_map_axes, propagated
-from firewalker.sensors.ground_view import HAZARD, MAX_RANGE, GroundView
+from firewalker.sensors.ground_view import MAX_RANGE, GroundView
 from firewalker.transform import Transform
 
 LEVEL_GRADIENT = math.tan(math.radians(1.6))
@@ -114,7 +114,7 @@ class Mapper(Estimator):
         points = pose.moved_points(view.points)
         self._drawing.add_ground(points, view)
         self._drawing.add_footprint(pose.xy, self._hexapod.radius + 2 * RESOLUTION)
-        is_ground = view.kinds != HAZARD
+        is_ground = np.isfinite(view.heights)
         weights = 1 / (1 + abs(view.points[is_ground]) ** 2)
         self._heights.add(points[is_ground], view.heights[is_ground], weights, corrects=True)
 
