@@ -1,6 +1,7 @@
 """Measures how fast the fire really spreads, from where the camera has seen it and has not."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 
 import cv2
@@ -13,8 +14,10 @@ from firewalker.fire.model.grid import CELL, Indices
 from firewalker.fire.model.spread import Spread
 from firewalker.fire.model.thermal import Sighting
 
-PERIOD = 2.0
+PERIOD = 1.0
 """Seconds between measurements."""
+REPEATS = 2
+"""Measurements in a row that must agree, so that one jolt of the camera decides nothing."""
 SPANS = (10.0, 20.0, 40.0, 80.0)
 """The seconds over which an advance of the edge is measured."""
 MIN_AGE = 20.0
@@ -44,6 +47,7 @@ class SpreadMeter:
         self._grid = belief.grid
         self._reported = reported
         self._measured_at = -math.inf
+        self._latest = deque([0.0], REPEATS)
         self._has_burnt = np.zeros(belief.grid.shape, bool)
         self._unburnt_until = np.full(belief.grid.shape, -np.inf, np.float32)
         # No camera clears the cells in and against an obstacle, and no fire hides there for long.
@@ -73,13 +77,13 @@ class SpreadMeter:
         if len(burning) < MIN_CELLS or now < self._measured_at + PERIOD or not self._head_rate:
             return
         self._measured_at = now
-        points = self._grid.points(burning)
-        errors = _place_error(np.abs(points - eye))
-        rate = self._rate_over_cold_ground(burning, errors, now)
-        self.at_least = max(self.at_least, rate / self._head_rate)
+        errors = _range_error(np.abs(self._grid.points(burning) - eye))
+        measured = self._rate_over_cold_ground(burning, errors, now) / self._head_rate
         for spot in self._reported if self._has_first_wind else ():
-            self.at_least = max(self.at_least, self._since_report(spot, burning, errors, now))
+            measured = max(measured, self._since_report(spot, burning, eye, now))
             self._bound_from_above(spot, now)
+        self._latest.append(measured)
+        self.at_least = max(self.at_least, min(self._latest))
 
     def _rate_over_cold_ground(self, burning: Indices, errors: NDArray, now: float) -> float:
         """A cell that burns now was reached from ground that had not been seen cold back then."""
@@ -96,12 +100,16 @@ class SpreadMeter:
             rate = max(rate, _agreed(advances) / span)
         return rate
 
-    def _since_report(self, spot: Spot, burning: Indices, errors: NDArray, now: float) -> float:
+    def _since_report(self, spot: Spot, burning: Indices, eye: complex, now: float) -> float:
         """By how far the patch that burns around a reported fire has run, in each direction."""
         patch = self._patch_around(spot, self._has_burnt & self._belief.hot)
-        is_its = patch.flat[burning]
-        offsets = self._grid.points(burning[is_its]) - spot.point
-        rates = (np.abs(offsets) - spot.radius - errors[is_its]) / max(now, MIN_AGE)
+        points = self._grid.points(burning[patch.flat[burning]])
+        offsets = points - spot.point
+        ranges = np.abs(points - eye)
+        seen = offsets / (points - eye) * ranges
+        along = np.maximum(np.abs(seen.real) - _range_error(ranges), 0)
+        across = np.maximum(np.abs(seen.imag) - _bearing_error(ranges), 0)
+        rates = (np.hypot(along, across) - spot.radius) / max(now, MIN_AGE)
         directions = np.angle(offsets) - self._grid.origin[2]
         return _agreed(rates / self._forecast.rate(self._grid.flat_cells(spot.point), directions))
 
@@ -129,9 +137,14 @@ class SpreadMeter:
         return patch.view(bool) & cells
 
 
-def _place_error(distances: NDArray) -> NDArray:
-    """Metres by which a hot cell may be misplaced: a low camera judges range ever worse."""
-    return 1.2 * CELL + 0.01 * distances**2
+def _range_error(ranges: NDArray) -> NDArray:
+    """Metres along the line of sight: a degree of error in a walking body's pitch, 0.6 m up."""
+    return CELL + 0.03 * ranges**2
+
+
+def _bearing_error(ranges: NDArray) -> NDArray:
+    """Metres across it."""
+    return CELL + 0.025 * ranges
 
 
 def _agreed(values: NDArray) -> float:
