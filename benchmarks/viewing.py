@@ -26,19 +26,28 @@ from firewalker.stack.settings import NODES
 from firewalker.world.world import World, load_world, save_world
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))
-from browser import bare_client, chromium, page_address, until
+from browser import chromium, open_tab, page_address, until
 from ros_probe import private_domain, running
 
 PICTURES = Path("results/viewing")
 ENDS = (9.5, 0.5), (0.5, 9.5)
 PAGE = {"view": True, "view_port": 0, "headless": True}
 CASES = {"plain": None, "record": "recorder", "view": "viewer", "frozen_view": "viewer"}
+COUNT_FRAMES = """
+    const began = performance.now();
+    const clear = CanvasRenderingContext2D.prototype.clearRect;
+    let frames = 0;
+    CanvasRenderingContext2D.prototype.clearRect = function (...box) {
+        frames++;
+        clear.apply(this, box);
+    };
+    window.framesASecond = () => Math.round(1000 * frames / (performance.now() - began));"""
 
 
-def drain(connection):
+def drain(tab):
     with suppress(ConnectionClosed):
-        for _ in connection:
-            pass
+        while True:
+            tab.read()
 
 
 def cost(rounds, folder):
@@ -68,9 +77,9 @@ def cost(rounds, folder):
                         extras.callback(processes.stop, [probe.nodes.running.pop(node)])
                         probe.until(lambda node=node: node in probe.diagnostics)
                     if node == "viewer":
-                        connection = extras.enter_context(bare_client(page_address(probe)))
+                        tab = extras.enter_context(open_tab(page_address(probe)))
                         if case == "view":
-                            Thread(target=drain, args=[connection], daemon=True).start()
+                            Thread(target=drain, args=[tab], daemon=True).start()
                     time.sleep(1)
                     seconds[case] += [walk(), walk()]
     plain = np.median(seconds.pop("plain"))
@@ -94,8 +103,22 @@ def forest(folder):
     return json.loads(made.stdout)["map"]
 
 
+def time_to_stop(browser, probe):
+    """Seconds from sending the browser a touch on Stop until the body reports the e-stop."""
+    button = browser.middle("//*[@id='stop']")
+    began = time.monotonic()
+    browser.touch("Start", button)
+    probe.until(lambda: "e-stop" in probe.diagnostics["body"])
+    seconds = time.monotonic() - began
+    browser.touch("End")
+    browser.press("Release the stop")
+    browser.shows("Released")
+    probe.until_said("body", "Following")
+    return round(seconds, 3)
+
+
 def page(file):
-    """Seconds until the page shows the world, and until it shows a click's and Stop's effects."""
+    """Seconds until the page shows the world and a tap's effect, and until the body stops."""
     from firewalker import Costmap
 
     world = load_world(file)
@@ -122,14 +145,15 @@ def page(file):
 
         timed("open_s", lambda: browser.open(page_address(probe)), shows("Ready"))
         time.sleep(2)
-        timed("click_to_walking_s", lambda: browser.click("//canvas", 0.62, 0.3), shows("Walking"))
+        x, y = browser.middle("//canvas")  # the robot, which has 1.5 m of room: 70 pixels
+        timed("tap_to_walking_s", lambda: browser.tap(x + 50, y), shows("Walking"))
+        browser.run(COUNT_FRAMES)
         viewer = psutil.Process(probe.nodes.running["viewer"].pid)
         figures["viewer_cpu_percent"] = viewer.cpu_percent(2)
-        timed(
-            "stop_s", lambda: browser.press("Stop"), lambda: "e-stop" in probe.diagnostics["body"]
-        )
+        figures["frames_a_second"] = browser.run("return window.framesASecond()")
+        figures["stop_s"] = [time_to_stop(browser, probe) for _ in range(10)]
         picture("follow")
-        browser.choose("Camera", "whole map")
+        browser.press("Whole map")
         time.sleep(2)
         picture("whole")
     return figures

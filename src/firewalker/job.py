@@ -17,6 +17,8 @@ class Progress:
     """The episodes that a learner has finished."""
     mean_return: float | None = None
     """A learner's mean return over its latest episodes."""
+    curve: tuple[tuple[int, float], ...] = ()
+    """(episodes, mean return) at some points of a learner's whole training so far."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import time
 import numpy as np
 import pytest
 import yaml
-from browser import bare_client, chromium, page_address, send, until
+from browser import open_tab, page_address
 from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.serialization import deserialize_message
 from ros_probe import LATCHED, cells, grid, private_domain, running
@@ -132,67 +132,55 @@ def test_the_q_values_are_those_of_the_planner_in_use(stack, planner):
     stack.until(lambda: [len(m.points) for m in stack.last("q_markers").markers[1:3]] == [23, 138])
 
 
-def test_a_frozen_browser_does_not_hold_the_robot_and_its_click_counts(stack):
-    with bare_client(page_address(stack), max_queue=1) as connection:
-        before = int(stack.status["goal"])
-        for ray in ((0, 0, 1), (9, 0, -1), (-0.1, -0.1, -1)):  # the sky, off the map, and a cell
-            click = {"ray_origin": (0, 0, 10), "ray_direction": ray, "screen_pos": [(0.5, 0.5)]}
-            send(connection, "ScenePointerMessage", event_type="click", modifier=None, **click)
-        stack.until(lambda: int(stack.status["goal"]) > before)
-        assert int(stack.until_state("arrived")["goal"]) == before + 1
-    assert math.dist(here(stack), (1.5, 1.5)) < 0.05
+def test_a_frozen_tab_does_not_hold_the_robot_and_its_late_tap_is_dropped(stack):
+    with open_tab(page_address(stack)) as tab:
+        tab.read()
+        for ray, words in (((0, 0, 1), "not on the map"), ((1, 0, -1), "not on the map")):
+            assert words in tab.answer("goal", ray=[(0, 0, 10), ray])["notice"]
+        assert "obstacle" in tab.answer("goal", points=[(3.5, 3.5)])["notice"]
+        assert "too late" in tab.answer("goal", points=[(0.5, 0.5)], seen=tab.seen - 10)["notice"]
+        tab.send("goal", ray=[(0, 0, 10), (0.13, 0.12, -1)])
+        stack.until(lambda: math.dist(here(stack), (1.5, 1.5)) < 0.05)
+        stack.until_state("arrived")
 
 
-@pytest.mark.extended
-def test_in_a_browser_click_a_goal_switch_the_planner_draw_and_stop(stack):
-    def shows(words, where="#headline"):
-        until(lambda: words in browser.text(where))
+def test_a_patrol_from_the_page_outlasts_a_stray_tap_and_is_resumed_after_a_stop(stack):
+    with open_tab(page_address(stack)) as tab:
+        tab.shows("Arrived")
+        tab.send("patrol", points=[(0.5, 1.5), (3.5, 3.5), (0.5, 4.5)])
+        tab.until(lambda: "3 of 3" in tab.parts["headline"]["detail"])
+        assert tab.answer("goal", points=[(4.5, 0.5)])["question"] == "Break off the patrol?"
+        tab.send("stop")
+        tab.shows("Stopped")
+        assert "Release" in tab.answer("resume")["notice"]
+        tab.send("release")
+        assert "Resume" in tab.shows("Released")
+        tab.until(lambda: stack.diagnostics["body"].startswith("Following"))
+        tab.send("resume")
+        assert tab.shows("The patrol has ended") == "Reached 1 of 1 waypoints."
+        assert math.dist(here(stack), (0.5, 4.5)) < 0.05
 
-    def click(x, y):
-        """From above, the map's middle is the canvas's; 6.75 m up, or more for a narrow one."""
-        left, top, width, height = browser.box("//canvas")
-        pixels = min(width, height) / 2 / math.tan(0.4) / 6.75
-        browser.click_at(
-            left + width / 2 + pixels * (x - 2.5), top + height / 2 - pixels * (y - 2.5)
-        )
 
-    with chromium(900, 900) as browser:
-        browser.open(page_address(stack))
-        shows("<img src=x>.txt", ".node")
-        assert not browser.run("return document.querySelector('.node img')")
-        browser.choose("Camera", "from above")
-        time.sleep(2)
-        click(2.5, 0.5)
-        shows("At (2.50, 0.50)")
-        assert math.dist(here(stack), (2.5, 0.5)) < 0.05
+def test_the_page_draws_and_removes_one_obstacle_and_shows_a_learners_whole_curve(stack):
+    def blocked():
+        return np.argwhere(cells(stack.last("costmap")) == 100).tolist()
 
+    with open_tab(page_address(stack)) as tab:
         theirs = np.zeros((5, 5))
         theirs[4, 4] = 100
         stack.publish("keepout_filter_mask", grid(theirs), LATCHED, readers=2)
-        browser.choose("A click", "draws an obstacle")
-        click(2.5, 1.5)
-        stack.until(lambda: cells(stack.last("costmap"))[[1, 4], [2, 4]].tolist() == [100, 100])
+        tab.until(lambda: [4, 4] in blocked())
+        for point in ((2.5, 1.5), (4.5, 0.5), (2.1, 1.1)):
+            tab.send("obstacle", points=[point])
+        tab.until(lambda: blocked() == [[0, 4], [3, 3], [4, 4]])
 
-        browser.choose("Planner", "q_learning")
-        stack.until(lambda: stack.status["planner"] == "q_learning")
-        browser.choose("Gait", "wave")
-        browser.choose("A click", "sets the goal")
-        assert stack.set("body", speed=0.5).successful
-        click(2.5, 3.5)
-        shows("by q_learning")
-        shows("Trained for", "body")
-        assert browser.run("return document.querySelector('input[value=wave]') !== null")
-        browser.press("Stop")
-        shows("Stopped")
-        stack.until_said("body", "e-stop is on")
-        time.sleep(1)
-        stopped_at = here(stack)
-
-        browser.press("Release the stop")
-        stack.until_said("body", "Following the joint commands")
-        browser.press("Clear drawn obstacles")
-        stack.until(lambda: cells(stack.last("costmap"))[[1, 4], [2, 4]].tolist() == [0, 100])
-        assert math.dist(here(stack), stopped_at) < 0.02
+        tab.send("set", name="planner", value="q_learning")
+        tab.until(lambda: tab.parts["settings"]["switches"]["planner"][0] == "q_learning")
+        tab.send("goal", points=[(0.5, 3.5)])
+        tab.shows("Arrived")
+        episodes, returns = np.transpose(tab.parts["curve"])
+        assert len(episodes) >= 20
+        assert returns[-1] > returns[0]
 
 
 def test_each_schema_is_the_one_that_ros_publishes():

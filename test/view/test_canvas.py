@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import firewalker as fw
-from firewalker.navigation.status import NavStatus
-from firewalker.view.canvas import arrows, best_moves, paint, rgb
+from firewalker.view.canvas import paint, rgb
 from firewalker.view.plots.figures import BLOCKED_COLOURS, SAFE_COLOUR
-from firewalker.view.snapshot import Snapshot, sample_q
+from firewalker.view.q_tables import arrows, best_moves, sample_q
+from firewalker.view.snapshot import Snapshot
 
 RED = rgb(BLOCKED_COLOURS[100][1])
 
@@ -40,12 +40,3 @@ def test_the_values_of_an_earlier_map_are_not_drawn():
     costmap, old = fw.Costmap(np.zeros((4, 4), np.int8)), np.ones((3, 3, 4), np.float32)
     plain, stale = (paint(costmap, Snapshot(costmap=costmap, q=q), 64).pixels for q in (None, old))
     assert np.array_equal(plain, stale)
-
-
-def test_the_curve_grows_and_starts_again_with_each_training():
-    snapshot = Snapshot()
-    for episodes, value in ((0, 0), (10, -3), (10, -3), (30, -1), (0, 0)):
-        snapshot.update_status(NavStatus(goal_id="a", episodes=episodes, mean_return=value))
-    assert snapshot.curve == ((10, -3), (30, -1))
-    snapshot.update_status(NavStatus(goal_id="b", episodes=50, mean_return=-9))
-    assert snapshot.curve == ((50, -9),)

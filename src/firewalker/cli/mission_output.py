@@ -9,6 +9,7 @@ from typing import Any
 from tqdm import tqdm
 
 from firewalker.cli.result import Result
+from firewalker.fire.mission.result import failure, headline
 from firewalker.fire.mission.status import MissionStatus, Phase
 from firewalker.fire.search.findings import Finding
 from firewalker.fire.search.gis_formats import describe
@@ -43,9 +44,9 @@ def show_steps(speed: float = 0.0) -> Iterator[Callable[[MissionStatus], None]]:
             )
             # The summary gives the last step and, of a no-go, the verdict.
             headlines = status.headlines[:1] if status.state.is_over else status.headlines
-            for headline in headlines:
-                if headline not in last_headlines and status.state is not Phase.NO_GO:
-                    line.write(f"{status.seconds:5.0f} s  {headline}", file=sys.stderr)
+            for step in headlines:
+                if step not in last_headlines and status.state is not Phase.NO_GO:
+                    line.write(f"{status.seconds:5.0f} s  {step}", file=sys.stderr)
             last_headlines[:] = "", *status.headlines
             if speed:
                 time.sleep(max(began + status.seconds / speed - time.monotonic(), 0))
@@ -59,7 +60,7 @@ def summarise_mission(figures: dict[str, Any], findings: Sequence[Finding] = ())
         return Result("", figures, figures["verdict"], 1)
     is_search = figures["searched_share"] is not None
     unsaid = ("burnt_m2",) if is_search else ("missed", "false_alarms")
-    lines = [_headline(figures, is_search)]
+    lines = [headline(figures)]
     lines += [
         f"  {label:<11} {form.format(figures[key])}"
         for key, label, form in _LINES
@@ -73,28 +74,5 @@ def summarise_mission(figures: dict[str, Any], findings: Sequence[Finding] = ())
         lines.append(
             "  There is no ground truth, so this goes by the pose that the robot believes."
         )
-    error = _error(figures)
+    error = failure(figures)
     return Result("\n".join(lines), figures, error, int(bool(error)))
-
-
-def _headline(figures: dict[str, Any], is_search: bool) -> str:
-    if "extinguished" not in figures:
-        return "The mission has ended."
-    where = f" in {figures['simulator']}" if "simulator" in figures else ""
-    total = figures["extinguished"] + figures["remaining"]
-    what = "hot spots" if is_search and not figures["burnt_m2"] else "fires"
-    return f"Put out {figures['extinguished']} of {total} {what}{where}."
-
-
-def _error(figures: dict[str, Any]) -> str:
-    if figures.get("burnovers"):
-        return "The fire came within four flame heights of the robot; widen 'safety'."
-    if not figures["returned"] or figures["phase"] == Phase.ABORTED:
-        return str(figures["reason"])
-    if figures["save_error"]:
-        return str(figures["save_error"])
-    if figures["search_unfinished"]:
-        return "The search is not finished; run the same command again, and it goes on."
-    if figures.get("remaining"):
-        return f"{figures['remaining']} of the fires were not put out; send people."
-    return ""

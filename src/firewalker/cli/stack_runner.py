@@ -64,7 +64,9 @@ def refuse_ineffective_options(args: argparse.Namespace, stack: Stack, has_ros: 
             raise BadInput(f"{flag} needs ROS, and this run has none; {remedy}.")
         refuse_options(args, _ROS_ONLY, "without ROS")
     if not stack.view:
-        refuse_options(args, ("view_host", "view_port", "open_browser"), "without --view")
+        refuse_options(
+            args, ("view_host", "view_port", "open_browser", "maps_folder"), "without --view"
+        )
     if stack.planner != "dqn" or stack.policy_file:
         refuse_options(args, ("from_scratch",), "with a policy, or with any planner but dqn")
     if not stack.mission:

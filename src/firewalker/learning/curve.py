@@ -29,6 +29,13 @@ class LearningCurve:
         filled = self._counts > 0
         return self._sums[filled] / self._counts[filled, None]
 
+    def returns(self, points: int) -> tuple[tuple[int, float], ...]:
+        """(episodes, mean return) at `points` places at most; none before the first episode."""
+        if not self._counts.any():
+            return ()
+        episodes, means = self.evenly_spaced(points)
+        return tuple(zip(episodes.tolist(), means[:, 0].tolist(), strict=True))
+
     def evenly_spaced(self, points: int) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         """At most `points` episode numbers, and the mean (return, steps) of those up to each."""
         filled = np.flatnonzero(self._counts)

@@ -15,6 +15,8 @@ from firewalker.learning.settings import Settings
 
 REPORT_PERIOD = 0.05
 """Seconds between reports of progress."""
+REPORTED_POINTS = 60
+"""Of the learning curve, in each report."""
 
 
 class BaseLearner(ABC):
@@ -49,6 +51,8 @@ class BaseLearner(ABC):
     def train(self, job: Job = Job(), curve: LearningCurve | None = None) -> None:  # noqa: B008
         """Learn until `done`. After a cancellation, training can go on where it stopped."""
         job.check()
+        if curve is None and job.progress:
+            curve = LearningCurve()
         shown = 0.0
         due = 0.0
         latest = np.empty((0, 2))
@@ -64,7 +68,8 @@ class BaseLearner(ABC):
                 shown = max(shown, done)
                 due = time.monotonic() + REPORT_PERIOD
                 mean_return = float(latest[:, 0].mean()) if len(latest) else None
-                job.report(Progress(shown, self.episodes, mean_return))
+                points = curve.returns(REPORTED_POINTS) if curve and job.progress else ()
+                job.report(Progress(shown, self.episodes, mean_return, points))
 
 
 class Learner(BaseLearner):

@@ -88,7 +88,12 @@ class Explorer:
         """For `task_status`."""
         home = self.home.xy
         return TaskStatus(
-            "The exploration", self.state.is_active, self.reason, home.real, home.imag
+            "The exploration",
+            self.state.is_active,
+            self.reason,
+            home.real,
+            home.imag,
+            has_succeeded=self.state is ExplorationState.RETURNED,
         )
 
     def update(self, grid: GridMap, costmap: Costmap, pose: Transform, status: NavStatus) -> None:

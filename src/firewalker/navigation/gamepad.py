@@ -37,12 +37,14 @@ class Sticks(NamedTuple):
     forward: float = 0.0
     left: float = 0.0
     turn: float = 0.0
+    pitch: float = 0.0
+    """The right stick, forward."""
 
     @property
     def axes(self) -> list[float]:
         """As the axes of a Joy message. The dead zone is left out of the travel."""
         axes = [0.0] * 8
-        for index, value in ((0, self.left), (1, self.forward), (JOYSTICK.right_x, self.turn)):
+        for index, value in zip((1, 0, JOYSTICK.right_x, JOYSTICK.right_y), self, strict=True):
             travel = DEAD_ZONE + (1 - DEAD_ZONE) * min(abs(value), 0.999)
             axes[index] = math.copysign(travel, value) if value else 0.0
         return axes

@@ -111,6 +111,8 @@ class Navigator:
         """The time in nanoseconds to put on the next plan."""
         self.plan = Plan()
         self.status = NavStatus(planner=options.planner)
+        self.curve: tuple[tuple[int, float], ...] = ()
+        """(episodes, mean return) of the training for the latest goal, if there was any."""
         self.router = Router()
         """Makes every route; one with rules of its own may take its place."""
         self._options = options
@@ -134,6 +136,7 @@ class Navigator:
     def set_goal(self, goal: Goal, now: float) -> None:
         """Drop the current goal for a new one."""
         self._active = _ActiveGoal(goal, now)
+        self.curve = ()
         self.status = NavStatus(
             goal=self.status.goal + 1,
             goal_id=uuid4().hex,
@@ -303,6 +306,7 @@ class Navigator:
         def on_progress(progress: Progress) -> None:
             if not cancel.is_set():
                 self._progress = progress
+                self.curve = progress.curve or self.curve
 
         def search() -> Route:
             job = Job(cancel, on_progress)

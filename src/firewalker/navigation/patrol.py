@@ -81,14 +81,16 @@ class Patrol:
         """For `task_status`."""
         reached = sum(visit.has_arrived for visit in self.visits)
         missed = len(self.visits) - reached
+        total = self.laps * len(self.waypoints) - self._first
         if self.is_done:
-            total = self.laps * len(self.waypoints) - self._first
             reason = f"Reached {reached} of {total} waypoints. {self.interruption}"
         else:
             lap = f", lap {self.lap + 1} of {self.laps}" if self.laps > 1 else ""
             passed_over = f"; {missed} passed over" if missed else ""
             reason = f"Waypoint {self.number + 1} of {len(self.waypoints)}{lap}{passed_over}."
-        return TaskStatus("The patrol", not self.is_done, reason.strip())
+        return TaskStatus(
+            "The patrol", not self.is_done, reason.strip(), has_succeeded=reached == total
+        )
 
     def on_status(self, status: NavStatus) -> None:
         """Take the navigator's latest status."""
@@ -130,6 +132,14 @@ class Patrol:
             cancelled = NavStatus(GoalState.CANCELLED, reason)
             self._note_visit(status if status and status.was_stopped else cancelled)
         self.interruption = reason
+
+    def resumed(self) -> "Patrol":
+        """The rest of a patrol that was ended early, from the waypoint that it was walking to."""
+        was_on_the_way = self.visits and not self.visits[-1].has_arrived
+        lap, number = divmod(
+            self._first + len(self.visits) - bool(was_on_the_way), len(self.waypoints)
+        )
+        return Patrol(self.waypoints, self.laps - lap, number, self._needs_all)
 
     def _note_visit(self, status: NavStatus) -> None:
         self.visits.append(Visit(self.number, self.lap, status))

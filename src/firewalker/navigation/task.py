@@ -5,7 +5,6 @@ constraints, and follows them with a `GoalTracker`. While it runs it repeats a `
 which a `TaskWatchdog` beside the navigator brings the robot home if the task dies.
 """
 
-import cmath
 import math
 from dataclasses import dataclass
 
@@ -29,6 +28,13 @@ class TaskStatus:
     home_x: float = math.nan
     """Where on the map to send the robot if the task falls silent; NaN leaves it as it is."""
     home_y: float = math.nan
+    has_succeeded: bool = False
+    """Whether it has ended with all of its job done."""
+
+    @property
+    def has_home(self) -> bool:
+        """Whether the robot is to be sent anywhere."""
+        return math.isfinite(self.home_x + self.home_y)
 
 
 class GoalTracker:
@@ -86,6 +92,8 @@ class TaskWatchdog:
 
     def on_task_status(self, status: TaskStatus) -> None:
         """Take a heartbeat."""
+        if not status.is_active and self.task and self.task.name != status.name:
+            return  # a task that has ended may go on saying so
         self.task = status if status.is_active else None
         self._silent_checks = 0
 
@@ -105,6 +113,6 @@ class TaskWatchdog:
         self.task = None
         home = complex(task.home_x, task.home_y)
         was_cancelled = navigation.last_cancelled == navigation.goal
-        if navigation.was_stopped or was_cancelled or not cmath.isfinite(home):
+        if navigation.was_stopped or was_cancelled or not task.has_home:
             return None
         return task.name, Goal(home)

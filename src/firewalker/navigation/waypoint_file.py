@@ -33,6 +33,9 @@ _PAIRS = (("x", "y"), ("longitude", "latitude"), ("easting", "northing"))
 """The columns that give a position, the best first."""
 _RADIANS = {"rad": 1.0, "radians": 1.0, "deg": math.pi / 180, "degrees": math.pi / 180}
 
+_REMARK = r"(?i)#(\s|$)|(total|sum|mean|average)s?:?$"
+"""A first cell that marks a comment, or a spreadsheet's total."""
+
 Columns = dict[str, Column]
 
 
@@ -75,7 +78,7 @@ def _read_table(lines: list[str]) -> tuple[Columns, list[Row]]:
 def _rows(lines: list[str], start: int, delimiter: str, titles: list[str]) -> list[Row]:
     rows = []
     for row in split_rows(lines[start:], delimiter, start):
-        if not any(row.cells) or re.match(r"#(\s|$)", row.cells[0]) or row.cells == titles:
+        if not any(row.cells) or re.match(_REMARK, row.cells[0]) or row.cells == titles:
             continue
         if any(row.cells[len(titles) :]):
             raise BadInput(

@@ -27,7 +27,9 @@ Found = tuple[EventKind, str]
 class EventDetector:
     """Several nodes report one stop. It counts once, with the reason that came first."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_mission: bool = False) -> None:
+        """In a mission, an arrival or a change of goal is one of its steps, and no stop."""
+        self._is_mission = is_mission
         self._navigation = NavStatus()
         self._walk_state = WalkState.IDLE
         self._is_standing = True
@@ -67,7 +69,8 @@ class EventDetector:
         if is_new_goal:
             self._halt_is_reported = False
             place = f"({status.goal_x:.2f}, {status.goal_y:.2f})"
-            yield EventKind.GOAL, f"Goal {status.goal} at {place}, for {status.planner}."
+            if not self._is_mission:
+                yield EventKind.GOAL, f"Goal {status.goal} at {place}, for {status.planner}."
         elif status.replans > last.replans:
             self._halt_is_reported = False
             kept_walking = status.state is last.state
@@ -75,8 +78,11 @@ class EventDetector:
 
         if not is_new_goal and status.state is last.state:
             return
+        is_step = status.state is GoalState.ARRIVED or (is_new_goal and status.state.is_active)
         if status.state is GoalState.FOLLOWING:
             self._is_standing = False
+        elif self._is_mission and is_step:
+            self._is_standing = True
         elif status.state.is_active:
             if not self._is_standing:
                 yield self._stop("A new goal came." if is_new_goal else status.reason)

@@ -1,5 +1,6 @@
 """Reads a recording without ROS: our own, or another robot's bag."""
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -11,11 +12,13 @@ from rosbags.typesys import Stores, get_typestore
 
 from firewalker.bodies.guard import BodyStatus
 from firewalker.decoding import read_costmap, read_layer, read_plan, read_q, read_status
+from firewalker.fire.mission.overview import MissionOverview
 from firewalker.fire.mission.status import MissionStatus
 from firewalker.grid.costmap import Costmap
 from firewalker.job import Job
 from firewalker.navigation.route import Route
 from firewalker.navigation.status import GaitStatus, NavStatus
+from firewalker.navigation.task import TaskStatus
 from firewalker.recording.bag import Bag, Topic
 from firewalker.recording.robot_poses import RobotPoses
 from firewalker.recording.timeline import Timeline
@@ -24,6 +27,8 @@ from firewalker.transform import Transform
 
 GRIDS_KEPT = 40
 """Of each topic of grids or images, which are large."""
+GRID_BYTES_KEPT = 20_000_000
+"""Small grids are kept up to this, so that a fire's course can be followed."""
 
 _READERS: dict[str, Callable[[Any], Any]] = {
     "joint_states": lambda m: dict(zip(m.name, m.position.tolist(), strict=False)),
@@ -34,6 +39,11 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "gait_status": partial(read_status, GaitStatus),
     "body_status": partial(read_status, BodyStatus),
     "mission_status": partial(read_status, MissionStatus),
+    "task_status": partial(read_status, TaskStatus),
+    "mission_overview": lambda m: MissionOverview.from_json(m.data),
+    "score": lambda m: dict(json.loads(m.data)),
+    "fire_score": lambda m: dict(json.loads(m.data)),
+    "ground_truth": lambda m: complex(m.pose.pose.position.x, m.pose.pose.position.y),
 }
 """What to make of the messages that need no frame."""
 
@@ -116,7 +126,8 @@ def read_messages(
     for topic, arrival, data in bag.messages(partial(has_role, roles=roles), job):
         if topic not in timelines:
             decode = partial(_ignoring_arrival, partial(store.deserialize_cdr, typename=topic.type))
-            timelines[topic] = Timeline(decode, GRIDS_KEPT if topic.type in (GRID, IMAGE) else 0)
+            most = max(GRIDS_KEPT, GRID_BYTES_KEPT // max(len(data), 20_000))
+            timelines[topic] = Timeline(decode, most if topic.type in (GRID, IMAGE) else 0)
         timelines[topic].add(arrival, data)
     return timelines
 

@@ -27,6 +27,7 @@ class Role(NamedTuple):
 GRID = "nav_msgs/msg/OccupancyGrid"
 IMAGE = "sensor_msgs/msg/Image"
 _STATUS = "diagnostic_msgs/msg/DiagnosticStatus"
+_TEXT = "std_msgs/msg/String"
 _TF = "tf2_msgs/msg/TFMessage"
 
 ROLES = {
@@ -45,11 +46,13 @@ ROLES = {
     "costmap": Role(
         GRID, ("global_costmap/costmap", "(?<!local_costmap/)costmap", "map", "costmap")
     ),
-    **{name: Role(GRID, (name,)) for name in ("map", "virtual_fire", "fire_seen")},
+    **{name: Role(GRID, (name,)) for name in ("map", "virtual_fire", "fire_seen", "searched")},
+    **{name: Role(_TEXT, (name,)) for name in ("score", "fire_score", "mission_overview")},
+    "ground_truth": Role("nav_msgs/msg/Odometry", ("ground_truth",)),
     **{name: Role(IMAGE, (name,)) for name in ("elevation", "cover", "q_values")},
     **{
         f"{of}_status": Role(_STATUS, (f"{of}_status",))
-        for of in ("nav", "gait", "body", "mission")
+        for of in ("nav", "gait", "body", "mission", "task")
     },
 }
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from firewalker.bodies.score import TRAIL_STEP
 from firewalker.errors import BadInput
+from firewalker.fire.mission.status import Phase
 from firewalker.recording.events import EventDetector, EventKind
 from firewalker.recording.reader import Recording
 from firewalker.transform import Transform
@@ -33,7 +34,10 @@ class Event(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Trajectory:
-    """One entry for each recorded pose. Seconds are the robot's, from the first pose."""
+    """One entry for each recorded pose. Seconds are the robot's, from the first pose.
+
+    A mission's begins at the mission's start, so that its seconds are the command's.
+    """
 
     recording: Recording
     arrivals: NDArray[np.int64]
@@ -53,7 +57,30 @@ class Trajectory:
         steps = np.diff(track.stamps if any(track.stamps) else arrivals / 1e9)
         seconds = np.r_[0, np.cumsum(np.maximum(steps, 0))]  # a clock may jump back
         places = np.array([pose.xy for pose in track.poses])
-        return cls(recording, arrivals, seconds, track.poses, places)
+        whole = cls(recording, arrivals, seconds, track.poses, places)
+        for arrival, status in recording["mission_status"]:
+            if status.state is not Phase.BRIEFING:
+                return whole._since(seconds[whole.index(arrival)] - status.seconds)
+        return whole
+
+    def _since(self, start: float) -> "Trajectory":
+        """From `start` seconds on, which become 0."""
+        first = min(int(np.searchsorted(self.seconds, start)), len(self.poses) - 2)
+        seconds = np.maximum(self.seconds[first:] - start, 0)
+        return Trajectory(
+            self.recording, self.arrivals[first:], seconds, self.poses[first:], self.places[first:]
+        )
+
+    @property
+    def is_mission(self) -> bool:
+        """Whether a mission was started in it."""
+        return any(status.has_begun for _, status in self.recording["mission_status"])
+
+    def true_trail(self) -> NDArray[np.complex128]:
+        """Where a simulated robot truly was, at the poses of `trail`; empty for a real one."""
+        truth = self.recording["ground_truth"]
+        places = (truth.at(arrival) for arrival in self.arrivals[self.trail()].tolist())
+        return np.array([place for place in places if place is not None], complex)
 
     def index(self, arrival: int) -> int:
         """The first pose that came after a message."""
@@ -99,7 +126,7 @@ class Trajectory:
     def events(self) -> list[Event]:
         """Each goal, replan and stop."""
         timelines = (self.recording[f"{node}_status"] for node in ("nav", "gait", "body"))
-        detector = EventDetector()
+        detector = EventDetector(self.is_mission)
         events = []
         for arrival, status in sorted(chain(*timelines), key=lambda each: each[0]):
             for kind, reason in detector.update(status):

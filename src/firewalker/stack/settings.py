@@ -259,11 +259,13 @@ class ViewerSettings(MapSetting, PoseSettings):
     """The node `viewer`."""
 
     view_host: str = Field("127.0.0.1", min_length=1)
-    """The address that the page listens on. Whoever can reach it can command the robot."""
+    """Where the page listens. Off loopback, it needs the secret in the printed address."""
     view_port: int = Field(8080, ge=0, le=65535)
     """The page's port, or the next that is free."""
     open_browser: bool = False
     """Open the page in a browser; a stack does so wherever it would open a window."""
+    maps_folder: str = Field("firewalker-maps", min_length=1)
+    """Where the page saves maps, each in a folder named by the time."""
 
 
 class RecorderSettings(PoseSettings):
@@ -293,6 +295,8 @@ class FireSettings(MapSetting, FindingsSetting, PoseSettings):
 class FireMissionSettings(FireSettings):
     """The node `fire_mission`, which times its walks by the gait."""
 
+    search_area: str = ""
+    """Corners as 'X,Y X,Y X,Y': the next mission searches them, in place of its file's area."""
     sensors: SensorsName = BodySettings.model_fields["sensors"]  # type: ignore[assignment]
     gait: GaitName = ControllerOptions.model_fields["gait"]  # type: ignore[assignment]
     footwork: FootworkName | Literal["auto"] = ControllerOptions.model_fields["footwork"]  # type: ignore[assignment]

@@ -4,32 +4,51 @@ A painter is a function of a `Canvas` and a `Snapshot`. Add one to `PAINTERS`, a
 """
 
 import math
-from collections.abc import Callable, Container
-from typing import NamedTuple
+from collections.abc import Callable, Container, Mapping
+from typing import Any
 
 import cv2
 import numpy as np
-from matplotlib.colors import to_rgb
+from matplotlib.colors import to_hex, to_rgb
 from numpy.typing import ArrayLike, NDArray
 
 from firewalker.grid.coarsen import coarsen
 from firewalker.grid.costmap import Costmap
 from firewalker.grid.geometry import UNKNOWN, GridMap
 from firewalker.grid.levels import MARGIN, OBSTACLE
-from firewalker.learning.world import STEPS
-from firewalker.view.plots.figures import BLOCKED_COLOURS, COSTLY_COLOUR, SAFE_COLOUR, VALUE_COLOURS
-from firewalker.view.snapshot import Snapshot, q_stride
+from firewalker.view.plots.figures import BLOCKED_COLOURS, COSTLY_COLOUR, SAFE_COLOUR
+from firewalker.view.q_tables import (
+    MAX_ARROWS,
+    arrows,
+    best_moves,
+    best_values,
+    q_stride,
+    value_colours,
+)
+from firewalker.view.snapshot import Snapshot
+from firewalker.world import fire_cells
 from firewalker.world.shapes import COLOURS
 
 Colour = tuple[int, int, int]
 
-MAX_ARROWS = 48
-"""Along one side."""
 MIN_PIXELS_FOR_BORDER = 16
 """Along a cell, for it to get a border."""
 MIN_PIXELS_FOR_NUMBER = 60
 """Along a cell, for it to show its value."""
 LINE_COLOUR = (70, 70, 78)
+_NO_VALUE = 200
+BESIDE_FIRE = BLOCKED_COLOURS | {
+    OBSTACLE: ("obstacle", "#6b5a48"),
+    MARGIN: ("too close", "#b9b2a8"),
+}
+"""In a mission, red is left to the fire."""
+SEARCHED = {
+    0: ("not searched", "#f5e6a8"),
+    1: ("partly searched", "#d3e6cb"),
+    2: ("searched", "#9ccfa3"),
+}
+"""By the values on `searched`."""
+FIRE = {state: (state.name.lower(), to_hex(each)) for state, each in fire_cells.COLOURS.items()}
 
 
 def rgb(colour: str | tuple[float, ...]) -> Colour:
@@ -67,16 +86,27 @@ class Canvas:
         """Pixel (x, y) of fractional (row, col)."""
         return np.asarray(cells)[..., ::-1] * (self.scale, -self.scale) + (0, len(self.pixels))
 
+    def overlay(
+        self, grid: GridMap, colours: Mapping[Any, tuple[str, str]], beyond: int = _NO_VALUE
+    ) -> None:
+        """Colour those cells of another grid that hold one of these values. Obstacles stay.
 
-class BestMoves(NamedTuple):
-    """The best move in a lattice of cells."""
-
-    cells: NDArray[np.intp]
-    steps: NDArray[np.float64]
-    """Unit (row, col) directions."""
-    values: NDArray[np.float32]
-    spacing: int
-    """Cells between neighbours."""
+        The ground outside that grid counts as holding `beyond`.
+        """
+        cells = np.array([(0, 0), (0, 1000), (1000, 0)])
+        on_canvas = self.place(self.costmap.in_cells(grid.centres(cells))) - 0.5
+        matrix = cv2.getAffineTransform(np.float32(cells[:, ::-1]), np.float32(on_canvas))
+        size = self.pixels.shape[1::-1]
+        values = cv2.warpAffine(
+            grid.occupancy.view(np.uint8),
+            matrix,
+            size,
+            flags=cv2.INTER_NEAREST,
+            borderValue=beyond % 256,
+        )
+        values[self.levels() == OBSTACLE] = _NO_VALUE
+        for value, (_, colour) in colours.items():
+            self.pixels[values == value % 256] = rgb(colour)
 
 
 def current_q(snapshot: Snapshot) -> NDArray[np.float32] | None:
@@ -88,43 +118,36 @@ def current_q(snapshot: Snapshot) -> NDArray[np.float32] | None:
     return snapshot.q if fits else None
 
 
-def best_values(q: NDArray[np.float32]) -> NDArray[np.float32]:
-    """max Q; NaN where there is none. The goal ends an episode, so its zeros say nothing."""
-    return np.where(q.any(axis=2), q.max(axis=2), np.nan)
-
-
-def value_colours(values: NDArray[np.float32]) -> NDArray[np.uint8]:
-    """A colour for each value, from the lowest to the highest of them."""
-    low = np.nanmin(values)
-    high = np.nanmax(values)
-    return VALUE_COLOURS((values - low) / (high - low or 1), bytes=True)[..., :3]
-
-
-def best_moves(q: NDArray[np.float32], stride: int, most: int = MAX_ARROWS) -> BestMoves:
-    """At most `most` along a side, from Q-values that lie `stride` cells apart."""
-    every = math.ceil(max(q.shape[:2]) / most)
-    sample = q[every // 2 :: every, every // 2 :: every]
-    values = best_values(sample)
-    shown = np.isfinite(values)
-    steps = STEPS[sample[shown].argmax(axis=1)]
-    cells = (np.argwhere(shown) * every + every // 2) * stride
-    return BestMoves(cells, steps / np.hypot(*steps.T)[:, None], values[shown], every * stride)
-
-
-def arrows(chosen: BestMoves) -> NDArray[np.float64]:
-    """[arrow, stroke, end, (row, col)], each about its cell's centre."""
-    outline = np.array([(-0.5, 0.5), (0.5, 0.2 + 0.25j), (0.5, 0.2 - 0.25j)])
-    strokes = (chosen.steps @ (1, 1j))[:, None, None] * outline * 0.36 * chosen.spacing
-    return np.stack([strokes.real, strokes.imag], axis=-1) + (chosen.cells + 0.5)[:, None, None]
-
-
-def paint_costs(canvas: Canvas, _: Snapshot) -> None:
+def paint_costs(canvas: Canvas, snapshot: Snapshot) -> None:
     """Colour each cell by its cost level."""
     palette = np.linspace(rgb(SAFE_COLOUR), rgb(COSTLY_COLOUR), OBSTACLE + 2).astype(np.uint8)
-    for level, (_name, colour) in BLOCKED_COLOURS.items():
+    for level, (_name, colour) in blocked_colours(snapshot).items():
         palette[level] = rgb(colour)
     canvas.pixels[:] = palette.take(np.clip(canvas.levels(), UNKNOWN, OBSTACLE), axis=0)
     _draw_cell_borders(canvas)
+
+
+def paint_unknown(canvas: Canvas, snapshot: Snapshot) -> None:
+    """Colour what a growing map has not seen yet, where the costmap lets the robot plan."""
+    if snapshot.map is not None and snapshot.map.occupancy.min() == UNKNOWN:
+        canvas.overlay(snapshot.map, {UNKNOWN: BLOCKED_COLOURS[UNKNOWN]}, beyond=UNKNOWN)
+
+
+def paint_searched(canvas: Canvas, snapshot: Snapshot) -> None:
+    """Colour a search's area by how much of it has been seen."""
+    if snapshot.searched is not None:
+        canvas.overlay(snapshot.searched, SEARCHED)
+
+
+def paint_fire(canvas: Canvas, snapshot: Snapshot) -> None:
+    """Colour the burning, burnt, wet and suspect cells."""
+    if snapshot.fire is not None:
+        canvas.overlay(snapshot.fire, FIRE)
+
+
+def blocked_colours(snapshot: Snapshot) -> Mapping[int, tuple[str, str]]:
+    """The label and the colour of each cost level that the robot cannot enter."""
+    return BLOCKED_COLOURS if snapshot.fire is None and snapshot.overview is None else BESIDE_FIRE
 
 
 def paint_q(canvas: Canvas, snapshot: Snapshot) -> None:
@@ -170,9 +193,12 @@ def _draw_cell_borders(canvas: Canvas) -> None:
 PAINTERS: dict[str, Callable[[Canvas, Snapshot], None]] = {
     "Grid": paint_costs,
     "Q-values": paint_q,
+    "Unknown": paint_unknown,
     "Arrows": paint_arrows,
+    "Searched": paint_searched,
+    "Fire": paint_fire,
 }
-PAINTED_FROM = ("costmap", "q")
+PAINTED_FROM = ("costmap", "q", "map", "searched", "fire", "overview")
 """The fields of a `Snapshot` that the painters read."""
 
 
@@ -183,3 +209,20 @@ def paint(costmap: Costmap, snapshot: Snapshot, size: int, hidden: Container[str
         if name not in hidden:
             painter(canvas, snapshot)
     return canvas
+
+
+def colour_key(snapshot: Snapshot, hidden: Container[str] = ()) -> list[tuple[str, str]]:
+    """The label and the colour of each kind of cell that is painted."""
+    layers = (
+        ("Grid", snapshot.costmap and snapshot.costmap.levels, blocked_colours(snapshot)),
+        ("Unknown", snapshot.map and snapshot.map.occupancy, {UNKNOWN: BLOCKED_COLOURS[UNKNOWN]}),
+        ("Searched", snapshot.searched and snapshot.searched.occupancy, SEARCHED),
+        ("Fire", snapshot.fire and snapshot.fire.occupancy, FIRE),
+    )
+    entries = [
+        entry
+        for name, values, colours in layers
+        for value, entry in colours.items()
+        if name not in hidden and values is not None and np.any(values == value)
+    ]
+    return list(dict.fromkeys(entries))

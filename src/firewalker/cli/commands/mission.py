@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from firewalker.bodies.guard import E_STOP_IS_ON
 from firewalker.bodies.simulator import choose_simulator
 from firewalker.cli.arguments import given, refuse_finer_cells
 from firewalker.cli.connection import prepare_ros
@@ -27,9 +28,10 @@ from firewalker.fire.config import SHIPPED, MissionConfig
 from firewalker.fire.mission.mission import Mission, tank_litres
 from firewalker.fire.mission.result import MissionResult
 from firewalker.fire.mission.setup import make_mission
+from firewalker.fire.mission.status import Phase
 from firewalker.fire.model.grid import FireGrid
 from firewalker.fire.safety.risk import gait_mode_of
-from firewalker.fire.search.results_folder import ResultsFolder
+from firewalker.fire.search.results_folder import DEFAULT_FOLDER, ResultsFolder
 from firewalker.fire.search.scoring import score_findings
 from firewalker.fire.simulator import FireSimulator
 from firewalker.grid.costmap import Costmap, CostmapOptions
@@ -51,8 +53,6 @@ TOP_SPEED = 8.0
 """Times real time, when nobody watches: the mission's nodes must keep up with the simulator."""
 FIRST_LOOK_SECONDS = 2.0
 """For which a robot with no map stands and maps, before its mission begins."""
-DEFAULT_FOLDER = "firewalker-findings"
-"""Where a search keeps its findings, if it is given no folder."""
 
 
 class MissionStack(Stack):
@@ -202,16 +202,31 @@ def _gather_stack(args: argparse.Namespace, has_ros: bool) -> MissionStack:
 
 def _run_with_ros(stack: Stack, observers: Observers) -> MissionResult:
     from firewalker.ros.client.mission import MissionClient
-    from firewalker.ros.client.wait_for_viewer import wait_for_viewer
+    from firewalker.ros.client.wait_for_viewer import PageWatch, wait_for_viewer
 
     with start_stack(stack, observers) as client, show_steps() as show:
         mission_client = MissionClient(client, show)
         with busy("starting"):
             mission_client.await_readiness(START_UP_TIMEOUT)
-        wait_for_viewer(
-            client, stack, browser=stack.view and sys.stdin.isatty(), ended=observers.losses
-        )
-        return mission_client.run()
+        is_attended = stack.view and sys.stdin.isatty()
+        wait_for_viewer(client, stack, browser=is_attended, ended=observers.losses)
+        page = PageWatch(client) if stack.view else None
+
+        def stays_up() -> bool:
+            """A mission that was broken off stays for the page's Resume, if anyone is there."""
+            is_broken_off = mission_result.figures["phase"] == Phase.ABORTED
+            is_resumable = is_broken_off and page is not None and page.was_opened
+            return (is_attended or is_resumable) and "viewer" not in observers.losses
+
+        mission_result = mission_client.run()
+        while stays_up():
+            say(f"{mission_result.figures['reason']} The page stays; Ctrl-C ends and sums up.")
+            if not mission_client.await_restart(stays_up):
+                break
+            mission_result = mission_client.follow()
+    reason = mission_result.figures["reason"]
+    mission_result.figures["reason"] = reason.replace(E_STOP_IS_ON, "The e-stop was pressed.")
+    return mission_result
 
 
 def _join_running_stack(args: argparse.Namespace) -> Result:

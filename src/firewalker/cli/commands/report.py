@@ -56,6 +56,8 @@ def run(args: argparse.Namespace) -> Result:
     if metrics.has_status:
         headline += f"; replans {figures['replans']}, stops {len(figures['stops'])}"
     lines = [f"{headline}.", *figures["notes"]]
+    if figures["outcome"]:
+        lines.insert(0, figures["outcome"])
     if not figures["complete"]:
         lines.append("The recording was cut short, or is damaged; all before that place was read.")
     paths = {name: str(output.path.resolve()) for name, output in outputs.items()}

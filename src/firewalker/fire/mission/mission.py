@@ -110,8 +110,12 @@ class Mission:
         self.risk.time_limit = now + self.config.time_limit
         mission = Mission(self.risk, self._tank, self.search)
         mission._tactics.nozzle.given = self._tactics.nozzle.given
-        mission._litres = self._litres
+        mission.take_water_from(self)
         return mission
+
+    def take_water_from(self, last: "Mission") -> None:
+        """Start with what another mission has left in the tank."""
+        self._litres = last._litres
 
     def on_image(self, image: Image, pose: Transform, time: float) -> None:
         """Take a thermal image, with the pose of `base_link` at the `time` when it was taken."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from firewalker.fire.mission.status import MissionStatus
+from firewalker.fire.mission.status import MissionStatus, Phase
 from firewalker.grid.geometry import GridMap
 
 _WALK_FIGURES = (
@@ -43,3 +43,29 @@ def figures(status: MissionStatus, truth: dict[str, Any]) -> dict[str, Any]:
         "retreats": status.retreats,
         "refills": status.refills,
     }
+
+
+def headline(figures: dict[str, Any]) -> str:
+    """What was achieved. Only a virtual fire can tell how many fires there were."""
+    is_search = figures["searched_share"] is not None
+    if "extinguished" not in figures:
+        return "The mission has ended."
+    where = f" in {figures['simulator']}" if "simulator" in figures else ""
+    total = figures["extinguished"] + figures["remaining"]
+    what = "hot spots" if is_search and not figures["burnt_m2"] else "fires"
+    return f"Put out {figures['extinguished']} of {total} {what}{where}."
+
+
+def failure(figures: dict[str, Any]) -> str:
+    """Why the mission counts as failed; empty if it does not."""
+    if figures.get("burnovers"):
+        return "The fire came within four flame heights of the robot; widen 'safety'."
+    if not figures["returned"] or figures["phase"] == Phase.ABORTED:
+        return str(figures["reason"])
+    if figures["save_error"]:
+        return str(figures["save_error"])
+    if figures["search_unfinished"]:
+        return "The search is not finished; run the same command again, and it goes on."
+    if figures.get("remaining"):
+        return f"{figures['remaining']} of the fires were not put out; send people."
+    return ""

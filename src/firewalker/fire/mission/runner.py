@@ -162,18 +162,26 @@ class MissionRunner:
             return fault
         return self.gait_status.not_ready_reason or "Waiting for the gait controller."
 
-    def start(self, make_mission: Callable[[], Mission]) -> None:
-        """Begin, or begin again with all that the last mission knew; raises if it cannot."""
+    def start(self, make_mission: Callable[[], Mission], afresh: bool = False) -> None:
+        """Begin, or begin again with all that the last mission knew; raises if it cannot.
+
+        A mission that begins `afresh` has another job, and keeps only the water.
+        """
         last = self.mission
         if last and not last.status.state.is_over:
             raise FirewalkerError("The mission is under way already.")
         reason = self.not_ready_reason()
         if reason:
             raise FirewalkerError(reason)
-        if last and not self._has_clock_jumped_back(last):
+        goes_on = last and not self._has_clock_jumped_back(last)
+        if last and goes_on and not afresh:
             self.mission = last.again(self.now - last.risk.epoch)
         else:
-            self.adopt(make_mission())
+            mission = make_mission()
+            if last and goes_on:
+                mission.take_water_from(last)
+            self._saved = {}
+            self.adopt(mission)
         self._starts += 1
         self._last_command = None
 

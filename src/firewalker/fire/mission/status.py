@@ -64,6 +64,11 @@ class MissionStatus:
     """Why the latest findings could not be saved, if they could not."""
 
     @property
+    def has_begun(self) -> bool:
+        """Whether a mission has been started. Version 0.1.0 did not count the starts."""
+        return self.starts > 0 or self.state is not Phase.BRIEFING
+
+    @property
     def headlines(self) -> tuple[str, str]:
         """The verdict, and the step under way; all the squirts from one place are one step."""
         is_spraying = Phase.SPRAYING in (self.state, self.step)

@@ -15,6 +15,8 @@ from firewalker.fire.search.findings import Finding, FindingState
 from firewalker.fire.search.progress import dump_progress, identity, restore_progress
 from firewalker.outputs import Kind, Output, check_outputs, write_outputs
 
+DEFAULT_FOLDER = "firewalker-findings"
+"""Where a search keeps its findings, if it is given no folder."""
 _NAMES = ("findings.geojson", "findings.kml", "findings.gpx", "searched.tif", "progress.json")
 _OURS = Kind("a mission's result", lambda file: gis_formats.MARK.encode() in file.read_bytes())
 

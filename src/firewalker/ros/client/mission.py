@@ -1,14 +1,17 @@
 """Starts the mission of a running stack, and follows it to its end."""
 
 import json
+import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from firewalker.decoding import read_grid, read_status
 from firewalker.errors import FirewalkerError
 from firewalker.fire.mission.result import MissionResult, figures, walk_figures
 from firewalker.fire.mission.status import MissionStatus, Phase
+from firewalker.grid.geometry import GridMap
 from firewalker.ros import topics
 from firewalker.ros.client.connection import RESPONSE_TIMEOUT, Client
 from firewalker.ros.polling import PollingSubscriber
@@ -24,6 +27,7 @@ class MissionClient:
         self._status_at = time.monotonic()
         self._starts_before: int | None = None
         self._pictures = PollingSubscriber(client, topics.VIRTUAL_FIRE)
+        self._picture: GridMap | None = None
         client.subscribe(topics.MISSION_STATUS, self._on_mission_status)
 
     def await_readiness(self, seconds: float) -> None:
@@ -37,6 +41,18 @@ class MissionClient:
         """Run the mission. A virtual fire and a simulator add their verdicts, if there are any."""
         self._starts_before = self._status.starts
         self._client.trigger("start_mission")
+        return self.follow()
+
+    def await_restart(self, keeps_waiting: Callable[[], bool]) -> bool:
+        """Whether someone has started the mission again, before Ctrl-C or the end of the wait."""
+        self._starts_before = self._status.starts
+        with suppress(KeyboardInterrupt):
+            self._client.wait(lambda: self._has_begun or not keeps_waiting(), math.inf)
+            return self._has_begun
+        return False
+
+    def follow(self) -> MissionResult:
+        """Wait for the end of the mission that has just been started."""
         while not self._client.wait(lambda: self._has_begun and self._status.state.is_over, 0.5):
             if time.monotonic() - self._status_at > 3 * RESPONSE_TIMEOUT:
                 raise FirewalkerError("fire_mission has fallen silent; see 'firewalker doctor'.")
@@ -45,8 +61,8 @@ class MissionClient:
         truth = {"returned": self._status.state is not Phase.ABORTED}
         truth |= self._ask_for_score("fire_score") | walk_figures(score)
         trail = [complex(*pair) for pair in score.get("trail", [])]
-        picture = next(map(read_grid, self._pictures.take()), None)
-        return MissionResult(figures(self._status, truth), trail, picture)
+        self._picture = next(map(read_grid, self._pictures.take()), self._picture)
+        return MissionResult(figures(self._status, truth), trail, self._picture)
 
     @property
     def _has_begun(self) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,18 +10,22 @@ from rclpy.executors import Executor
 
 from firewalker.bodies.guard import BodyStatus
 from firewalker.decoding import read_costmap, read_plan, read_status, to_nanoseconds
-from firewalker.errors import FirewalkerError
+from firewalker.errors import BadInput, FirewalkerError
+from firewalker.fire.config import Search
 from firewalker.fire.mission.mission import Mission, tank_litres
 from firewalker.fire.mission.runner import MissionOutputs, MissionRunner
 from firewalker.fire.mission.setup import make_mission
 from firewalker.fire.mission.status import MissionStatus, Phase
 from firewalker.fire.model.behaviour import Wind
 from firewalker.fire.safety.risk import gait_mode_of
+from firewalker.fire.search.results_folder import DEFAULT_FOLDER, ResultsFolder
 from firewalker.navigation.status import GaitStatus, NavStatus
+from firewalker.options import parse_position
 from firewalker.ros import topics
 from firewalker.ros.messages.encoding import ERROR, OK, WARN, header, status_message, write_vector
 from firewalker.ros.messages.fire import read_forecast, read_thermal
 from firewalker.ros.messages.task import deadlines_message, task_goal_message
+from firewalker.ros.mission_display import MissionDisplay
 from firewalker.ros.nodes.fire_node import FireNode
 from firewalker.ros.polling import PollingSubscriber
 from firewalker.stack.settings import NEEDS_A_LOCALISER, FireMissionSettings
@@ -60,6 +65,20 @@ class FireMissionNode(FireNode[FireMissionSettings]):
         self.subscribe(topics.FIRE_FORECAST, self._on_forecast)
         self.subscribe(topics.FIRE_FORECAST._replace(latched=True), self._on_forecast)
         self.add_trigger("start_mission", self._start)
+        self._display = MissionDisplay(self, self.settings.global_frame, self.config)
+        self._next_results: ResultsFolder | None = None
+        """That of an area which has been set, and whose mission has not begun."""
+        if self.settings.search_area:
+            self._set_area(self.settings.search_area)
+
+    def reconfigure(self, settings: FireMissionSettings) -> None:
+        """Take a new `search_area`, between two missions."""
+        if settings.search_area == self.settings.search_area:
+            return
+        mission = self._runner.mission
+        if mission and not mission.status.state.is_over:
+            raise BadInput("The mission is under way; cancel it before you change its area.")
+        self._set_area(settings.search_area)
 
     def status(self) -> tuple[bytes, Any]:
         """The mission's, or what keeps one from starting."""
@@ -115,11 +134,28 @@ class FireMissionNode(FireNode[FireMissionSettings]):
         reason = self._not_ready_reason()
         if reason:
             raise FirewalkerError(reason)
-        self._runner.start(self._make_mission)
+        self._runner.start(self._make_mission, afresh=self._next_results is not None)
+        self._next_results = None
         return "The mission has begun; mission_status gives go or no-go."
+
+    def _set_area(self, text: str) -> None:
+        """Its findings get a folder of their own, so that the last search's are kept."""
+        try:
+            corners = [parse_position(corner)[:2] for corner in text.split()]
+        except ValueError as error:
+            raise BadInput(f"search_area: {error}.") from None
+        search = (self.config.search or Search(area=())).replace(area=corners)
+        config = self.config.model_copy(update={"search": search})
+        folder = Path(self.settings.findings or DEFAULT_FOLDER) / time.strftime("%Y-%m-%d_%H-%M-%S")
+        results = ResultsFolder(folder, config)
+        self._display.show_plan(config)
+        self._next_results = results
+        self.config = config
 
     def _make_mission(self) -> Mission:
         assert self.map
+        if self._next_results:
+            self._runner.results = self._next_results
         settings = self.settings
         gait_mode = gait_mode_of(settings.gait, settings.footwork)
         return make_mission(
@@ -133,12 +169,16 @@ class FireMissionNode(FireNode[FireMissionSettings]):
 
     def _update(self, mission: Mission) -> None:
         reason_before = mission.status.reason
+        was_over = mission.status.state.is_over
         self._publish_outputs(self._runner.update())
         if mission.status.reason != reason_before:
             self.publish_status()
-        if abs(self.robot_time - self._picture_at) >= PICTURE_PERIOD:
+        has_just_ended = mission.status.state.is_over and not was_over
+        if has_just_ended or abs(self.robot_time - self._picture_at) >= PICTURE_PERIOD:
             self._picture_at = self.robot_time
             self.publish_picture(mission.risk.belief.picture(), self.pose_source.stamp)
+            if not self._next_results:
+                self._display.show(mission, self.pose_source.stamp)
 
     def _publish_outputs(self, outputs: MissionOutputs) -> None:
         if outputs.nozzle is not None:

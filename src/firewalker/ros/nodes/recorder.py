@@ -34,12 +34,13 @@ EVERY_MESSAGE = (
     *(topics.GOAL, topics.PLAN, topics.ODOM_ORIGIN, topics.ROBOT_DESCRIPTION, topics.DIAGNOSTICS),
     *(topics.NAV_STATUS, topics.GAIT_STATUS, topics.BODY_STATUS),
     *(topics.MISSION_STATUS, topics.PUMP_ON, topics.NOZZLE, topics.WIND),
+    *(topics.TASK_STATUS, topics.SCORE, topics.FIRE_SCORE, topics.MISSION_OVERVIEW),
     *(topics.DEPTH, topics.GROUND_TRUTH, topics.LOCALISER_POSE, topics.LOCALISER_STATUS),
     *((TF, TF_STATIC) if HAS_TF else ()),
 )
 LATEST_ONLY = (
     *(topics.MAP, topics.KEEPOUT, topics.COSTMAP, topics.Q_VALUES, *topics.LAYERS.values()),
-    *(topics.VIRTUAL_FIRE, topics.FIRE_SEEN),
+    *(topics.VIRTUAL_FIRE, topics.FIRE_SEEN, topics.SEARCHED),
 )
 """Grids are large, so each flush takes only the latest."""
 POSE = Topic("pose", topics.GOAL.type)

@@ -25,6 +25,8 @@ from firewalker.world.fire_cells import FRAME_RATE
 
 POLL_PERIOD = 0.02
 """Seconds on the wall clock."""
+SCORE_PERIOD = 1.0
+"""Likewise."""
 
 
 class VirtualFireNode(FireNode[VirtualFireSettings]):
@@ -51,11 +53,15 @@ class VirtualFireNode(FireNode[VirtualFireSettings]):
 
         self._images = self.advertise(topics.THERMAL) if self.settings.draw_images else None
         self._wind = self.advertise(topics.WIND)
+        self._scores = self.advertise(topics.FIRE_SCORE)
+        self._final_score = ""
+        """As it was when the mission ended, so that everyone reports the same."""
         self._ground_truth = PollingSubscriber(self, topics.GROUND_TRUTH)
         self._pump = PollingSubscriber(self, topics.PUMP_ON)
         self._nozzle = PollingSubscriber(self, topics.NOZZLE)
         self.subscribe(topics.MISSION_STATUS, self._on_mission_status)
         self.add_trigger("fire_score", self._score)
+        self.add_timer(SCORE_PERIOD, self._publish_score)
 
     def status(self) -> tuple[bytes, Any]:
         """Whether the fire burns, and by which pose."""
@@ -125,8 +131,19 @@ class VirtualFireNode(FireNode[VirtualFireSettings]):
         status = read_status(MissionStatus, message)
         if self._epoch is None and self._pose and status.state is not Phase.BRIEFING:
             self._epoch = self._stamp / 1e9 - status.seconds
+        if not status.state.is_over:
+            self._final_score = ""
+        elif self._virtual_fire and not self._final_score:
+            self._final_score = self._score()
+            self._publish_score()
+
+    def _publish_score(self) -> None:
+        if self._virtual_fire and self._scores.get_subscription_count():
+            self._scores.publish(topics.FIRE_SCORE.type(data=self._score()))
 
     def _score(self) -> str:
+        if self._final_score:
+            return self._final_score
         if self._virtual_fire is None:
             raise FirewalkerError("There is no fire yet, for want of a map.")
         judged_by = "ground_truth" if self._has_truth else "believed_pose"

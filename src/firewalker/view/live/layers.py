@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from viser import SceneApi
 
+from firewalker.fire.search.gis_formats import STATE_COLOURS
 from firewalker.grid.geometry import OCCUPIED, Grid
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.urdf import joint_name, segments
@@ -18,19 +19,18 @@ from firewalker.transform import Transform
 from firewalker.view.canvas import (
     LINE_COLOUR,
     PAINTED_FROM,
-    arrows,
-    best_moves,
     current_q,
     paint,
     rgb,
 )
 from firewalker.view.plots.figures import GOAL_COLOUR, PLANNED_COLOUR, ROBOT_COLOUR
+from firewalker.view.q_tables import arrows, best_moves, q_stride
 from firewalker.view.robot_shapes import link_meshes
-from firewalker.view.snapshot import Snapshot, q_stride
+from firewalker.view.snapshot import Snapshot
 from firewalker.world import fire_cells as fire
 from firewalker.world.ground import Ground
 from firewalker.world.mesh import ground_mesh, shapes_mesh
-from firewalker.world.shapes import COLOURS, Box, Cylinder, Shape
+from firewalker.world.shapes import COLOURS, Box, Cylinder, Shape, Sphere
 
 ROOT = "/map"
 MAX_CPU_SHARE = 0.03
@@ -42,9 +42,18 @@ GROUND_VERTICES = 200
 MAX_SHAPES = 20_000
 """Beyond this many, obstacles show only on the grid."""
 MAX_FIRE_CELLS = 3000
-"""In each state; those nearest to the robot are drawn."""
+"""Those nearest to the robot are drawn."""
 DRAWN_COLOUR = "#f08c00"
 SCAN_COLOUR = "#e6007e"
+WATER_COLOUR = "#00a6ff"
+
+
+def add_lights(scene: SceneApi) -> None:
+    """Light the scene with nothing that a browser would have to fetch."""
+    scene.configure_environment_map(None)
+    scene.configure_default_lights(False)
+    scene.add_light_ambient("/sky", intensity=1.7)
+    scene.add_light_directional("/sun", intensity=2.0, position=(-3.0, -4.0, 8.0))
 
 
 class Layer:
@@ -203,7 +212,7 @@ class PlanLayer(Layer):
         if route:
             along = np.linspace(0, route.length, min(int(route.length / 0.2), 1000))
             points = np.interp(np.union1d(along, route.marks), route.marks, route.points)
-        self.line(snapshot.on_ground(points, 0.03), PLANNED_COLOUR, 3)
+        self.line(snapshot.on_ground(points, 0.045), PLANNED_COLOUR, 3)
 
 
 class TrailLayer(Layer):
@@ -214,8 +223,8 @@ class TrailLayer(Layer):
     period = 0.15
 
     def draw(self, snapshot: Snapshot, hidden: frozenset[str]) -> None:
-        """Draw the trail above the route."""
-        self.line(snapshot.on_ground(snapshot.trail, 0.04), ROBOT_COLOUR, 5)
+        """Draw the trail below the route."""
+        self.line(snapshot.on_ground(snapshot.trail, 0.025), ROBOT_COLOUR, 5)
 
 
 class GoalLayer(Layer):
@@ -238,26 +247,60 @@ class GoalLayer(Layer):
 
 
 class FireLayer(Layer):
-    """Burning, burnt, wet and suspect cells."""
+    """The flames. The rest of the fire is painted on the ground."""
 
     label = "Fire"
     needs = ("world", "fire")
     period = 0.3
 
     def draw(self, snapshot: Snapshot, hidden: frozenset[str]) -> None:
-        """Draw one mesh for each state."""
+        """Draw a box on each burning cell."""
         picture = snapshot.fire
         if picture is None:
             return
+        burning = fire.FireCellState.BURNING
         robot = snapshot.pose.xy if snapshot.pose else 0j
-        for state, colour in fire.COLOURS.items():
-            height = fire.FLAME_HEIGHT if state is fire.FireCellState.BURNING else 0.03
-            cells = fire.places(picture, state, robot, MAX_FIRE_CELLS) @ (1, 1j)
-            size = picture.resolution, picture.resolution, height
-            centres = snapshot.on_ground(cells, height / 2).tolist()
-            self.solids(
-                state.name, [Box(each, size, picture.origin[2]) for each in centres], colour
-            )
+        cells = fire.places(picture, burning, robot, MAX_FIRE_CELLS) @ (1, 1j)
+        size = picture.resolution, picture.resolution, fire.FLAME_HEIGHT
+        centres = snapshot.on_ground(cells, fire.FLAME_HEIGHT / 2).tolist()
+        flames: list[Shape] = [Box(each, size, picture.origin[2]) for each in centres]
+        self.solids("flames", flames, fire.COLOURS[burning])
+
+
+class MissionLayer(Layer):
+    """The base, and a ball over each finding."""
+
+    label = "Mission"
+    needs = ("world", "overview")
+    optional = False
+
+    def draw(self, snapshot: Snapshot, hidden: frozenset[str]) -> None:
+        """Draw one mesh for each state of a finding."""
+        overview = snapshot.overview
+        if overview is None:
+            return
+        base = snapshot.on_ground(overview.base, 0.005).tolist()
+        self.solids("base", [Box(base, (0.9, 0.9, 0.02))], GOAL_COLOUR)
+        for state, colour in STATE_COLOURS.items():
+            points = np.array([each.point for each in overview.findings if each.state is state])
+            centres = snapshot.on_ground(points, 0.9).tolist()
+            self.solids(state, [Sphere(centre, 0.18) for centre in centres], colour)
+
+
+class JetLayer(Layer):
+    """The water, while the pump runs."""
+
+    label = "Jet"
+    needs = ("jet",)
+    optional = False
+
+    def draw(self, snapshot: Snapshot, hidden: frozenset[str]) -> None:
+        """Draw an arc from the robot to where it lands."""
+        points = np.empty((0, 3))
+        if snapshot.jet is not None and snapshot.pose:
+            points = np.linspace(snapshot.pose.position, snapshot.on_ground(snapshot.jet), 12)
+            points[:, 2] += 0.3 * np.sin(np.linspace(0, math.pi, 12))
+        self.line(points, WATER_COLOUR, 5)
 
 
 class ScanLayer(Layer):
@@ -319,6 +362,8 @@ LAYERS: list[type[Layer]] = [
     ObstaclesLayer,
     KeepOutLayer,
     FireLayer,
+    MissionLayer,
+    JetLayer,
     PlanLayer,
     TrailLayer,
     GoalLayer,

@@ -1,56 +1,87 @@
-"""The live page: a 3D scene, and a panel that shows the stack's state and takes commands."""
+"""The live page's side of the viewer: it sends each tab the state, and acts on their requests."""
 
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from html import escape
-from queue import Empty, SimpleQueue
+import cmath
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-import numpy as np
-import viser
-
-from firewalker.bodies.guard import BodyState
-from firewalker.errors import FirewalkerError
+from firewalker.errors import BadInput, FirewalkerError
+from firewalker.grid.levels import MARGIN, OBSTACLE
 from firewalker.hexapod.gaits import GAITS
 from firewalker.hexapod.model import Hexapod
-from firewalker.navigation.status import GoalState
+from firewalker.navigation.status import Goal
 from firewalker.planners.registry import planner_names
 from firewalker.view.canvas import PAINTERS
-from firewalker.view.live.camera import FOLLOW, MIN_SPAN_TO_FOLLOW, VIEWS, ViewCamera, map_span
-from firewalker.view.live.layers import LAYERS
+from firewalker.view.live.headline import ENDED
+from firewalker.view.live.layers import LAYERS, ROOT, add_lights
+from firewalker.view.live.link import Tab
+from firewalker.view.live.panel import panel_parts
+from firewalker.view.live.picking import point_under
+from firewalker.view.live.requests import Action, Request, StickMode
 from firewalker.view.live.server import Server
-from firewalker.view.plots.figures import GOAL_COLOUR
-from firewalker.view.snapshot import Level, NodeState, Snapshot
+from firewalker.view.live.top_view import TopView
+from firewalker.view.snapshot import JobKind, Snapshot
 
-GOAL = "sets the goal"
-OBSTACLE = "draws an obstacle"
-POST = "stands a post"
 SWITCHES = {"planner": "planner", "gait": "gait_controller"}
 """The parameters that the page can set, each with its node."""
-LEVEL_COLOURS = ("#1e9e46", "#e08a00", "#d62f2f", "#868e96")
-_TRAINED = "Trained for {:,} episodes; mean return {:.2f}"
+LABELS = tuple(dict.fromkeys([*PAINTERS, *(each.label for each in LAYERS if each.optional)]))
+"""Those of the layers that can be hidden."""
+_MOVES_THE_ROBOT = (
+    *(Action.GOAL, Action.PATROL, Action.EXPLORE),
+    *(Action.START_MISSION, Action.RESUME, Action.TAKE_OVER),
+)
+_BREAKS_OFF = (*_MOVES_THE_ROBOT, Action.PLACE, Action.CANCEL)
 
 
 class Commands(Protocol):
-    """What the page asks of the robot. Each may raise a `FirewalkerError`, which is shown."""
+    """What the page asks of the robot. Each may raise a `FirewalkerError`, which is shown.
+
+    `stop` and `drive` are called from the server's thread. Points are in metres on the map.
+    """
+
+    parameters: dict[str, Any]
+    """Those of `SWITCHES`, `posts` and `allow_unknown`, as far as the nodes have told."""
 
     def stop(self) -> None:
-        """Press the e-stop. Alone among these, it is called from the server's thread."""
+        """Press the e-stop."""
+
+    def drive(self, up: float, left: float, mode: StickMode) -> None:
+        """Pass on the stick's position, from −1 to 1."""
 
     def release(self) -> None:
         """Release the e-stop."""
 
+    def resume(self) -> None:
+        """Go on with the job that was broken off."""
+
     def cancel(self) -> None:
-        """Drop the goal."""
+        """Drop the goal, and end any task."""
 
     def go_to(self, point: complex) -> None:
-        """Send a goal, in metres on the map, with no heading."""
+        """Send a goal with no heading."""
 
-    def add_keepout(self, point: complex) -> None:
-        """Forbid the ground around a point."""
+    def patrol(self, points: Sequence[complex], laps: int) -> None:
+        """Go round these waypoints."""
 
-    def place_post(self, point: complex) -> None:
-        """Put one of the simulator's posts at a point."""
+    def place_robot(self, pose: Goal) -> None:
+        """Tell the robot where it stands, and which way it faces."""
+
+    def explore(self, corners: Sequence[complex]) -> None:
+        """Explore that area, or with none the robot's surroundings."""
+
+    def save_map(self) -> None:
+        """Save the map as it is."""
+
+    def set_search_area(self, corners: Sequence[complex]) -> None:
+        """Have the next mission search that area."""
+
+    def start_mission(self) -> None:
+        """Start the mission, or start it again."""
+
+    def toggle_keepout(self, point: complex) -> None:
+        """Forbid the ground around a point, or remove the drawn obstacle that is there."""
+
+    def toggle_post(self, point: complex) -> None:
+        """Stand one of the simulator's posts at a point, or remove the one that is there."""
 
     def clear_obstacles(self) -> None:
         """Remove every drawn obstacle and post."""
@@ -65,178 +96,161 @@ class Page:
     def __init__(self, server: Server, hexapod: Hexapod, commands: Commands) -> None:
         self._server = server
         self._commands = commands
-        self._requests: SimpleQueue[Callable[[Snapshot], object]] = SimpleQueue()
+        self._snapshot = Snapshot()
+        self._tank = hexapod.robot.tank.litres if hexapod.robot.tank else 0.0
+        self._planners = planner_names()
         self._hidden: frozenset[str] = frozenset()
-        self._curve: tuple[object, ...] = ()
-        self._has_map = False
-        self._camera = ViewCamera(server)
+        self._has_fire = False
+        self._top_view = TopView(hexapod, server.pictures)
+        server.scene.add_frame(ROOT, show_axes=False)
         self._layers = [layer(server.scene, hexapod) for layer in LAYERS]
-        self._add_lights()
-        self._add_panel()
-        server.scene.on_click()(lambda click: self._requests.put(lambda s: self._click(s, click)))
+        add_lights(server.scene)
+        server.link.on_urgent = self._on_urgent
 
     @property
     def browser_count(self) -> int:
-        """How many browsers have the page open."""
-        return len(self._server.get_clients())
+        """How many tabs have the page open."""
+        return len(self._server.link.tabs)
+
+    @property
+    def shows_scene(self) -> bool:
+        """Whether any of them shows the 3D scene."""
+        return bool(self._server.get_clients())
 
     def show(self, snapshot: Snapshot) -> None:
-        """Carry out what was asked since the last call, and draw what has changed."""
-        with suppress(Empty):
-            while True:
-                try:
-                    self._requests.get_nowait()(snapshot)
-                except FirewalkerError as error:
-                    self.notify(str(error))
-        if snapshot.costmap and not self._has_map:
-            self._has_map = True
-            if map_span(snapshot) > MIN_SPAN_TO_FOLLOW:
-                self._view.value = FOLLOW
-        hidden = frozenset(label for label, box in self._boxes.items() if not box.value)
-        self._hidden = self._hidden if hidden == self._hidden else hidden
-        with self._server.atomic():
-            self._camera.update(snapshot, self._view.value)
-            if self.browser_count:
+        """Carry out what was asked since the last call, and send what has changed."""
+        self._snapshot = snapshot
+        link = self._server.link
+        while not link.requests.empty():
+            tab, request = link.requests.get()
+            try:
+                self._carry_out(tab, request)
+            except FirewalkerError as error:
+                tab.notify(str(error))
+        if snapshot.overview and not self._has_fire:  # their colours would hide the fire
+            self._has_fire = True
+            self._hidden |= {"Q-values", "Arrows"}
+        if link.tabs:
+            parts = panel_parts(snapshot, self._tank) | self._top_view.parts(snapshot, self._hidden)
+            link.publish(parts | {"settings": self._settings()})
+        if self.shows_scene:
+            with self._server.atomic():
                 for layer in self._layers:
                     layer.update(snapshot, self._hidden)
-                self._show_panel(snapshot)
 
-    def show_parameters(self, values: Mapping[str, Any]) -> None:
-        """Take what a node's parameters really are."""
-        for name, switch in self._switches.items():
-            value = values.get(name)
-            if value:
-                if value not in switch.options:  # a planner that only the robot's host has
-                    switch.options = (*switch.options, value)
-                switch.value = value
-                switch.disabled = False
-        if values.get("posts"):
-            self._mode.options = (GOAL, OBSTACLE, POST)
+    def show_end(self) -> None:
+        """Tell the tabs that the stack is ending."""
+        self._server.link.publish({"ended": ENDED._asdict()})
 
     def notify(self, text: str) -> None:
-        """A notice in each browser."""
-        for client in self._server.get_clients().values():
-            client.add_notification("", text, auto_close_seconds=6.0)
+        """A notice in each tab."""
+        for tab in self._server.link.tabs:
+            tab.notify(text)
 
-    def _add_lights(self) -> None:
-        scene = self._server.scene
-        scene.configure_environment_map(None)
-        scene.configure_default_lights(False)
-        scene.add_light_ambient("/sky", intensity=1.7)
-        scene.add_light_directional("/sun", intensity=2.0, position=(-3.0, -4.0, 8.0))
-
-    def _add_panel(self) -> None:
-        gui = self._server.gui
-        commands = self._commands
-        gui.configure_theme(control_width="large", show_logo=False, show_share_button=False)
-        gui.main_panel.dock_right()
-        gui.set_panel_label("firewalker")
-        stop = gui.add_button("Stop", color="red", icon=viser.Icon.HAND_STOP)
-        stop.on_click(lambda _: commands.stop())
-        self._release = self._button("Release the stop", commands.release)
-        self._headline = gui.add_html("")
-        self._mode = gui.add_dropdown("A click", (GOAL, OBSTACLE))
-        self._switches = {
-            "planner": self._switch("planner", planner_names()),
-            "gait": self._switch("gait", list(GAITS)),
+    def _settings(self) -> dict[str, Any]:
+        parameters = self._commands.parameters
+        options = {"planner": self._planners, "gait": list(GAITS)}
+        return {
+            "switches": {name: [parameters.get(name), options[name]] for name in SWITCHES},
+            "layers": {label: label not in self._hidden for label in LABELS},
+            "posts": bool(parameters.get("posts")),
+            "mapping": bool(parameters.get("allow_unknown")),
         }
-        self._view: Any = gui.add_dropdown("Camera", VIEWS)
-        self._cancel = self._button("Cancel the goal", commands.cancel)
-        self._button("Clear drawn obstacles", commands.clear_obstacles)
-        self._trained = gui.add_markdown("", visible=False)
-        self._chart = gui.add_uplot(
-            (np.zeros(1), np.zeros(1)),
-            ({"label": "episode"}, {"label": "mean return", "stroke": GOAL_COLOUR, "width": 2}),
-            scales={"x": {"time": False}},
-            height=150,
-            padding=(10, 14, 0, 0),
-            visible=False,
-        )
-        with gui.add_folder("Nodes"):
-            self._nodes = gui.add_html("")
-        with gui.add_folder("Show", expand_by_default=False):
-            labels = dict.fromkeys([*PAINTERS, *(each.label for each in LAYERS if each.optional)])
-            self._boxes = {label: gui.add_checkbox(label, True) for label in labels}
 
-    def _button(self, label: str, action: Callable[[], None]) -> Any:
-        button = self._server.gui.add_button(label, color="gray")
-        button.on_click(lambda _: self._requests.put(lambda _: action()))
-        return button
+    def _on_urgent(self, _: Tab, request: Request) -> None:
+        if request.do is Action.STOP:
+            self._commands.stop()
+        elif self._snapshot.job is None:  # otherwise the tab has to take over first
+            self._commands.drive(*request.stick, request.mode)
 
-    def _switch(self, name: str, options: list[str]) -> Any:
-        switch = self._server.gui.add_dropdown(name.title(), options, disabled=True)
-
-        async def on_update(event: Any) -> None:  # async, so that it runs before the next change
-            if event.client is not None:
-                wanted = SWITCHES[name], name, switch.value
-                self._requests.put(lambda _: self._commands.set_parameter(*wanted))
-
-        switch.on_update(on_update)
-        return switch
-
-    def _click(self, snapshot: Snapshot, click: Any) -> None:
-        point = self._camera.ground_under(snapshot, click.ray_origin, click.ray_direction)
-        if point is None or snapshot.costmap is None:
-            return
-        # This raises for a click off the map, which must not end the goal.
-        cell = snapshot.costmap.to_cell(point.real, point.imag)
-        if self._mode.value == GOAL:  # wherever a cell is free, the robot fits at its centre
-            self._commands.go_to(complex(*snapshot.costmap.to_world(*cell)))
-        elif self._mode.value == OBSTACLE:
-            self._commands.add_keepout(point)
+    def _carry_out(self, tab: Tab, request: Request) -> None:
+        """Whatever can be refused is refused before the operator is asked to confirm it."""
+        if request.do in _MOVES_THE_ROBOT and self._snapshot.is_stopped:
+            raise BadInput("The e-stop is on. Release it first.")
+        action = self._prepare(tab, request)
+        job = self._snapshot.job
+        is_deliberate = request.do is Action.CANCEL and job is JobKind.WALK
+        if job and request.do in _BREAKS_OFF and not (request.confirmed or is_deliberate):
+            task = self._snapshot.task
+            name = task.name.lower() if job is JobKind.TASK and task else f"the {job}"
+            again = request.model_dump(mode="json") | {"confirmed": True}
+            tab.outbox.append({"question": f"Break off {name}?", "request": again})
         else:
-            self._commands.place_post(point)
+            action()
 
-    def _show_panel(self, snapshot: Snapshot) -> None:
-        stopped = any(node.state == BodyState.E_STOP for node in snapshot.nodes.values())
-        # Hidden, it would move the other buttons from under the pointer.
-        self._release.disabled = not stopped and "body" in snapshot.nodes
-        self._cancel.disabled = not snapshot.status.state.is_active
-        self._headline.content = _headline(snapshot, stopped)
-        self._nodes.content = "".join(_node_line(*each) for each in sorted(snapshot.nodes.items()))
-        if self._curve is not snapshot.curve:
-            # On a small map the training is over between two heartbeats.
-            self._curve = snapshot.curve
-            self._chart.visible = len(snapshot.curve) > 1
-            self._trained.visible = bool(snapshot.curve)
-            if snapshot.curve:
-                self._trained.content = _TRAINED.format(*snapshot.curve[-1])
-                self._chart.data = tuple(np.array(snapshot.curve, float).T.copy())
+    def _prepare(self, tab: Tab, request: Request) -> Callable[[], object]:
+        commands = self._commands
+        places = request.places
+        match request.do:
+            case Action.GOAL:
+                goal = self._standing_place(self._tapped(request))
+                return lambda: commands.go_to(goal)
+            case Action.PICK | Action.PICK_WAYPOINT:
+                point = self._tapped(request)
+                if request.do is Action.PICK_WAYPOINT:
+                    point = self._standing_place(point)
+                return lambda: tab.outbox.append({"picked": [point.real, point.imag]})
+            case Action.PLACE if len(places) == 2:
+                pose = Goal(self._on_the_map(places[0]), cmath.phase(places[1] - places[0]))
+                return lambda: commands.place_robot(pose)
+            case Action.OBSTACLE | Action.POST:
+                toggle = (
+                    commands.toggle_post if request.do is Action.POST else commands.toggle_keepout
+                )
+                return lambda: toggle(self._on_the_map(self._tapped(request)))
+            case Action.SET if request.name in SWITCHES:
+                node = SWITCHES[request.name]
+                return lambda: commands.set_parameter(node, request.name, str(request.value))
+            case Action.SHOW if request.name in LABELS:
+                return lambda: self._show_layer(request.name, bool(request.value))
+        plain: dict[Action, Callable[[], object]] = {
+            Action.RELEASE: commands.release,
+            Action.RESUME: commands.resume,
+            Action.CANCEL: commands.cancel,
+            Action.TAKE_OVER: commands.cancel,
+            Action.PATROL: lambda: commands.patrol(places, request.laps),
+            Action.EXPLORE: lambda: commands.explore(places),
+            Action.SAVE_MAP: commands.save_map,
+            Action.SEARCH_AREA: lambda: commands.set_search_area(places),
+            Action.START_MISSION: commands.start_mission,
+            Action.CLEAR_OBSTACLES: commands.clear_obstacles,
+        }
+        if request.do not in plain:
+            raise BadInput("The robot did not understand that; load the page again.")
+        return plain[request.do]
 
+    def _show_layer(self, label: str, is_shown: bool) -> None:
+        self._hidden = self._hidden - {label} if is_shown else self._hidden | {label}
 
-def _headline(snapshot: Snapshot, stopped: bool) -> str:
-    title, detail = _title_and_detail(snapshot, stopped)
-    return (
-        '<div id="headline" style="margin:0 .75em .6em;min-height:4.2em;font-size:.85em">'
-        f'<b style="font-size:1.3em">{title}</b><br>{escape(detail)}</div>'
-    )
+    def _tapped(self, request: Request) -> complex:
+        point = next(iter(request.places), None)
+        if request.ray:
+            point = point_under(self._snapshot, *request.ray)
+        if point is None:
+            raise BadInput("That is not on the map.")
+        return point
 
+    def _on_the_map(self, point: complex) -> complex:
+        costmap = self._snapshot.costmap
+        if costmap is None or not costmap.holds(costmap.cells_under(point)):
+            raise BadInput("That is not on the map.")
+        return point
 
-def _title_and_detail(snapshot: Snapshot, stopped: bool) -> tuple[str, str]:
-    status = snapshot.status
-    planner = snapshot.nodes.get("planner")
-    if stopped:
-        return "Stopped", "The e-stop is on. Release it, then set a new goal."
-    if planner is None or planner.level is Level.STALE:
-        return "No planner", "The planner sends no status."
-    if status.state is GoalState.IDLE and planner.level is not Level.OK:
-        return "Starting", planner.reason
-    if status.state is GoalState.IDLE:
-        return "Ready", "Click the ground to set a goal."
-    if status.state is GoalState.FOLLOWING:
-        return "Walking", f"{status.remaining:.1f} m to go, by {status.planner}."
-    if status.state is GoalState.PLANNING and status.episodes:
-        return "Training", f"{status.episodes:,} episodes of {status.planner}."
-    if status.state is GoalState.ARRIVED:
-        return "Arrived", f"At ({status.goal_x:.2f}, {status.goal_y:.2f}). Click for another goal."
-    return status.state.capitalize(), status.reason
-
-
-def _node_line(name: str, node: NodeState) -> str:
-    state = node.state.replace("e_stop", "e-stop").replace("_", " ")
-    return (
-        '<div class="node" style="margin:0 .75em .4em;font-size:.78em;overflow-wrap:anywhere">'
-        f'<span style="color:{LEVEL_COLOURS[node.level]}">●</span> <b>{escape(name)}</b> '
-        f"{escape(state)}<br>"
-        f'<span style="opacity:.7">{escape(node.reason)}</span></div>'
-    )
+    def _standing_place(self, point: complex) -> complex:
+        """Wherever a cell is free, the robot fits at its centre. A map that is built can grow."""
+        costmap = self._snapshot.costmap
+        if costmap is None:
+            raise BadInput("There is no map yet.")
+        can_grow = self._commands.parameters.get("allow_unknown")
+        if can_grow and not costmap.holds(costmap.cells_under(point)):
+            return point
+        point = self._on_the_map(point)
+        cell = costmap.to_cell(point.real, point.imag)
+        level = costmap.levels[cell]
+        if level == OBSTACLE:
+            raise BadInput("That is an obstacle. Tap open ground.")
+        if level == MARGIN:
+            raise BadInput("The robot does not fit there. Tap further from the obstacle.")
+        if level < 0:
+            raise BadInput("That ground is unknown. Tap open ground.")
+        return complex(*costmap.to_world(*cell))

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from firewalker.errors import BadInput
+from firewalker.fire.search.gis_formats import STATE_COLOURS
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.robot import Robot
 from firewalker.job import Job, Progress
@@ -18,10 +19,13 @@ from firewalker.navigation.route import as_pairs
 from firewalker.navigation.status import GoalState, NavStatus
 from firewalker.recording.events import EventKind
 from firewalker.recording.trajectory import Trajectory
-from firewalker.view.canvas import MAX_ARROWS, PAINTED_FROM, Canvas, paint, rgb
+from firewalker.view.canvas import Canvas, paint, rgb
 from firewalker.view.plots.figures import GOAL_COLOUR, PLANNED_COLOUR, ROBOT_COLOUR
+from firewalker.view.q_tables import MAX_ARROWS
 from firewalker.view.report.close_up import BACKGROUND, CloseUp
 from firewalker.view.report.file_kinds import FRAME_SIZE
+from firewalker.view.report.mission_timeline import ground_at
+from firewalker.view.report.verdict import judge
 from firewalker.view.snapshot import Snapshot
 
 CAPTION_HEIGHT = 36
@@ -36,8 +40,11 @@ FAST_FORWARD_FRAMES = 90
 """The first steps play at their true speed; the rest of the walk is fitted into its frames."""
 _SUPERSAMPLING = 2
 """Frames are drawn this much larger, then shrunk, for smooth edges."""
-_TOPICS = {"costmap": "costmap", "q": "q_values", "route": "plan"}
-"""The topic behind each field of a `Snapshot` that is copied as it is."""
+_PAINTED_ROLES = (
+    *("costmap", "q_values", "map"),
+    *("virtual_fire", "fire_seen", "searched", "mission_overview"),
+)
+"""The topics behind the fields that the painters read."""
 
 
 def encode_gif(trajectory: Trajectory, job: Job) -> bytes:
@@ -52,28 +59,27 @@ def encode_gif(trajectory: Trajectory, job: Job) -> bytes:
     font = ImageFont.truetype(findfont("DejaVu Sans"), 15)
     trail = np.array(trajectory.trail())
     moments = _frame_times(trajectory)
+    verdict = judge(recording)
     frames = []
     painted: list[Any] = []
     for number, (index, speed_up) in enumerate(moments):
         last = number == len(moments) - 1
         now = np.inf if last else max(trajectory.arrivals[index], recording["costmap"].arrivals[0])
-        copied: dict[str, Any] = {name: recording[topic].at(now) for name, topic in _TOPICS.items()}
-        snapshot = Snapshot(
-            **copied,
-            angles=recording["joint_states"].at(now) or {},
-            status=recording["nav_status"].at(now) or NavStatus(),
-            trail=tuple(trajectory.places[trail[trail <= index]].tolist()),
-        )
-        assert snapshot.costmap is not None
         versions = [
-            np.searchsorted(recording[_TOPICS[name]].arrivals, now, "right")
-            for name in PAINTED_FROM
+            np.searchsorted(recording[role].arrivals, now, "right") for role in _PAINTED_ROLES
         ]
         if versions != painted:
             painted = versions
+            snapshot = ground_at(recording, now)
+            assert snapshot.costmap is not None
             chart = paint(snapshot.costmap, snapshot, _SUPERSAMPLING * SIDE)
             blurred = ["Arrows"] if max(snapshot.costmap.shape) > MAX_ARROWS else []
             ground = paint(snapshot.costmap, snapshot, 2400, blurred)
+        snapshot.route = recording["plan"].at(now)
+        snapshot.angles = recording["joint_states"].at(now) or {}
+        snapshot.status = recording["nav_status"].at(now) or NavStatus()
+        snapshot.mission = recording["mission_status"].at(now)
+        snapshot.trail = tuple(trajectory.places[trail[trail <= index]].tolist())
         pose = trajectory.poses[index]
         frame = Image.new("RGB", FRAME_SIZE, BACKGROUND)
         overview = _shrunk(_overview(chart, snapshot, pose.xy))
@@ -82,7 +88,8 @@ def encode_gif(trajectory: Trajectory, job: Job) -> bytes:
         pen = ImageDraw.Draw(frame)
         line = SIDE + CAPTION_HEIGHT // 2
         if recording["nav_status"].arrivals:
-            pen.text((GAP, line), _caption(snapshot.status)[:78], PLANNED_COLOUR, font, "lm")
+            caption = verdict.headline if last and snapshot.mission else _caption(snapshot)
+            pen.text((GAP, line), caption[:78], PLANNED_COLOUR, font, "lm")
         clock = (
             f"{f'×{speed_up:.0f}   ' if speed_up >= 1.5 else ''}{trajectory.seconds[index]:.0f} s"
         )
@@ -112,7 +119,10 @@ def _frame_times(trajectory: Trajectory) -> list[tuple[int, float]]:
     return [*zip(indices, speed_ups.tolist(), strict=True), (len(seconds) - 1, 1.0)]
 
 
-def _caption(status: NavStatus) -> str:
+def _caption(snapshot: Snapshot) -> str:
+    status = snapshot.status
+    if snapshot.mission and snapshot.mission.has_begun:
+        return f"{snapshot.mission.litres:.2f} l   {snapshot.mission.headlines[1]}"
     if status.state is GoalState.FOLLOWING:
         return f"Walking the path from {status.planner}: {status.remaining:.1f} m to go"
     if status.state is GoalState.PLANNING and status.episodes:
@@ -124,13 +134,25 @@ def _caption(status: NavStatus) -> str:
 
 def _overview(chart: Canvas, snapshot: Snapshot, robot: complex) -> NDArray[np.uint8]:
     pixels = chart.pixels.copy()
+    overview = snapshot.overview
 
     def placed(points: ArrayLike) -> NDArray[np.int32]:
         return np.rint(chart.place(chart.costmap.in_cells(as_pairs(points)))).astype(np.int32)
 
     if snapshot.route:
         cv2.polylines(pixels, [placed(snapshot.route.points)], False, rgb(PLANNED_COLOUR), 4)
-    cv2.polylines(pixels, [placed([*snapshot.trail, robot])], False, rgb(ROBOT_COLOUR), 10)
+    cv2.polylines(
+        pixels, [placed([*snapshot.trail, robot])], False, rgb(ROBOT_COLOUR), 4 if overview else 10
+    )
+    if overview:
+        base = placed(overview.base)
+        cv2.rectangle(
+            pixels, (base - 14).tolist(), (base + 14).tolist(), rgb(GOAL_COLOUR), cv2.FILLED
+        )
+        for finding in overview.findings:
+            cv2.circle(
+                pixels, placed(finding.point).tolist(), 26, rgb(STATE_COLOURS[finding.state]), 5
+            )
     for point, colour in ((snapshot.goal, GOAL_COLOUR), (robot, ROBOT_COLOUR)):
         if point is not None:
             cv2.circle(pixels, placed(point).tolist(), 20, (255, 255, 255), cv2.FILLED)
@@ -144,7 +166,8 @@ def _shrunk(pixels: NDArray[np.uint8]) -> Image.Image:
 
 def _encode(frames: list[Image.Image]) -> bytes:
     """With one palette and no dithering, what stands still costs nothing after its first frame."""
-    samples = np.vstack([np.asarray(frame) for frame in frames[:: len(frames) // 8 + 1]])
+    sampled = [*frames[:: len(frames) // 8 + 1], frames[-1]]
+    samples = np.vstack([np.asarray(frame) for frame in sampled])
     palette = Image.fromarray(samples).quantize(160, Image.Quantize.FASTOCTREE)
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     durations = [round(1000 * FRAME_SECONDS)] * len(rest) + [1800]

@@ -11,8 +11,8 @@ from firewalker.hexapod.robot import Robot
 from firewalker.hexapod.urdf import joint_name, segments
 from firewalker.kernels import allocating
 from firewalker.transform import Transform
-from firewalker.view.canvas import Canvas, rgb
-from firewalker.view.plots.figures import BLOCKED_COLOURS, GOAL_COLOUR, PLANNED_COLOUR, ROBOT_COLOUR
+from firewalker.view.canvas import Canvas, blocked_colours, rgb
+from firewalker.view.plots.figures import GOAL_COLOUR, PLANNED_COLOUR, ROBOT_COLOUR
 from firewalker.view.robot_shapes import link_meshes
 from firewalker.view.snapshot import Snapshot
 from firewalker.world.mesh import shapes_mesh
@@ -69,8 +69,8 @@ class CloseUp:
             cv2.fillConvexPoly(shadow, corners, 1)
         cv2.copyTo(cv2.convertScaleAbs(pixels, alpha=0.75), shadow, pixels)
         blocks = self._walls(ground, pose.xy)
-        red = np.tile(rgb(BLOCKED_COLOURS[OCCUPIED][1]), (len(blocks), 1))
-        self._fill(pixels, np.concatenate([blocks, robot]), np.concatenate([red, colours]))
+        solid = np.tile(rgb(blocked_colours(snapshot)[OCCUPIED][1]), (len(blocks), 1))
+        self._fill(pixels, np.concatenate([blocks, robot]), np.concatenate([solid, colours]))
         return pixels
 
     def _project(self, points: NDArray[np.float64]) -> NDArray[np.int32]:

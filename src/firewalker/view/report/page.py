@@ -11,17 +11,33 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from firewalker.fire.search.gis_formats import describe
 from firewalker.grid.costmap import Costmap
 from firewalker.navigation.route import as_pairs
-from firewalker.navigation.status import GoalState, NavStatus
+from firewalker.navigation.status import NavStatus
 from firewalker.recording.events import EventKind
 from firewalker.recording.trajectory import Event, Trajectory
 from firewalker.view.plots.curves import new_figure
 from firewalker.view.plots.figures import GOAL_COLOUR, ROBOT_COLOUR, path_figure
 from firewalker.view.report.file_kinds import TITLE_ENDING
 from firewalker.view.report.mission_timeline import mission_steps, progress_figure
+from firewalker.view.report.verdict import Verdict, judge
 
 STOP_COLOUR = "#b3261e"
+BELIEVED_COLOUR = "#f08c00"
+_TILES = (
+    ("extinguished", "Put out", "{}"),
+    ("remaining", "Left burning", "{}"),
+    ("burnovers", "Burnovers", "{}"),
+    ("searched_share", "Searched", "{:.1%}"),
+    ("water_litres", "Water", "{:.2f} l"),
+    ("sim_seconds", "Walking time", "{:,.1f} s"),
+    ("final_error_m", "True goal error", "{:.3f} m"),
+    ("pose_max_error_m", "Pose error, at most", "{:.2f} m"),
+    ("collisions", "Collisions", "{}"),
+    ("falls", "Falls", "{}"),
+)
+"""The figures that only some recordings have, each with its label and its format."""
 _EVENT_LINES = ((EventKind.STOP, STOP_COLOUR, "-"), (EventKind.REPLAN, GOAL_COLOUR, "--"))
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; max-width: 56rem; margin: 2rem auto;
@@ -34,6 +50,10 @@ dt { font-size: .8rem; color: #555 } dd { margin: 0; font-size: 1.3rem; font-wei
 table { border-collapse: collapse; width: 100% } th { text-align: left }
 td, th { padding: .3rem .6rem; border-bottom: 1px solid #ddd; vertical-align: top }
 td:not(:last-child), th { white-space: nowrap } [class$=stop] td:nth-child(3) { color: #b3261e }
+#outcome { border-left: .5rem solid #b3261e; background: #fbe9e7; padding: .6rem .8rem;
+           margin-top: 1rem }
+#outcome.good { border-color: #1e9e46; background: #e6f4ea }
+#outcome strong { display: block; font-size: 1.5rem }
 .note { background: #fff3cd; border-radius: .4rem; padding: .6rem .8rem }
 """
 
@@ -48,13 +68,14 @@ class Metrics:
     error: NDArray[np.float64]
     tilt: NDArray[np.float64]
     status: NavStatus
+    verdict: Verdict
 
     @classmethod
     def of(cls, trajectory: Trajectory) -> Self:
         """Take the measures."""
         status = trajectory.recording["nav_status"].at(np.inf) or NavStatus()
         measures = trajectory.speed(), trajectory.tracking_error(), trajectory.tilt()
-        return cls(trajectory, trajectory.events(), *measures, status)
+        return cls(trajectory, trajectory.events(), *measures, status, judge(trajectory.recording))
 
     @property
     def stops(self) -> list[Event]:
@@ -71,11 +92,13 @@ class Metrics:
         followed = np.isfinite(self.error).any()
         recording = self.trajectory.recording
         replans = sum(event.kind is EventKind.REPLAN for event in self.events)
-        return {
+        verdict = self.verdict
+        measured = {
+            "outcome": f"{verdict.headline} {verdict.detail}".strip() or None,
+            "arrived": verdict.has_succeeded,
             "complete": recording.is_whole,
             "frame": recording.track.parent,
             "notes": recording.notes,
-            "arrived": self.status.state is GoalState.ARRIVED if self.has_status else None,
             "planner": self.status.planner,
             "seconds": float(self.trajectory.seconds[-1]),
             "distance_m": self.trajectory.distance(),
@@ -85,26 +108,39 @@ class Metrics:
             "replans": replans if self.has_status else None,
             "stops": [{"seconds": float(s.seconds), "reason": s.reason} for s in self.stops],
         }
+        return measured | verdict.figures
+
+
+def outcome(metrics: Metrics) -> str:
+    """How the whole job ended; empty for a recording that does not tell."""
+    headline, detail, has_succeeded, _ = metrics.verdict
+    if not headline:
+        return ""
+    tone = "good" if has_succeeded else "bad"
+    text = f"<strong>{escape(headline)}</strong> {escape(detail)}"
+    return f'<div id="outcome" class="{tone}">{text}</div>'
 
 
 def summary(metrics: Metrics) -> str:
     """The main figures, as tiles."""
     figures = metrics.figures()
-    status = metrics.status
+    is_mission = "phase" in figures
     off_path = figures["max_cross_track_m"]
     tiles = {
-        "Last goal": status.state.capitalize() if status.goal else "None",
-        "Recorded": f"{figures['seconds']:,.1f} s",
+        **{
+            name: form.format(figures[key])
+            for key, name, form in _TILES
+            if figures.get(key) is not None
+        },
+        "Mission time" if is_mission else "Recorded": f"{figures['seconds']:,.1f} s",
         "Walked": f"{figures['distance_m']:,.2f} m",
         "Top speed": f"{figures['max_speed']:.2f} m/s",
         "Off the plan, at most": "No plan" if off_path is None else f"{100 * off_path:.1f} cm",
         "Tilt, at most": f"{figures['max_tilt_deg']:.1f}°",
-        "Replans": figures["replans"],
-        "Stops, arrivals included": len(figures["stops"]),
     }
-    if not metrics.has_status:
-        for name in ("Last goal", "Replans", "Stops, arrivals included"):
-            del tiles[name]
+    if metrics.has_status:
+        tiles["Replans"] = figures["replans"]
+        tiles["Stops" if is_mission else "Stops, arrivals included"] = str(len(figures["stops"]))
     notes = list(figures["notes"])
     if not figures["complete"]:
         notes.append("This recording was cut short, or is damaged. All before that place is shown.")
@@ -128,8 +164,11 @@ def paths(metrics: Metrics) -> str:
         low = walked.min(axis=0) - 1
         side = float(np.ptp(walked, axis=0).max()) + 2
         costmap = Costmap(np.zeros((1, 1), np.int8), side, (low[0], low[1], 0.0))
-    figure = path_figure(costmap, planned, walked)
+    truth = trajectory.true_trail()
+    figure = path_figure(costmap, planned, as_pairs(truth) if len(truth) else walked)
     axes = figure.axes[0]
+    if len(truth):
+        _add_believed_path(figure, walked)
     # On a large map a short walk would be too small to see.
     seen = np.vstack([walked, planned])
     room = np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1)
@@ -153,15 +192,32 @@ def paths(metrics: Metrics) -> str:
     return f"<h2>Path</h2><p>{caption}</p>{picture}"
 
 
+def _add_believed_path(figure: Figure, believed: NDArray[np.float64]) -> None:
+    """Beside the true one, which the figure has as "walked"."""
+    key = figure.legends.pop()
+    line = figure.axes[0].plot(*believed.T, color=BELIEVED_COLOUR, lw=1.3, zorder=5)
+    labels = [text.get_text().replace("walked", "truly walked") for text in key.get_texts()]
+    handles: list[Any] = [*key.legend_handles, *line]
+    figure.legend(
+        handles, [*labels, "believed"], loc="outside lower center", ncols=4, frameon=False
+    )
+
+
 def fire(metrics: Metrics) -> str:
     """A mission's steps and its fire; empty for a plain walk."""
-    steps = mission_steps(metrics.trajectory)
+    steps = mission_steps(metrics.trajectory.recording)
     if not steps:
         return ""
     rows = "".join(f"<tr><td>{at:.0f} s</td><td>{escape(text)}</td></tr>" for at, text in steps)
     figure = progress_figure(metrics.trajectory)
     picture = _image(figure, "The fire as the mission went on") if figure else ""
-    return f"<h2>Fire mission</h2>{picture}<table>{rows}</table>"
+    overview = metrics.trajectory.recording["mission_overview"].at(np.inf)
+    findings = "".join(
+        f"<li>At ({each.x:.2f}, {each.y:.2f}): {escape(describe(each))}</li>"
+        for each in (overview.findings if overview else ())
+    )
+    found = f"<h3>Findings</h3><ol>{findings}</ol>" if findings else ""
+    return f"<h2>Fire mission</h2>{picture}{found}<h3>Steps</h3><table>{rows}</table>"
 
 
 def charts(metrics: Metrics) -> str:
@@ -205,7 +261,7 @@ def log(metrics: Metrics) -> str:
     return f"<h2>Goals, replans and stops</h2>{table}"
 
 
-SECTIONS: list[Callable[[Metrics], str]] = [summary, fire, paths, charts, log]
+SECTIONS: list[Callable[[Metrics], str]] = [outcome, summary, fire, paths, charts, log]
 
 
 def report_html(metrics: Metrics) -> str:

@@ -121,7 +121,9 @@ class BodyNode(Node[BodySettings]):
                 self._step()
 
     def _step(self) -> None:
-        if any(message.data for subscriber in self._e_stops for message in subscriber.take()):
+        # Each subscriber has its own copy of a message, and none may be left for after a release.
+        e_stops = [message for subscriber in self._e_stops for message in subscriber.take()]
+        if any(message.data for message in e_stops):
             self._guard.e_stop()
         self._loop.step(self._moving)
         if self._guard.state is not BodyState.ACTIVE:

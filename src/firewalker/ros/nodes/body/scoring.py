@@ -28,6 +28,7 @@ class Scoring:
     ) -> None:
         self._loop = loop
         self._simulator = simulator
+        self._scores = node.advertise(topics.SCORE)
         self._restart()
         self._ground_truth = node.advertise(topics.GROUND_TRUTH)
         self._message = topics.GROUND_TRUTH.type(
@@ -39,7 +40,7 @@ class Scoring:
         node.subscribe(topics.ODOM_ORIGIN, self._on_odom_origin)
         node.subscribe(topics.PLAN, lambda message: self._score.follow(read_plan(message).route))
         node.add_trigger("restart_score", self._restart)
-        node.add_trigger("score", lambda: json.dumps(self._score.summary()))
+        node.add_trigger("score", self._give_score)
 
     def publish(self, stamp: int) -> None:
         """Call once a control period; `stamp` is its nanoseconds on the robot's clock."""
@@ -58,9 +59,17 @@ class Scoring:
         if self._believes_odometry:
             self._score.on_believed_pose(truth.time, self._odom_origin @ self._loop.readings.pose)
 
+    def _give_score(self) -> str:
+        """It is published too, so that a recording holds the figures that a command has printed."""
+        summary = self._score.summary()
+        figures = {key: value for key, value in summary.items() if key != "trail"}
+        self._scores.publish(topics.SCORE.type(data=json.dumps(figures)))
+        return json.dumps(summary)
+
     def _on_odom_origin(self, message: Any) -> None:
         self._odom_origin = read_link(message).pose
 
     def _restart(self) -> str:
         self._score = self._loop.score = Score(self._simulator)
+        self._scores.publish(topics.SCORE.type(data="{}"))
         return "The score starts from here."

@@ -65,6 +65,8 @@ class PlannerNode(Node[PlannerSettings]):
         self._published_state: tuple[object, ...] = ()
 
         self._plan = self.advertise(topics.PLAN)
+        self._curve = self.advertise(topics.LEARNING_CURVE)
+        self._published_curve = self.navigator.curve
         self._q_values = QPublisher(self, self.navigator, self.settings.global_frame)
         self.subscribe(topics.COSTMAP, self._on_costmap)
         self.subscribe(topics.STATIC_COSTMAP, self._on_static_costmap)
@@ -131,6 +133,10 @@ class PlannerNode(Node[PlannerSettings]):
         if navigator.plan is not self._published_plan:
             self._published_plan = navigator.plan
             self._plan.publish(plan_message(navigator.plan, self.settings.global_frame))
+        if navigator.curve is not self._published_curve:
+            self._published_curve = navigator.curve
+            values = np.ravel(self._published_curve).astype(float).tolist()
+            self._curve.publish(topics.LEARNING_CURVE.type(data=values))
         status = navigator.status
         state = (status.goal_id, status.state, status.plan, status.last_cancelled)
         if state != self._published_state:

@@ -20,7 +20,7 @@ from firewalker.ros import topics
 from firewalker.ros.messages.encoding import header, image_message, write_pose, write_vector
 from firewalker.ros.node import BaseNode
 from firewalker.transform import Transform
-from firewalker.view.snapshot import q_stride, sample_q
+from firewalker.view.q_tables import arrows, best_moves, q_stride, sample_q, value_colours
 
 MAX_CPU_SHARE = 0.03
 """The share of a core that keeping the table of one goal fresh may take."""
@@ -93,8 +93,6 @@ class QPublisher:
 
 def q_markers(q: NDArray[np.float32], costmap: Costmap, head: Header) -> MarkerArray:
     """Tiles coloured by value, an arrow for each best move and, on a small map, the numbers."""
-    from firewalker.view.canvas import arrows, best_moves, value_colours
-
     markers = [Marker(header=head, action=Marker.DELETEALL)]
     chosen = best_moves(q, q_stride(costmap.shape)) if q.size else None
     if chosen is None or not len(chosen.cells):
