@@ -24,6 +24,10 @@ mounts:
 servo: {torque: 1.2, speed: 5.5, step: 0.0077}
 stance: {height: 0.09, reach: 0.125, stride: 0.06, lift: 0.03}
 
+# By 'firewalker gait limits'; measure again after changing anything above.
+ground:
+  classic: {max_slope: 29.1, max_roughness: 0.013, litter_share: 0.83, moss_share: 0.47}
+
 # With the boards in this order, an ID is the channel's number in Freenove's software.
 bus:
   kind: freenove

@@ -24,6 +24,10 @@ mounts:
 servo: {torque: 3.4, speed: 6.0, step: 0.0016}  # 35 kg·cm
 stance: {height: 0.115, reach: 0.135, stride: 0.075, lift: 0.035}
 
+# By 'firewalker gait limits'; measure again after changing anything above.
+ground:
+  classic: {max_slope: 28.1, max_roughness: 0.016, litter_share: 0.83, moss_share: 0.48}
+
 # An ID is the number on the Servo 2040, less 1. For servos of 270°, 'travel' is 4.712.
 bus:
   kind: servo2040

@@ -25,6 +25,10 @@ mounts:
 servo: {torque: 2.0, speed: 5.0, step: 0.0042}
 stance: {height: 0.12, reach: 0.12, stride: 0.07, lift: 0.03}
 
+# By 'firewalker gait limits'; measure again after changing anything above.
+ground:
+  classic: {max_slope: 30, max_roughness: 0.01, litter_share: 0.87, moss_share: 0.55}
+
 bus:
   kind: hiwonder_rrc
   port: /dev/ttyAMA0
