@@ -5,16 +5,14 @@ the true pose, so that it measures walking alone. Training draws none of these w
 """
 
 import copy
-import io
 import json
+import subprocess
 import tempfile
-from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from firewalker.cli.main import main
 from firewalker.experiments.gait.robots import weaken
 from firewalker.experiments.gait.trials import UPHILL, Trial
 from firewalker.stack.description import Stack
@@ -162,9 +160,8 @@ def plots(seeds, args):
 
 
 def command(name, options):
-    with redirect_stdout(io.StringIO()) as printed:
-        main([name, "--json", *(f"--{key}={value}" for key, value in options.items())])
-    return json.loads(printed.getvalue())
+    words = ["firewalker", name, "--json", *(f"--{key}={value}" for key, value in options.items())]
+    return json.loads(subprocess.run(words, capture_output=True, check=True).stdout)
 
 
 PARTS = {"plots": (plots, 100)}
