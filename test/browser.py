@@ -17,9 +17,10 @@ from websockets.sync.client import connect
 
 from firewalker import processes
 
-FLAGS = """--headless --use-angle=swiftshader --enable-unsafe-swiftshader --disable-dev-shm-usage
+FLAGS = """--headless --disable-dev-shm-usage
 --no-first-run --disable-background-networking --disable-component-update --disable-sync
 --disable-quic --no-proxy-server""".split()  # noqa: SIM905
+SOFTWARE_WEBGL = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
 ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
@@ -101,11 +102,11 @@ class Browser:
 
 
 @contextmanager
-def chromium(width=390, height=720):
-    """With a touch screen of that size."""
+def chromium(width=390, height=720, webgl=False):
+    """With a touch screen of that size, and no GPU."""
     binary, driver = shutil.which("chromium"), shutil.which("chromedriver")
     assert binary and driver, "install Debian's chromium and chromium-driver"
-    flags = [*FLAGS, ONLY_LOOPBACK]
+    flags = [*FLAGS, ONLY_LOOPBACK, *(SOFTWARE_WEBGL if webgl else ["--disable-gpu"])]
     flags += ["--no-sandbox"] * (os.geteuid() == 0)
     # The ROS wheels' libraries are not for system programs.
     env = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}

@@ -13,6 +13,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from firewalker.bodies.guard import BodyState, BodyStatus
 from firewalker.cli.main import main
+from firewalker.fire.mission.status import MissionStatus, Phase
 from firewalker.navigation.status import GaitStatus, GoalState, NavStatus, WalkState
 
 STORE = get_typestore(Stores.ROS2_JAZZY)
@@ -119,6 +120,46 @@ def test_the_figures_are_the_true_ones_and_text_stays_text(report, recording):
     assert "<script" not in page and "<b>" not in page
     assert "&lt;b&gt;run é.mcap" in page and "&lt;script&gt;" in page
     assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:", "data:"]
+
+
+def mission(last_phase):
+    """It starts 2 s into the walk, arrives once on the way, and leaves one of two fires burning."""
+    yield from (each for each in walk() if not each[1].endswith("_status"))
+    yield 0, "mission_status", status(MissionStatus())
+    for seconds, phase in ((2, Phase.WALKING), (7, last_phase)):
+        told = MissionStatus(phase, f"It is {phase}.", "Go.", seconds - 2.0, starts=1)
+        yield seconds, "mission_status", status(told)
+    yield 2.1, "nav_status", nav("following")
+    yield 6, "nav_status", nav("arrived", "Arrived.")
+    score = {"extinguished": 1, "remaining": 1, "burnovers": 0, "returned": True, "burnt_m2": 2.0}
+    yield 7.1, "fire_score", make("std_msgs/String", json.dumps(score))
+
+
+@pytest.mark.parametrize(
+    ("phase", "opening"),
+    [
+        (Phase.DONE, "Put out 1 of 2 fires. 1 of the fires were not put out"),
+        (Phase.ABORTED, "The mission did not finish. Put out 1 of 2 fires. It is aborted."),
+        (Phase.SPRAYING, "The mission did not finish. Put out 1 of 2 fires. The recording ends"),
+    ],
+)
+def test_a_missions_report_opens_with_its_outcome_on_its_own_clock(
+    report, tmp_path, phase, opening
+):
+    _, figures = report(record(tmp_path / "bag", mission(phase)), "--out", tmp_path / "a.html")
+    assert figures["outcome"].startswith(opening)
+    keys = ("arrived", "extinguished", "remaining", "seconds", "stops")
+    assert [figures[key] for key in keys] == [False, 1, 1, 5.0, []]
+    page = (tmp_path / "a.html").read_text("utf-8")
+    assert "Arrived" not in page and "<td>5 s</td>" in page
+    assert page.index("Put out 1 of 2") < page.index("<dl>")
+
+
+def test_an_arrival_is_judged_by_the_true_pose(report, tmp_path):
+    believed = [each for each in walk() if not each[1].endswith("_status")]
+    truth = [(0, "ground_truth", odometry(0, pose(3, 1.5))), (7, "nav_status", nav("arrived"))]
+    _, figures = report(record(tmp_path / "bag", believed + truth), "--out", tmp_path / "a.html")
+    assert (figures["arrived"], figures["final_error_m"]) == (False, 0.5)
 
 
 def test_the_animation_shows_the_robot_crossing_the_map(report, tmp_path):

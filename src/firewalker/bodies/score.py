@@ -54,9 +54,10 @@ class Score:
         self._odom_origin: Transform | None = None
 
     def follow(self, route: Route | None) -> None:
-        """Measure against this route from now on."""
+        """Measure against this route from now on, and have the simulator's window show it."""
         self._measure_cross_track()
         self._route = route
+        self._simulator.show_route(route)
 
     def record(self, truth: Readings, moving: bool, odom: Transform | None = None) -> None:
         """`moving` tells whether a move of the plan is under way; `odom` is the pose in `odom`."""

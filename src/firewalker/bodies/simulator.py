@@ -17,6 +17,7 @@ from firewalker.grid.geometry import GridMap, Pose
 from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.model import Hexapod
 from firewalker.hexapod.robot import Lidar
+from firewalker.navigation.route import Route
 from firewalker.sensors.depth import DepthSensor
 from firewalker.transform import Transform, Vector
 from firewalker.world.shapes import Cylinder
@@ -131,6 +132,9 @@ class Simulator(Body):
     @abstractmethod
     def show_fire(self, picture: GridMap) -> None:
         """Draw a fire whose cells are `Ground` values."""
+
+    def show_route(self, route: Route | None) -> None:
+        """Draw the plan and its goal, if this simulator's window can."""
 
     @abstractmethod
     def place_posts(self, posts: Sequence[complex]) -> None:

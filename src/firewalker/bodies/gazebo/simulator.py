@@ -25,6 +25,7 @@ from firewalker.hexapod.gaits import CONTROL_PERIOD
 from firewalker.hexapod.kinematics import Floats
 from firewalker.hexapod.robot import JOINTS
 from firewalker.hexapod.urdf import joint_name
+from firewalker.navigation.route import Route
 from firewalker.sensors.lidar_model import make_scan
 from firewalker.sensors.scan import Scan
 from firewalker.transform import Transform, Vector
@@ -104,6 +105,8 @@ class Gazebo(Simulator):
         if self._readings is None:
             raise FirewalkerError("Gazebo has stopped stepping; see its messages above.")
         self._poses.append((self._readings.time, self._readings.pose))
+        if self._window:
+            self._window.markers.show_robot(self._readings.pose.xy)
         scan = self._readings.scan
         if scan and self.scene.lidar and self.scene.is_realistic:
             _, pose = min(self._poses, key=lambda timed: abs(timed[0] - scan.time))
@@ -127,6 +130,11 @@ class Gazebo(Simulator):
         if self.scene.thermal:
             moves = self._tiles.moves(picture, self.read().pose.xy)
             self._to_move |= {f"fire_{n}": at for n, at in moves.items()}
+
+    def show_route(self, route: Route | None) -> None:
+        """As markers in the window."""
+        if self._window:
+            self._window.markers.show_route(route)
 
     def close(self) -> None:
         """End the window and the server."""

@@ -9,6 +9,7 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from firewalker import processes
+from firewalker.bodies.gazebo.markers import Markers
 from firewalker.bodies.gazebo.world_file import ROBOT
 from firewalker.bodies.simulator import Scene
 from firewalker.markup import add, fill, to_text
@@ -39,6 +40,7 @@ class Window:
         self._camera = node.advertise("/gui/track", kind)
         self._confirmations = 0
         node.subscribe(kind, "/gui/currently_tracked", self._on_tracked)
+        self.markers = Markers(scene.world, node, msgs)
 
     def is_opening(self) -> bool:
         """Whether it is alive but not yet following the robot, which this asks it again to do."""
@@ -55,6 +57,7 @@ class Window:
 
     def close(self) -> None:
         """End the window's process."""
+        self.markers.close()
         processes.stop([self._process], timeout=1.0)
 
 
@@ -66,7 +69,7 @@ def _layout(scene: Scene) -> Element:
     yaw = cmath.phase(complex(*scene.start[:2]) - complex(x, y))
     view = _panel(root, "MinimalScene", state="docked")
     fill(view, engine="ogre2", scene="scene", camera_pose=(x, y, z, 0, 0.9, yaw))
-    for name in ("GzSceneManager", "InteractiveViewControl", "CameraTracking"):
+    for name in ("GzSceneManager", "InteractiveViewControl", "CameraTracking", "MarkerManager"):
         _panel(root, name, width=1.0, height=1.0)
     control = _panel(root, "WorldControl", width=72.0, height=72.0, z=1.0)
     fill(control, play_pause="true", step="false", start_paused="false", use_event="true")

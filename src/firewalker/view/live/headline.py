@@ -64,9 +64,10 @@ def _working(snapshot: Snapshot) -> Headline | None:
         tone = Tone.WARNING if mission.state is Phase.RETREATING else Tone.BUSY
         return Headline(f"Mission: {mission.state}", mission.reason, tone)
     if snapshot.is_starting_exploration:
-        return Headline("The exploration is starting", "It takes a few seconds.", Tone.BUSY)
+        return Headline("Exploration starting", "It takes a few seconds.", Tone.BUSY)
     if snapshot.job is JobKind.TASK and snapshot.task:
-        return Headline(f"{snapshot.task.name} is under way", snapshot.task.reason, Tone.BUSY)
+        title = f"{snapshot.task.name.removeprefix('The ').capitalize()} under way"
+        return Headline(title, snapshot.task.reason, Tone.BUSY)
     if snapshot.job is None:
         return None
     if status.state is GoalState.PLANNING and status.episodes:

@@ -80,7 +80,8 @@ class MapCommand:
         with self._answer, suppress(ValueError):
             self._answer.seek(0)
             result = json.load(self._answer)
-        notify(f"The map is saved as {result['map']}." if "map" in result else result["error"])
+        saved = f"The map is saved as {result['map']}." if "map" in result else ""
+        notify(f"{result.get('error', '')} {saved}".strip())
         return True
 
     def kill(self) -> None:

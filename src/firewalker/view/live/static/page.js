@@ -3,7 +3,7 @@
 
 import { Link } from "./link.js";
 import { $, shows } from "./panel.js";
-import { SceneView, hasGpu } from "./scene_view.js";
+import { SceneView, hasGpu, renderer } from "./scene_view.js";
 import { Stick } from "./stick.js";
 import { TopView } from "./top_view.js";
 
@@ -14,6 +14,7 @@ const LINK_LOST = {
   detail: "The robot cannot be heard, and may still be walking. Trying again.",
   tone: "danger",
 };
+const STOP_IS_OWED = "Stop has not reached the robot. Use the switch on the robot.";
 const TAP_HINTS = {
   goal: "Drag to move the map, and pinch or scroll to zoom.",
   place: "Tap where it stands, and then a point that it faces.",
@@ -29,7 +30,7 @@ const stick = new Stick($("#stick"), mayDrive, (position) =>
   link.send({ do: "stick", stick: position, mode: $("#stick-mode").value }));
 let sceneView = null;
 let noticeTimer = null;
-let owesStop = false;
+let owesStop = false;  // from a touch on Stop until the robot is seen to have stopped
 
 function onFrame(parts, outbox, isFirst) {
   if (parts.ended) {
@@ -46,7 +47,7 @@ function onFrame(parts, outbox, isFirst) {
   if (state.ground && !state.camera) chooseFirstView();
   if (state.mission && !state.hasShownMission) showMission();
   if (!state.can.move) owesStop = false;
-  if (owesStop) link.send({ do: "stop" });
+  if (owesStop && (wasUnlinked || isFirst)) link.send({ do: "stop" });
   for (const { notice, question, request, picked } of outbox) {
     if (notice) notify(notice);
     if (question) ask(question, request);
@@ -63,14 +64,14 @@ function onLost() {
   shows.can({});
   shows.gauges([]);
   shows.nodes([]);
+  if (owesStop) notify(STOP_IS_OWED);
 }
 
 function stop() {
   stick.letGo();
   link.send({ do: "stop" });
-  if (link.isLive && !state.ended) return;
   owesStop = !state.ended;
-  notify("Stop has not reached the robot. Use the switch on the robot.");
+  if (!link.isLive || state.ended) notify(STOP_IS_OWED);
 }
 
 function send(request) {
@@ -178,7 +179,8 @@ $("#stop").onclick = (event) => event.detail || stop();
 $("#no").onclick = () => ($("#question").hidden = true);
 $("#whole").onclick = () => setCamera("whole");
 $("#follow").onclick = () => setCamera("follow");
-$("#dimension").onclick = () => showScene(!sceneView);
+$("#dimension").onclick = () =>
+  sceneView || renderer() !== null ? showScene(!sceneView) : notify("This browser has no WebGL, which 3D needs.");
 $("#show-key").onclick = () => showKey($("#key").hidden);
 $("#tap").onchange = () => openTab("go");
 $("#layers").onchange = ({ target }) => send({ do: "show", name: target.name, value: target.checked });

@@ -80,7 +80,7 @@ export const shows = {
     $("#layers").replaceChildren(...Object.entries(layers).map(box));
     $("#tap [value=post]").hidden = !posts;
     $("#explore-hint").textContent = mapping
-      ? "Tap the corners of an area, or explore 50 m each way."
+      ? "Tap an area's corners, or none for 50 m around."
       : "To explore, start the stack with --mapping.";
   },
 };

@@ -7,13 +7,17 @@ const MAX_POLAR_ANGLE = 1.45;  // radians from straight above
 const MIN_HEIGHT_M = 0.15;  // of the camera, above the ground
 const ONLY_THE_CANVAS = "body * { visibility: hidden !important } canvas { visibility: visible !important }";
 
-/** Whether the browser draws 3D on a GPU. */
-export function hasGpu() {
-  const gl = document.createElement("canvas").getContext("webgl", { failIfMajorPerformanceCaveat: true });
+/** What the browser draws 3D with; null if it cannot. */
+export function renderer() {
+  const gl = document.createElement("canvas").getContext("webgl2");
   const info = gl?.getExtension("WEBGL_debug_renderer_info");
   const name = info ? gl.getParameter(info.UNMASKED_RENDERER_WEBGL) : "";
   gl?.getExtension("WEBGL_lose_context")?.loseContext();
-  return Boolean(gl) && !/swiftshader|llvmpipe|software/i.test(name);
+  return gl && name;
+}
+
+export function hasGpu() {
+  return !/swiftshader|llvmpipe|software/i.test(renderer() ?? "software");
 }
 
 export class SceneView {
