@@ -28,12 +28,16 @@ PARK_TREE_STD_DEV = 0.2
 """Metres. The file states 0.63, which is as far as some trees stand apart."""
 
 
-def aligned_rms(points, reference):
+def aligned_errors(points, reference):
     """Metres between two lists of x + iy, after the turn and shift that fit best."""
     points = points - points.mean()
     reference = reference - reference.mean()
     turn = np.exp(1j * np.angle(np.sum(reference * points.conj())))
-    return math.sqrt(np.mean(abs(points * turn - reference) ** 2))
+    return abs(points * turn - reference)
+
+
+def aligned_rms(points, reference):
+    return math.sqrt(np.mean(aligned_errors(points, reference) ** 2))
 
 
 def intel_lab(data, order):

@@ -12,7 +12,7 @@ import psutil
 from _hazard_worlds import with_hazards
 from _localisation_runs import Run, open_places, random_forest
 from _point_matching import MAPPING_SETTINGS, errors_without_map
-from _real_logs import intel_lab, victoria_park
+from _real_logs import aligned_errors, intel_lab, victoria_park
 from localisation import rms, summary, visit
 
 import firewalker as fw
@@ -105,7 +105,11 @@ def walk_loop(world, seed, corner):
     )
     passed = np.array([trunk for trunk in trunks if abs(trail - trunk).min() < PASSED])
     distances = abs(passed[:, None] - centres)
-    is_nearest = abs(trunks[:, None] - centres).min(axis=0) >= distances - 1e-9
+    rocks = np.array([complex(*each.centre[:2]) for each in world.obstacles if each.kind == "rock"])
+    is_nearest = abs(np.append(trunks, rocks)[:, None] - centres).min(axis=0) >= distances - 1e-9
+    # A small error in the first heading turns the whole map, so its shape is judged apart.
+    found = centres[distances.argmin(axis=1)]
+    misplaced = aligned_errors(found, passed)
     kept = ("pose_rms_cm", "pose_max_cm", "collisions", "x_in_2_sigma", "y_in_2_sigma", "ms_a_scan")
     return {key: figures[key] for key in kept} | {
         "distance_m": visits[-1]["distance_m"],
@@ -113,6 +117,7 @@ def walk_loop(world, seed, corner):
         "pose_error_at_end_cm": 100 * math.hypot(*run.log.errors[-1][:2]),
         "trunks_passed": len(passed),
         "mapped_within_10_cm": np.mean(distances.min(axis=1) < 0.1),
+        "within_10_cm_after_aligning": np.mean(misplaced < 0.1),
         "mapped_within_1_m": np.mean(distances.min(axis=1) < 1),
         "doubled": np.sum(np.sum(is_nearest & (distances < 1), axis=1) > 1),
     }
