@@ -62,6 +62,7 @@ def crossings(seeds, args):
     ]
     figures = summary(logs, goals, sum(goal["collisions"] for goal in goals))
     figures["falls"] = sum(goal["falls"] for goal in goals)
+    figures["arrived_with_map"] = sum(goal["arrived"] for goal in mapped)
     figures["within_20_cm"] = sum(goal["final_error_m"] <= 0.2 for goal in goals)
     for key in ("distance_m", "sim_seconds"):
         ratio = sum(ours[key] for ours, _ in both) / sum(theirs[key] for _, theirs in both)

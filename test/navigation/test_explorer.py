@@ -71,6 +71,12 @@ def test_it_keeps_to_its_area_and_ends_though_a_patch_can_never_be_seen():
     assert (known[110:] == -1).all()
 
 
+def test_it_walks_to_an_area_that_it_does_not_start_in():
+    explorer, known = explore(two_rooms_and_a_cell(), polygon([(5, 1), (7.5, 4)]))
+    assert (explorer.state, explorer.recall_reason) == (ExplorationState.RETURNED, "")
+    assert (known[24:76, 104:146] == 0).all()
+
+
 def test_a_stop_ends_it_and_sends_the_robot_nowhere():
     def stopped(status):
         return replace(status, state=GoalState.FAILED, error=GoalError.STOPPED, reason="E-stop.")

@@ -22,13 +22,14 @@ SENSOR = SETTINGS.hexapod.robot.depth
 BASE = Transform((0.0, 0.0, SETTINGS.hexapod.robot.stance.height))
 
 
-def view_of(height):
+def view_of(height, is_water=lambda x: x < 0):
     sensor = BASE @ SENSOR.mount
     steps = np.arange(0.005, 3, 0.005)
     rays = Transform(rotation=sensor.rotation).apply(SENSOR.directions)
     x, y, z = np.moveaxis(sensor.position + rays[:, None] * steps[:, None], -1, 0)
     is_below = z < height(x, y)
     ranges = np.where(is_below.any(axis=1), steps[is_below.argmax(axis=1)], np.inf)
+    ranges[is_water(x[np.arange(len(x)), is_below.argmax(axis=1)])] = np.inf
     cloud = SENSOR.cloud(0.0, ranges, np.random.default_rng(0))
     return SETTINGS.ground_filter.view(cloud, SENSOR.mount, BASE)
 
@@ -66,6 +67,11 @@ def test_ground_that_ends_with_no_return_beyond_is_an_edge():
     assert found.min() == pytest.approx(0.67, abs=0.08)
 
 
+def test_a_strip_of_water_that_gives_no_return_is_a_hazard():
+    found = hazards_ahead(view_of(lambda x, y: 0 * x, lambda x: abs(x - 0.8) < 0.2))
+    assert (found.min(), found.max()) == pytest.approx((0.65, 1.0), abs=0.1)
+
+
 def test_the_costmap_takes_hazards_and_stops_the_robot_for_a_silent_sensor():
     layer = ObstacleLayer(SETTINGS.hexapod, require_depth=True)
     floor = fw.GridMap(np.zeros((120, 120), np.int8), 0.05, (-3, -3, 0))
@@ -82,6 +88,7 @@ def test_the_costmap_takes_hazards_and_stops_the_robot_for_a_silent_sensor():
     assert not is_blocked()
     layer.on_ground([log], estimate)
     layer.rebuild(floor, CostmapOptions())
+    layer.clear()
     assert is_blocked()
     layer.on_ground([view_of(lambda x, y: 0 * x)] * 6, estimate)
     assert (is_blocked(), layer.status.stop_cause) == (False, StopCause.NONE)

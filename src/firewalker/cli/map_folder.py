@@ -17,6 +17,8 @@ from firewalker.transform import Transform
 from firewalker.view.plots.picture_file import encode_picture, picture_output
 
 _TRUNK_COLUMNS = ("x_m", "y_m", "dbh_cm", "mapped_by")
+MIN_TRUNK_RADIUS = 0.025
+"""Metres. Anything thinner may be a stray piece of a wall."""
 _TUM_HEADING = "# timestamp tx ty tz qx qy qz qw, by firewalker\n"
 
 
@@ -31,6 +33,10 @@ class MapFolder:
         self._picture = picture_output(folder / "map.png", makes_folder=True)
         poses = beginning_with("a trajectory", _TUM_HEADING.encode())
         self._trajectory = Output(folder / "trajectory.tum", poses, makes_folder=True)
+
+    def for_unfinished_map(self) -> "MapFolder":
+        """This folder, unless that would replace a map that may be whole."""
+        return MapFolder(self._map.with_name("unfinished")) if self._map.exists() else self
 
     @property
     def outputs(self) -> list[Output]:
@@ -55,13 +61,14 @@ class MapFolder:
             raise FirewalkerError("The map is still empty, so nothing was saved.")
         grid = cropped(grid)
         features = MapFeatures(grid)
+        is_trunk = features.radii > MIN_TRUNK_RADIUS
+        centres = features.trunks[is_trunk].tolist()
+        radii = features.radii[is_trunk].tolist()
         free_m2 = float(np.count_nonzero(grid.occupancy == FREE) * grid.resolution**2)
-        title = f"{free_m2:,.0f} m² of free ground, and {len(features.trunks)} trunks or posts"
+        title = f"{free_m2:,.0f} m² of free ground, and {len(centres)} trunks or posts"
         trunks = (
             (round(centre.real, 3), round(centre.imag, 3), round(200 * radius, 1), "firewalker")
-            for centre, radius in zip(
-                features.trunks.tolist(), features.radii.tolist(), strict=True
-            )
+            for centre, radius in zip(centres, radii, strict=True)
         )
         files = map_files(grid, self._map)
         files[self._trunks] = encode_csv(_TRUNK_COLUMNS, trunks)
@@ -80,7 +87,7 @@ class MapFolder:
         return lines, {
             "trajectory": None,
             "free_m2": free_m2,
-            "trunk_count": len(features.trunks),
+            "trunk_count": len(centres),
         } | keys
 
 

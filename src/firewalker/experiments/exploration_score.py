@@ -22,7 +22,7 @@ def explored_share(
     cells = np.argwhere(costmap.regions)
     places = costmap.centres(cells) @ (1, 1j)
     if not len(places):
-        return 1.0
+        return 0.0
     regions = costmap.regions[*cells.T]
     reachable = places[regions == regions[abs(places - start.xy).argmin()]]
     on_map = (told @ start.inverse()).moved_points(reachable)
@@ -31,4 +31,4 @@ def explored_share(
     in_world = (start @ told.inverse()).moved_points(area)
     wanted = on_map[area_mask(outline, in_world).flat[outline.flat_cells(reachable)]]
     is_free = built.occupancy.flat[built.flat_cells(wanted)] == FREE
-    return float(np.mean(is_free & built.holds(built.cells_under(wanted)))) if len(wanted) else 1.0
+    return float(np.mean(is_free & built.holds(built.cells_under(wanted)))) if len(wanted) else 0.0

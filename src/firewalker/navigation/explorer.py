@@ -60,6 +60,12 @@ def polygon(corners: Sequence[Sequence[float]]) -> NDArray[np.complex128]:
     return points
 
 
+def _is_inside(point: complex, area: NDArray[np.complex128]) -> bool:
+    """By the winding number."""
+    offsets = area - point
+    return bool(abs(np.angle(np.roll(offsets, 1) * offsets.conj()).sum()) > 1)
+
+
 class Explorer:
     """Call `update` with the latest of each input, and hand the navigator each new `goals.goal`."""
 
@@ -79,6 +85,7 @@ class Explorer:
         self._frontier: Frontier | None = None
         self._passed_over: list[complex] = []
         self._has_tried_again = False
+        self._has_entered = False
         self._home_tries = 0
         self._grid: GridMap | None = None
         self._maps_at_viewpoint = 0
@@ -95,6 +102,11 @@ class Explorer:
             home.imag,
             has_succeeded=self.state is ExplorationState.RETURNED,
         )
+
+    @property
+    def frontiers_passed_over(self) -> int:
+        """How many it could not reach, or could not see from beside them."""
+        return len(self._passed_over)
 
     def update(self, grid: GridMap, costmap: Costmap, pose: Transform, status: NavStatus) -> None:
         """Decide where to go."""
@@ -142,18 +154,32 @@ class Explorer:
 
     def _choose_frontier(self, grid: GridMap, costmap: Costmap, pose: Transform) -> None:
         frontier = next_frontier(grid, costmap, pose, self.area, self._passed_over)
-        if frontier is None and not self._has_tried_again:  # a way may have opened since
+        if (
+            frontier is None and self._passed_over and not self._has_tried_again
+        ):  # a way may have opened since
             self._has_tried_again = True
             self._passed_over.clear()
             frontier = next_frontier(grid, costmap, pose, self.area, self._passed_over)
         self._frontier = frontier
+        self._has_entered |= frontier is not None or _is_inside(pose.xy, self.area)
         self._maps_at_viewpoint = 0
+        if frontier is None and not self._has_entered:
+            self._approach_area(pose)
+            return
         if frontier is None:
-            self.go_home("All the ground that can be reached has been seen; going home.")
+            self.go_home("No frontier is left that can be reached and seen; going home.")
             return
         is_beside = abs(frontier.viewpoint - pose.xy) < 0.3
         heading = cmath.phase(frontier.unseen - pose.xy) if is_beside else frontier.heading
         self.goals.send(Goal(frontier.viewpoint, heading, is_from_map=True))
+
+    def _approach_area(self, pose: Transform) -> None:
+        """Head for the area's middle. Its first frontier takes over as soon as one is in sight."""
+        middle = complex(self.area.mean())
+        if self.goals.goal is None or self.goals.goal.point != middle:
+            self.goals.send(Goal(middle, cmath.phase(middle - pose.xy), is_from_map=True))
+        elif not self.goals.state.is_active:
+            self.recall("The robot has found no way into the area.")
 
     def _follow_way_home(self, status: NavStatus) -> None:
         if self.goals.state is GoalState.ARRIVED:

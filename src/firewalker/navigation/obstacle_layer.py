@@ -99,11 +99,11 @@ class ObstacleLayer:
             self.rebuild(*self._inputs)
 
     def clear(self) -> None:
-        """Drop everything that the sensors have seen."""
+        """Drop everything that the lidar has seen. A pit stays, since it does not walk away."""
         self.costmap = self.static
         self._scans_to_clear = np.zeros(self._grid.shape, np.uint8)
-        self._hazards = np.zeros(self._grid.shape, np.uint8)
         self._occupancy = self._grid.occupancy.copy()
+        self._refresh(np.argwhere(self._hazards >= HAZARD_FROM))
 
     def update(self, scans: Iterable[PlacedScan], estimate: PoseEstimate) -> None:
         """Take deskewed scans in `odom`. While the pose is unknown, they are passed over."""
@@ -139,7 +139,8 @@ class ObstacleLayer:
         placed = in_odom.moved(estimate.correction)
         before = self._correction_used
         if before and abs((before @ in_odom.base).xy - placed.base.xy) > POSE_JUMP:
-            self.clear()  # they were placed from a wrong pose
+            self._hazards.fill(0)  # they were placed from a wrong pose
+            self.clear()
         self._correction_used = estimate.correction
 
         pose_error = min(2 * estimate.std_dev, MAX_EXTRA_MARGIN)
@@ -164,11 +165,11 @@ class ObstacleLayer:
         self._given_options = given
         self._options = options
         self.static = Costmap(levels, grid.resolution, grid.origin, grid.layers)
-        self.clear()
         inside = grid.holds(hazards)
+        self._hazards = np.zeros(grid.shape, np.uint8)
         self._hazards[*hazards[inside].T] = evidence[inside]
-        self._scans_to_clear[*_cells(grid, obstacles).T] = CLEARING_SCANS
-        self._refresh(np.vstack([hazards[inside], _cells(grid, obstacles)]))
+        self.clear()
+        self._apply(_NO_CELLS, _cells(grid, obstacles))
 
     def _seen_through(self, placed: PlacedScan) -> Cells:
         """The lidar's obstacles that rays cross. A ray says nothing of the ground below it."""

@@ -55,6 +55,10 @@ class SensorLog:
             found = ", ".join(sorted(each.name for each in lidars.values())) or "none"
             raise BadInput(f"{file} has no LaserScan on {scans or 'any topic'}; it has: {found}.")
         topics["scan"] = lidars[scans.strip("/")] if scans else topics["scan"]
+        if len(lidars) > 1 and not scans:
+            self.notes.append(
+                f"Of {len(lidars)} lidars, {topics['scan'].name} was used; see --scan."
+            )
         self._messages = {role: by_topic[topic] for role, topic in topics.items()}
         self.scan_count = len(self._messages["scan"].arrivals)
 
@@ -84,11 +88,11 @@ class SensorLog:
             yield scan.time, placed, self._errors[self._poses.time_near(placed.scan.end_time)]
 
     def clouds(self) -> Iterator[tuple[DepthCloud, Transform, Transform]]:
-        """Each frame of a depth sensor, with its mount and the robot's pose."""
-        offset = self._clock_offset("depth")
+        """Each frame of one of our own depth sensors, with its mount and the robot's pose."""
+        if self.robot is None:  # another robot's height and its view of the ground are not known
+            return
         for arrival, message in self._of("depth"):
             cloud = read_cloud(message)
-            cloud = cloud._replace(time=cloud.time + offset)
             yield cloud, self._mount(message.header.frame_id, arrival), self._poses.at(cloud.time)
 
     def joints(self, every: int) -> Iterator[tuple[float, Floats, Transform]]:

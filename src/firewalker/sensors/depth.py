@@ -42,7 +42,7 @@ class DepthSensor(Options):
     columns: int = Field(36, ge=8, le=160)
     """Rays from side to side, in simulation."""
     rows: int = Field(40, ge=8, le=120)
-    """Rays from top to bottom, in simulation."""
+    """Rays from top to bottom."""
     max_range: float = Field(2.5, ge=1, le=20)
     """Metres, in simulation."""
     range_noise_share: float = Field(0.01, ge=0, le=0.2)

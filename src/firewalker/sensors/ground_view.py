@@ -36,6 +36,8 @@ BASELINE = (0.12, 0.9)
 STEEPEST = math.tan(math.radians(30))
 MIN_VISIBLE = 0.75
 """Metres. Ground that ends sooner, with nothing to hide the rest, ends at an edge."""
+STEEPEST_VIEW = 0.5
+"""Radians down. Steeper rays fan out so widely that some sectors get none."""
 SAMPLE_SPACING = 0.04
 """Metres, less than a cell of the map."""
 
@@ -72,6 +74,7 @@ class GroundView(NamedTuple):
         hazards = cells[inside & (self.kinds == HAZARD)]
         clear = cells[inside & (self.kinds == CLEAR)]
         evidence[cells[inside][evidence[cells[inside]] == UNSEEN]] = FIRST_EVIDENCE
+        # A cell may get several kinds. Each write below overrules those before it.
         raised = np.minimum(evidence[hazards] + _HAZARD_GAIN, _MAX_EVIDENCE)
         seen = cells[inside & (self.kinds == SEEN)]
         doubtful = cells[inside & (self.kinds == DOUBTFUL)]
@@ -92,6 +95,8 @@ class GroundFilter(NamedTuple):
     """A rise or a drop of more is a hazard."""
     half_width: float = 0.0
     """Radians to each side within which the sensor surely sees; 0 where that is not known."""
+    max_silence: float = math.inf
+    """Radians up a sector with no return, beyond which the ground there is water or missing."""
 
     def view(self, cloud: DepthCloud, mount: Transform, base: Transform) -> GroundView:
         """Of a frame from a sensor at `mount` in `base_link`, which was at `base` in `odom`."""
@@ -104,12 +109,16 @@ class GroundFilter(NamedTuple):
         ranges = abs(from_sensor[usable])
         sectors = np.rint(np.angle(from_sensor[usable]) / SECTOR).astype(np.intp)
         order = np.lexsort((ranges, sectors))
-        limits = (self.min_range - abs(sensor.xy), -self.stand_height, self.max_step)
+        # From here on, ranges and heights count from the sensor.
+        sensor_height = sensor.position[2]
+        heights = points[usable, 2] - sensor_height
+        floor = -self.stand_height - sensor_height
+        limits = (self.min_range - abs(sensor.xy), floor, self.max_step, self.max_silence)
         sure_sectors = math.floor(self.half_width / SECTOR) - 1
         samples = _follow_sectors(
-            sectors[order], ranges[order], points[usable, 2][order], sure_sectors, *limits
+            sectors[order], ranges[order], heights[order], sure_sectors, *limits
         )
-        return GroundView(base, sensor.xy + samples[0], samples[1], samples[2])
+        return GroundView(base, sensor.xy + samples[0], samples[1] + sensor_height, samples[2])
 
 
 @allocating
@@ -121,9 +130,10 @@ def _follow_sectors(
     nearest: float,
     floor: float,
     max_step: float,
+    max_silence: float,
 ) -> tuple[NDArray, NDArray, NDArray]:
     """The samples' points, heights and kinds, from returns sorted by sector and then by range."""
-    samples = [(0j, 0.0, SEEN)][:0]
+    samples = [(0j, 0.0, SEEN)][:0]  # an empty list whose type numba can tell
     half_turn = round(math.pi / SECTOR)
     for sector in range(-half_turn, half_turn + 1):
         first, last = np.searchsorted(sectors, np.array([sector, sector + 1]))
@@ -131,7 +141,10 @@ def _follow_sectors(
         ends_at = _follow(
             samples, bearing, ranges[first:last], heights[first:last], nearest, floor, max_step
         )
-        if abs(sector) <= sure_sectors and ends_at < MIN_VISIBLE:
+        if abs(sector) > sure_sectors:
+            continue
+        _mark_silence(samples, bearing, ranges[first:last], heights[first:last], max_silence)
+        if ends_at < MIN_VISIBLE:
             _add_stretch(samples, bearing, ends_at + 0.05, ends_at + 0.15, np.nan, np.nan, HAZARD)
     points = np.array([sample[0] for sample in samples])
     found_heights = np.array([sample[1] for sample in samples])
@@ -181,6 +194,21 @@ def _follow(
     if is_hidden or ground[-1][1] > floor + max_step:  # rising ground fills the view
         return np.inf
     return ranges[-1] if len(ranges) else nearest
+
+
+@allocating
+def _mark_silence(
+    samples: list, bearing: float, ranges: NDArray, heights: NDArray, max_silence: float
+) -> None:
+    """At a bump every ray returns. Over water, a whole band of them gives nothing."""
+    angles = np.arctan2(heights, ranges)
+    order = np.argsort(angles)
+    for index in range(1, len(order)):
+        near = order[index - 1]
+        far = order[index]
+        is_silent = angles[far] - angles[near] > max_silence
+        if is_silent and angles[near] > -STEEPEST_VIEW and ranges[far] < MAX_HAZARD_RANGE:
+            _add_stretch(samples, bearing, ranges[near] + 0.05, ranges[far], np.nan, np.nan, HAZARD)
 
 
 @allocating

@@ -40,7 +40,7 @@ class RobotSetting(Options):
     """Which robot it is."""
 
     robot: str = "firewalker"
-    """A robot's YAML file, or the name of [a shipped one](walking.md), such as phantomx."""
+    """A robot's YAML file, or the name of a shipped one, such as phantomx."""
 
     @cached_property
     def hexapod(self) -> Hexapod:
@@ -130,8 +130,11 @@ class DepthSettings(PoseSettings):
     def ground_filter_of(self, hexapod: Hexapod) -> GroundFilter:
         """With these settings, for a robot."""
         robot = hexapod.robot
-        half_width = robot.depth.width / 2 if robot.depth else 0.0
-        return GroundFilter(hexapod.radius, robot.stance.height, self.max_step, half_width)
+        ground_filter = GroundFilter(hexapod.radius, robot.stance.height, self.max_step)
+        if robot.depth is None:
+            return ground_filter
+        four_rows = 4.5 * robot.depth.height / robot.depth.rows
+        return ground_filter._replace(half_width=robot.depth.width / 2, max_silence=four_rows)
 
     @cached_property
     def ground_filter(self) -> GroundFilter:

@@ -33,6 +33,7 @@ from firewalker.grid.geometry import GridMap
 from firewalker.job import Progress
 from firewalker.kernels import compile_notice
 from firewalker.navigation.explorer import ExplorationState, Explorer, polygon
+from firewalker.navigation.frontiers import area_mask
 from firewalker.navigation.outcome import Outcome
 from firewalker.navigation.route import as_points
 from firewalker.outputs import check_outputs
@@ -100,6 +101,8 @@ def run(args: argparse.Namespace) -> Result:
         area = polygon(
             world.centres(np.array([(0, 0), (0, cols), (rows, cols), (rows, 0)]) - 0.5).tolist()
         )
+    if not area_mask(world, area).any():
+        raise BadInput("No part of --area is in the simulated world; check its corners.")
     observers = Observers(stack)
     with compile_notice():
         refuse_a_blocked_start(stack, Costmap.from_map(world))
@@ -138,9 +141,13 @@ def _explore_here(stack: Stack, area: Area) -> _Run:
 
     with Simulation(stack) as simulation, _show_progress() as show:
         exploration = InProcessExploration(simulation, area)
-        with suppress(KeyboardInterrupt):
-            exploration.follow(show)
-        return _Run(exploration.explorer, exploration.outcome, exploration.map)
+        failure = ""
+        try:
+            with suppress(KeyboardInterrupt):
+                exploration.follow(show)
+        except FirewalkerError as error:
+            failure = str(error)
+        return _Run(exploration.explorer, exploration.outcome, exploration.map, failure)
 
 
 def _explore_with_ros(stack: Stack, observers: Observers, area: Area) -> _Run:
@@ -195,10 +202,13 @@ def _report(ended: _Run, folder: MapFolder, share: float | None) -> Result:
     returned = explorer.state is ExplorationState.RETURNED and figures["arrived"]
     figures |= {"arrived": returned, "returned": returned, "explored_share": share}
     trail = as_points(np.array(score["trail"])) if score else np.empty(0, complex)
-    lines, keys = folder.save(ended.grid, trail)
+    is_finished = returned and not explorer.recall_reason
+    lines, keys = (folder if is_finished else folder.for_unfinished_map()).save(ended.grid, trail)
+    passed_over = figures["frontiers_passed_over"] = explorer.frontiers_passed_over
+    if passed_over:
+        lines.insert(0, f"  passed over {passed_over} frontiers that it could not reach or see")
     if share is not None:
         lines.insert(0, f"  explored    {share:.1%} of the ground that can truly be reached")
-    is_finished = returned and not explorer.recall_reason
     headline = "Explored, and came home." if is_finished else "The exploration did not finish."
     text = "\n".join([headline, *(figure_lines(figures) if score else []), *lines])
     if is_finished:

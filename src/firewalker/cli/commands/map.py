@@ -71,10 +71,7 @@ def _from_recording(args: argparse.Namespace, folder: MapFolder) -> Result:
         log = SensorLog(source, job, args.odom or "", args.scan or "")
         settings = DepthSettings()
         hexapod = Hexapod(log.robot) if log.robot else settings.hexapod
-        ground_filter = settings.ground_filter_of(hexapod)
-        if log.robot is None:  # another robot's field of view is not known
-            ground_filter = ground_filter._replace(half_width=0.0)
-        built = build_map(log, hexapod, ground_filter, job)
+        built = build_map(log, hexapod, settings.ground_filter_of(hexapod), job)
     with busy("drawing"):
         trail = np.array([pose.xy for _, pose in built.trajectory])
         lines, keys = folder.save(built.grid, trail, built.trajectory)

@@ -53,6 +53,7 @@ class Rays(NamedTuple):
         if has_walls:
             clear = np.minimum(clear, lengths * MAX_RISE / rises)
         clear_ends = seen.origin + rays * np.minimum(clear, MAX_RAY) / lengths
+        is_clear = seen.is_measured & seen.is_return.any()  # or the lidar may be covered
         is_wall = (
             has_walls
             & seen.is_return
@@ -61,7 +62,7 @@ class Rays(NamedTuple):
             & (lengths < MAX_RAY)
         )
         walls = seen.rays[is_wall].astype(np.complex64)
-        return cls(seen.origin, clear_ends[seen.is_measured].astype(np.complex64), walls)
+        return cls(seen.origin, clear_ends[is_clear].astype(np.complex64), walls)
 
 
 class MapDrawing:

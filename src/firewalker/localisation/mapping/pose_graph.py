@@ -46,6 +46,8 @@ class PoseGraph:
         self.centres = np.empty(0, complex)
         """Each landmark's place, in the order of `sightings`."""
         settings = solver_settings()
+        # Neighbours are known to a millimetre and distant places to metres, which defeats Cholesky.
+        settings.setFactorization("QR")
         settings.relinearizeSkip = 1
         settings.setRelinearizeThreshold(0.02)
         self._isam = gtsam.ISAM2(settings)
