@@ -15,11 +15,11 @@ from firewalker.fire.mission.active_perception import (
     Steps,
 )
 from firewalker.fire.mission.fire_findings import fire_findings
+from firewalker.fire.mission.retreat import CAMERA_TIMEOUT, RetreatKind, decide_retreat, is_blind
 from firewalker.fire.mission.search_steps import SearchSteps
 from firewalker.fire.mission.status import Command, MissionInputs, MissionStatus, Phase
 from firewalker.fire.mission.tactics import Tactics
 from firewalker.fire.mission.viewpoints import Purpose, Visit
-from firewalker.fire.model.behaviour import turn_between
 from firewalker.fire.safety.risk import RiskAssessor
 from firewalker.fire.search.area_search import AreaSearch, Job
 from firewalker.fire.search.findings import Finding, FindingState
@@ -28,12 +28,6 @@ from firewalker.navigation.status import Goal, GoalState
 from firewalker.sensors.thermal import Image
 from firewalker.transform import Transform
 
-CAMERA_TIMEOUT = 3.0
-"""Seconds without an image after which the robot comes home."""
-MAX_WIND_TURN = 45.0
-"""Degrees by which the wind may turn before the robot is recalled."""
-MAX_CALM_WIND = 0.3
-"""Metres a second up to which the wind's direction does not matter."""
 HOME_TOLERANCE = 0.15
 """Metres."""
 MAX_FAILURES_TO_GET_HOME = 5
@@ -144,43 +138,16 @@ class Mission:
         if self._is_recalled or self._phase is Phase.BRIEFING:
             return
 
-        navigation = perception.inputs.navigation
-        has_failed = perception.goals.state is GoalState.FAILED
-        change_of_wind = self._change_of_wind()
-        if has_failed and navigation.error == BadInput.__name__:
-            self._steps = self._recall(navigation.reason, is_final=True)
-        elif self._is_blind:
-            reason = perception.inputs.camera_problem or "The thermal camera has fallen silent."
-            self._steps = self._recall(reason, is_final=True)
-        elif perception.inputs.is_battery_low:
-            self._steps = self._recall(BATTERY_IS_LOW, is_final=True)
-        elif change_of_wind:
-            self._steps = self._recall(change_of_wind)
-        elif self.risk.is_fleeing:
-            self._steps = self._recall(self.risk.no_go_reason(), is_final=True)
-        elif perception.slack < 0 and self._phase is not Phase.RETREATING:
+        retreat = decide_retreat(perception, self.risk, self._wind_at_base)
+        if retreat and retreat.kind is not RetreatKind.TO_SAFE_GROUND:
+            is_final = retreat.kind is RetreatKind.HOME_FOR_GOOD
+            self._steps = self._recall(retreat.reason, is_final)
+        elif retreat and self._phase is not Phase.RETREATING:
             self._steps = self._retreat()
-
-    @property
-    def _is_blind(self) -> bool:
-        perception = self._perception
-        timeout = CAMERA_TIMEOUT * (3 if perception.inputs.camera_is_live else 1)
-        return perception.now - perception.image_time > timeout
-
-    def _change_of_wind(self) -> str:
-        """Why the wind since the robot left the base calls it back; empty if it does not."""
-        wind = self.risk.wind
-        before = self._wind_at_base
-        if wind is before:
-            return ""
-        turn = turn_between(before, wind)
-        if min(wind.speed, before.speed) > MAX_CALM_WIND and turn > MAX_WIND_TURN:
-            return f"The wind has turned by {turn:.0f}°."
-        return self.risk.no_go_reason()
 
     def _decide_go_or_no_go(self) -> Steps:
         gives_up_at = self._perception.now + 3 * CAMERA_TIMEOUT
-        while self._is_blind and self._perception.now < gives_up_at:
+        while is_blind(self._perception) and self._perception.now < gives_up_at:
             yield
         self._wind_at_base = self.risk.wind
         reason = self._no_go_reason()
@@ -195,7 +162,7 @@ class Mission:
             self._set_phase(Phase.NO_GO, reason)
 
     def _no_go_reason(self) -> str:
-        if self._is_blind:
+        if is_blind(self._perception):
             return self._perception.inputs.camera_problem or "The thermal camera shows nothing."
         if self._perception.inputs.is_battery_low:
             return BATTERY_IS_LOW
@@ -348,7 +315,7 @@ class Mission:
         self._is_recalled = True
         self._set_phase(Phase.RETREATING, f"{reason} Retreating.")
         yield from self._walk_home()
-        if is_final or self._is_blind:
+        if is_final or is_blind(self._perception):
             self._set_phase(Phase.DONE, f"Home. {reason}")
         else:
             self._is_recalled = False

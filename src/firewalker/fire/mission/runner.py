@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from firewalker.bodies.guard import BodyStatus
 from firewalker.errors import BadInput, FirewalkerError
-from firewalker.fire.mission.mission import CAMERA_TIMEOUT, Mission
+from firewalker.fire.mission.mission import Mission
+from firewalker.fire.mission.retreat import CAMERA_TIMEOUT
 from firewalker.fire.mission.status import Command, MissionInputs, MissionStatus
 from firewalker.fire.model.behaviour import Wind
 from firewalker.fire.model.forecast import Forecast
