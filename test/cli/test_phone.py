@@ -119,7 +119,7 @@ def test_a_mission_is_stopped_released_and_resumed_and_its_report_agrees(browser
     words = ("mission", tmp_path / "fire.yaml", "--speed", 4, "--record", tmp_path / "run.mcap")
     with private_domain(), command(*words) as mission:
         browser.open(f"http://127.0.0.1:{mission.port}")
-        browser.shows("Mission: ")
+        browser.shows("Mission: ", seconds=180)  # its kernels may have to be compiled
         browser.shows("Water", "#gauges")
         browser.shows("burning", "#key")
         browser.press("Stop")

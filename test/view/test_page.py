@@ -57,6 +57,7 @@ def test_a_mission_is_shown_by_its_own_state_and_not_by_its_last_goal():
     arrived = {"status": NavStatus(GoalState.ARRIVED, goal=1, goal_id="a")}
     spraying = arrived | {"mission": MissionStatus(Phase.SPRAYING, "Spraying.", starts=1)}
     assert after(spraying).startswith("Mission: spraying")
+    assert "is silent" in after(spraying, {"silent": frozenset({"fire_mission"})})
     score = {"extinguished": 2, "remaining": 1, "burnt_m2": 3.0, "returned": True}
     done = {"mission": MissionStatus(Phase.DONE, "Home.", starts=1), "fire_score": score}
     assert after(spraying, done).startswith("Put out 2 of 3 fires / 1 of the fires were not")

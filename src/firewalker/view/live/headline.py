@@ -60,6 +60,9 @@ def _working(snapshot: Snapshot) -> Headline | None:
     mission = snapshot.mission
     if snapshot.is_driven:
         return Headline("Driven by hand", "Letting go stops the robot.", Tone.BUSY)
+    if snapshot.job is JobKind.MISSION and "fire_mission" in snapshot.silent:
+        detail = "It is busy, or has ended. If it stays silent, the robot is sent to the base."
+        return Headline("The mission is silent", detail, Tone.WARNING)
     if snapshot.job is JobKind.MISSION and mission:
         tone = Tone.WARNING if mission.state is Phase.RETREATING else Tone.BUSY
         return Headline(f"Mission: {mission.state}", mission.reason, tone)
@@ -104,7 +107,7 @@ def _idle(snapshot: Snapshot) -> Headline:
         resume = "Resume carries on. " if snapshot.resumable else ""
         return Headline("Released", f"The robot stands. {resume}{TAP}")
     if last_job is JobKind.MISSION and not (snapshot.mission and snapshot.mission.starts):
-        return Headline("No mission", "Its node has ended, or was started again.", Tone.WARNING)
+        return Headline("No mission", "Its node is silent, or was started again.", Tone.WARNING)
     if last_job is JobKind.MISSION and snapshot.mission:
         return _mission_outcome(snapshot, snapshot.mission)
     if last_job is JobKind.TASK and snapshot.task:

@@ -65,6 +65,8 @@ def _gauges(snapshot: Snapshot, tank_litres: float) -> list[tuple[str, str, bool
 
 def _verdict(snapshot: Snapshot) -> str:
     mission = snapshot.mission
+    if "fire_mission" in snapshot.silent:
+        return "The mission's node is silent."
     if mission is None:
         return "No mission is loaded; start the stack with --mission."
     if not mission.starts:

@@ -17,6 +17,8 @@ HEARTBEAT_TIMEOUT = 1.5
 """Seconds without a status, which comes five times a second."""
 SLOW_TIMEOUT = 4.0
 """The same for `diagnostics`, a task's status and the battery's, which may take a second."""
+MISSION_TIMEOUT = 12.0
+"""Seconds for which a silent mission may only be busy, so that a tap still asks first."""
 _SILENT = NodeState(Level.STALE, "silent", "It sends no diagnostics.")
 
 
@@ -51,12 +53,13 @@ class Heartbeats:
         snapshot.silent = frozenset(silent)
         fields = {
             "gait_controller": "gait",
-            "fire_mission": "mission",
             "body": "body",
             "battery": "battery",
         }
         for name in silent & fields.keys():
             setattr(snapshot, fields[name], None)
+        if now - self._heard_at.get("fire_mission", now) > MISSION_TIMEOUT:
+            snapshot.mission = None
         task = snapshot.task
         if "task" in silent and task and task.is_active:
             snapshot.task = TaskStatus(task.name, False, "Its command has fallen silent.")
