@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 import mujoco
 import numpy as np
 
-import firewalker as fw
 from firewalker.localisation.status import LocaliserState
 from firewalker.stack.description import Stack
 from firewalker.stack.in_process import Simulation
 from firewalker.transform import wrapped
 from firewalker.world.forest import ForestOptions, make_forest
+from firewalker.world.start_and_goal import start_and_goal
 
 SURE = (LocaliserState.TRACKING, LocaliserState.DEAD_RECKONING)
 
@@ -29,9 +29,14 @@ def random_forest(seed, **options):
     return make_forest(ForestOptions(seed=seed, **kind | options))
 
 
+def ends(grid):
+    """A start and a goal that ground within the default robot's limits connects."""
+    return start_and_goal(Stack().costmap_of(grid))
+
+
 def open_places(grid):
     """The (x, y) of the cells in the map's largest region that are well clear of obstacles."""
-    costmap = fw.Costmap.from_map(grid)
+    costmap = Stack().costmap_of(grid)
     regions = costmap.regions * (costmap.levels == 0)
     largest = np.bincount(regions[regions > 0]).argmax()
     return costmap.centres(np.argwhere(regions == largest))

@@ -7,13 +7,11 @@ from functools import cache
 
 from _parts import run_parts  # isort: skip
 import numpy as np
-from _localisation_runs import SURE, Run, open_places, random_forest
+from _localisation_runs import SURE, Run, ends, open_places, random_forest
 from _point_matching import SETTINGS, errors
 
-import firewalker as fw
 from firewalker.navigation.status import GoalState, StopCause
 from firewalker.world.rasterise import rasterise
-from firewalker.world.start_and_goal import start_and_goal
 from firewalker.world.world import load_world
 
 TIME_LIMIT = 600
@@ -56,7 +54,7 @@ def summary(logs, goals, collisions):
 
 
 def cross(seed, world, grid=None, **options):
-    start, goal = start_and_goal(fw.Costmap.from_map(world.grid))
+    start, goal = ends(world.grid)
     with Run(world, (*start, seed % 6 - 3), seed, grid, **options) as run:
         return run.log, visit(run, goal)
 

@@ -10,19 +10,17 @@ from _parts import run_parts  # isort: skip
 import numpy as np
 import psutil
 from _hazard_worlds import with_hazards
-from _localisation_runs import Run, open_places, random_forest
+from _localisation_runs import Run, ends, open_places, random_forest
 from _point_matching import MAPPING_SETTINGS, errors_without_map
 from _real_logs import aligned_errors, intel_lab, victoria_park
 from localisation import rms, summary, visit
 
-import firewalker as fw
 from firewalker.experiments.exploration_score import explored_share
 from firewalker.localisation.mapping.mapper import Mapper
 from firewalker.localisation.odometry_noise import OdometryError
 from firewalker.navigation.explorer import ExplorationState, polygon
 from firewalker.stack.in_process_exploration import InProcessExploration
 from firewalker.world.forest import ForestOptions, make_forest
-from firewalker.world.start_and_goal import start_and_goal
 from firewalker.world.survey import read_survey
 from firewalker.world.world import load_world
 
@@ -44,7 +42,7 @@ BUILDING_REACH = 6.0
 @cache
 def crossing(seed, mapping):
     world = random_forest(seed)
-    start, goal = start_and_goal(fw.Costmap.from_map(world.grid))
+    start, goal = ends(world.grid)
     options = {"mapping": mapping, "motion": "smooth"}
     with Run(world, (*start, seed % 6 - 3), seed, keep_scans=mapping, **options) as run:
         return run.log, visit(run, goal)
@@ -169,7 +167,7 @@ def explorations_summary(runs):
 
 def explore_plot(seed):
     world = random_forest(seed, size=(12, 12))
-    start, _ = start_and_goal(fw.Costmap.from_map(world.grid))
+    start, _ = ends(world.grid)
     return explore(world, (*start, seed % 6 - 3), seed, polygon([(0, 0), (12, 12)]))
 
 
