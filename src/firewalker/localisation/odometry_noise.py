@@ -51,6 +51,11 @@ class OdometryNoise:
         self._slip_squared: float | None = None
         self._fix: tuple[Transform, Transform] | None = None
 
+    @property
+    def stated_veer(self) -> float:
+        """Radians by which the stated error of the heading has grown in the latest step."""
+        return self._stated_veer
+
     def on_odometry(self, step: Transform, stated: OdometryError) -> None:
         """Take a step, and the errors that the odometry states at its end."""
         growth = stated.position - self._stated.position

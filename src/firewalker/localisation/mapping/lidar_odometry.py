@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firewalker.localisation.correlative_search import Window
+from firewalker.localisation.mapping.heading_drift import HeadingDrift
 from firewalker.localisation.mapping.trunk_tracks import Sighting, Track, TrunkTracks
 from firewalker.localisation.mapping.wall_points import Submap, WallMatch, WallScan
 from firewalker.localisation.odometry_noise import PINNED_DOWN, OdometryNoise
@@ -71,6 +72,8 @@ class LidarOdometry:
         self._submap: Submap | None = None
         self._keyframe = Transform()
         self._step_noise = START_COVARIANCE
+        self._heading_drift = HeadingDrift()
+        self._scans_with_heading = 0
         self._travel = 0.0
         self._scans = 0
 
@@ -108,6 +111,13 @@ class LidarOdometry:
 
         Walls count only where the ground `is_level`, since a hillside looks like one.
         """
+        before = self.pose
+        veer = self._noise.stated_veer
+        self._track(seen, self._heading_drift.corrected(step, veer), is_level)
+        if self._scans_with_heading > 1:
+            self._heading_drift.learn(step, before.inverse() @ self.pose, veer)
+
+    def _track(self, seen: ScanFeatures, step: Transform, is_level: bool) -> None:
         self._scans += 1
         self._travel += abs(step.xy)
         if self._scans % RENEWAL_SCANS == 1:
@@ -127,6 +137,8 @@ class LidarOdometry:
             matches = trunks = matches.only(np.zeros(len(matches.landmarks), bool))
             matches = matches._replace(unmatched=matches.landmarks)
 
+        has_heading = len(trunks.landmarks) >= 2 or bool(walls and walls.is_complete)
+        self._scans_with_heading = self._scans_with_heading + 1 if has_heading else 0
         self.is_matched = bool(walls or len(trunks.landmarks))
         self.is_contradicted = not self.is_matched and self._has_lost_sight(matches)
         if not self.is_matched:
