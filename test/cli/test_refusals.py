@@ -51,7 +51,8 @@ def test_a_file_of_the_wrong_kind_is_named(run, tmp_path, monkeypatch, command):
     with zipfile.ZipFile("stems.xlsx", "w") as workbook:
         workbook.writestr("xl/workbook.xml", "<workbook/>")
     for name, words in FILES.items():
-        if name != READERS[command]:
+        is_for_copying = command == "robot {}" and name == "kit.urdf"
+        if name != READERS[command] and not is_for_copying:
             status, answer = run(*shlex.split(command.format(name)))
             is_map_image = command.startswith("plan {}") and name == "dem.tif"
             assert status == 2

@@ -38,8 +38,8 @@ def test_bad_requests_are_refused_before_any_walking(run, tmp_path):
         ((text, "--out", text), "is an input of this command"),
         ((text, *out, "--plots", 3), "Recordings replace the simulator"),
         ((text, *out), "an MCAP file"),
-        ((*out, "--experience", text), "gather it again"),
-        ((*out, "--experience", shipped_weights()), "holds no experience"),
+        ((*out, "--experience", text), "not a file of experience"),
+        ((*out, "--experience", shipped_weights()), "not a file of experience"),
     ]:
         status, answer = run("terrain", *words)
         assert (status, reason in answer["error"]) == (2, True), answer

@@ -57,7 +57,7 @@ WRITERS = {
     f"compare floor.yaml --planners learner.yaml {ONE_RUN} --out out": (*MAP, "learner.yaml"),
     "reproduce rooms rooms.csv --out out": ("rooms.csv",),
     f"reproduce paper --episodes 2 {ONE_RUN} --out out": (),
-    "terrain --robot my.yaml --plots 1 --seconds 60 --updates 2 --out out/a --experience out/b": (
+    "terrain --robot my.yaml --plots 2 --seconds 90 --updates 2 --out out/a --experience out/b": (
         "my.yaml",
     ),
     f"mission mission.yaml {SIMULATED} --no-ros --picture out/a.png": (*STACK, "mission.yaml"),

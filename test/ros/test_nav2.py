@@ -229,5 +229,7 @@ def test_a_lidar_is_placed_by_tf():
         probe.publish("tf", link("map", "base_link", 2.05, 2.05, math.pi / 2))
         scan = LaserScan(angle_increment=0.01, range_min=0.1, range_max=4.0, ranges=[1.0])
         scan.header.frame_id = "rear_lidar"
-        probe.until(lambda: probe.publish("scan", scan) or cells(probe.last("costmap")).any())
+        probe.until(
+            lambda: probe.publish("scan", scan) or (cells(probe.last("costmap")) == 100).any()
+        )
         assert np.argwhere(cells(probe.last("costmap")) == 100).tolist() == [[9, 20]]

@@ -11,8 +11,8 @@ from firewalker.csv_files import encode_csv
 from firewalker.errors import FirewalkerError
 from firewalker.grid.geometry import FREE, UNKNOWN, GridMap
 from firewalker.grid.growing import cropped
-from firewalker.grid.map_writer import map_files
-from firewalker.outputs import Output, beginning_with, write_outputs
+from firewalker.grid.map_writer import map_files, map_output
+from firewalker.outputs import Output, beginning_with, check_outputs, write_outputs
 from firewalker.transform import Transform
 from firewalker.view.plots.picture_file import encode_picture, picture_output
 
@@ -23,7 +23,7 @@ _TUM_HEADING = "# timestamp tx ty tz qx qy qz qw, by firewalker\n"
 
 
 class MapFolder:
-    """Check its `outputs` before the work, and `save` after it."""
+    """Call `check` before the work, and `save` after it."""
 
     def __init__(self, folder: str | Path) -> None:
         folder = Path(folder).expanduser()
@@ -38,14 +38,15 @@ class MapFolder:
         """This folder, unless that would replace a map that may be whole."""
         return MapFolder(self._map.with_name("unfinished")) if self._map.exists() else self
 
-    @property
-    def outputs(self) -> list[Output]:
-        """Every file that may be written."""
+    def check(self, inputs: Sequence[str | Path | None] = ()) -> None:
+        """Refuse now any file that `save` could not write."""
+        check_outputs([map_output(self._map)], inputs)
         layers = dict.fromkeys(
             ("elevation", "landmarks", "footholds"), np.zeros((1, 1), np.float32)
         )
         empty = GridMap(np.zeros((1, 1), np.int8), layers=layers)
-        return [*map_files(empty, self._map), self._trunks, self._picture, self._trajectory]
+        others = (self._trunks, self._picture, self._trajectory)
+        check_outputs([*map_files(empty, self._map), *others], inputs)
 
     def save(
         self,

@@ -36,7 +36,6 @@ from firewalker.navigation.explorer import ExplorationState, Explorer, polygon
 from firewalker.navigation.frontiers import area_mask
 from firewalker.navigation.outcome import Outcome
 from firewalker.navigation.route import as_points
-from firewalker.outputs import check_outputs
 from firewalker.processes import interrupt_on_signals
 from firewalker.stack.description import START_UP_TIMEOUT, Stack
 
@@ -94,7 +93,7 @@ def run(args: argparse.Namespace) -> Result:
     stack = _gather_stack(args, has_ros)
     refuse_ineffective_options(args, stack, has_ros)
     check_stack_outputs(stack)
-    check_outputs(folder.outputs, stack.model_dump(include=set(INPUT_FIELDS)).values())
+    folder.check(list(stack.model_dump(include=set(INPUT_FIELDS)).values()))
     world = load_map(stack.world)
     if area is None:
         rows, cols = world.shape
@@ -166,7 +165,7 @@ def _use_running_stack(args: argparse.Namespace, folder: MapFolder, area: Area) 
         raise BadInput(
             "With --running the stack has its options; give --out, --area and --namespace."
         )
-    check_outputs(folder.outputs)
+    folder.check()
     prepare_ros()
     from firewalker.ros.client.connection import connect
 

@@ -14,7 +14,6 @@ from firewalker.cli.result import Result
 from firewalker.errors import BadInput
 from firewalker.job import Job
 from firewalker.optional import require_extra
-from firewalker.outputs import check_outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +40,7 @@ def run(args: argparse.Namespace) -> Result:
 
 def _from_stack(args: argparse.Namespace, folder: MapFolder) -> Result:
     refuse_options(args, ("odom", "scan"), "without a recording")
-    check_outputs(folder.outputs)
+    folder.check()
     with connect(args) as client, busy("fetching the map"):
         from firewalker.ros.client.mapping import fetch_map
 
@@ -58,7 +57,7 @@ def _from_recording(args: argparse.Namespace, folder: MapFolder) -> Result:
         )
     if not source.exists():
         raise BadInput(f"There is no file {source}; give an MCAP file or a ROS 2 bag.")
-    check_outputs(folder.outputs, [source, source / "metadata.yaml"])
+    folder.check([source, source / "metadata.yaml"])
     require_extra("Reading a recording", "mcap", "rosbags")
     from firewalker.hexapod.model import Hexapod
     from firewalker.kernels import compile_notice

@@ -110,6 +110,8 @@ class FireMissionNode(FireNode[FireMissionSettings]):
                 runner.now = self.robot_time
                 for image in images:
                     self.safely(self._on_image, image)
+                # A first image compiles kernels, and the planner must not seem silent for that.
+                self.catch_up(executor)
                 if runner.mission and (images or not runner.camera_is_live):
                     self._update(runner.mission)
         finally:

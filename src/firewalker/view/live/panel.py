@@ -19,13 +19,14 @@ def panel_parts(snapshot: Snapshot, tank_litres: float) -> dict[str, Any]:
     """By the names that page.js reads."""
     mission = snapshot.mission
     findings = snapshot.overview.findings if snapshot.overview else ()
+    is_ready = snapshot.gait is None or snapshot.gait.is_ready
     return {
         "headline": headline(snapshot)._asdict(),
         "gauges": _gauges(snapshot, tank_litres),
         "can": {
             "move": not snapshot.is_stopped,
             "release": snapshot.is_stopped or (snapshot.body is None and snapshot.gait is not None),
-            "resume": snapshot.resumable is not None and not snapshot.is_stopped,
+            "resume": snapshot.resumable is not None and is_ready and not snapshot.is_stopped,
             "cancel": snapshot.job is not None,
             "mission": mission is not None and snapshot.job is not JobKind.MISSION,
         },
