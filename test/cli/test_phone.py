@@ -126,8 +126,13 @@ def test_a_mission_is_stopped_released_and_resumed_and_its_report_agrees(browser
         browser.shows("Stopped")
         browser.press("Release the stop")
         browser.shows("Released")
+
+        def has_resumed():  # for a heartbeat, the mission may not have heard of the release
+            browser.run("document.querySelector('#resume:not([hidden])')?.click()")
+            return "Mission: " in browser.text("#headline")
+
         browser.press("Resume")
-        browser.shows("Mission: ")
+        until(has_resumed)
         result = json.loads(mission.communicate(timeout=200)[0])
     assert (mission.returncode, result["extinguished"], result["returned"]) == (0, 1, True)
 

@@ -110,6 +110,7 @@ def stack():
     # The timeouts are long, for a busy machine; the robot is told a pose that is half a metre off.
     options = {
         "own_gait": True,
+        "mapping": False,
         "initial_pose": "-1.3,0.4,0.1",
         "pose_timeout": 1,
         "scan_timeout": 2,

@@ -219,6 +219,8 @@ def _run_with_ros(stack: Stack, observers: Observers) -> MissionResult:
             return (is_attended or is_resumable) and "viewer" not in observers.losses
 
         mission_result = mission_client.run()
+        if page and mission_result.figures["phase"] == Phase.ABORTED:
+            client.wait(lambda: page.was_opened, 3.0)  # the viewer reports only once a second
         while stays_up():
             say(f"{mission_result.figures['reason']} The page stays; Ctrl-C ends and sums up.")
             if not mission_client.await_restart(stays_up):
