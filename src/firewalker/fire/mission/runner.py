@@ -79,6 +79,7 @@ class MissionRunner:
         self.wind: Wind | None = None
         """The latest measured wind."""
         self._starts = 0
+        self._stop_reason = ""
         self._camera = camera
         self._wall_clock = wall_clock
         self._navigation: NavStatus | None = None
@@ -122,6 +123,12 @@ class MissionRunner:
         """Take the navigator's heartbeat."""
         self._navigation = status
         self._navigation_at = self._wall_clock()
+
+    def on_body_status(self, status: BodyStatus) -> None:
+        """A stop breaks a mission off even if it has been released by the next update."""
+        self.body_status = status
+        if self.mission and not self.mission.status.state.is_over and not status.accepts_commands:
+            self._stop_reason = status.reason
 
     def on_image(self, image: Image, pose: Transform, taken: float) -> None:
         """Take a thermal image, with the believed pose at the time when it was `taken`.
@@ -171,6 +178,7 @@ class MissionRunner:
         last = self.mission
         if last and not last.status.state.is_over:
             raise FirewalkerError("The mission is under way already.")
+        self._stop_reason = ""
         reason = self.not_ready_reason()
         if reason:
             raise FirewalkerError(reason)
@@ -261,7 +269,7 @@ class MissionRunner:
             return "The planner has fallen silent."
         if self.body_status and not self.body_status.accepts_commands:
             return self.body_status.reason
-        return ""
+        return self._stop_reason
 
     def _has_clock_jumped_back(self, mission: Mission) -> bool:
         return self.now - mission.risk.epoch < mission.status.seconds - 1e-3

@@ -59,7 +59,7 @@ class FireMissionNode(FireNode[FireMissionSettings]):
         self.subscribe(topics.COSTMAP, self._on_costmap)
         self.subscribe(topics.PLAN, self._on_plan)
         self.subscribe(topics.GAIT_STATUS, self._on_gait_status)
-        self.subscribe(topics.BODY_STATUS, self._on_body_status)
+        self.subscribe(topics.BODY_STATUS._replace(depth=100), self._on_body_status)
         self.subscribe(topics.NAV_STATUS, self._on_nav_status)
         self.subscribe(topics.WIND, self._on_wind)
         self.subscribe(topics.FIRE_FORECAST, self._on_forecast)
@@ -210,7 +210,7 @@ class FireMissionNode(FireNode[FireMissionSettings]):
         self._runner.gait_status = read_status(GaitStatus, message)
 
     def _on_body_status(self, message: Any) -> None:
-        self._runner.body_status = read_status(BodyStatus, message)
+        self._runner.on_body_status(read_status(BodyStatus, message))
 
     def _on_nav_status(self, message: Any) -> None:
         self._runner.on_nav_status(read_status(NavStatus, message))
