@@ -13,13 +13,15 @@ from firewalker.grid.geometry import OCCUPIED, Grid, GridMap
 from firewalker.grid.growing import extended_to, has_room_for
 from firewalker.grid.resampling import resample
 from firewalker.hexapod.model import Hexapod
+from firewalker.localisation.odometry_noise import OdometryError
 from firewalker.localisation.pose_estimate import PoseEstimate
 from firewalker.navigation.blind_lidar import BLIND, BlindLidarCheck
 from firewalker.navigation.depth_monitor import DepthMonitor
 from firewalker.navigation.obstacle_detector import TRUSTED_RANGE, ObstacleDetector
 from firewalker.navigation.status import GridStatus, StopCause
 from firewalker.sensors.ground_view import FIRST_EVIDENCE, HAZARD_FROM, GroundView
-from firewalker.sensors.placed_scan import PlacedScan
+from firewalker.sensors.placed_scan import PlacedScan, place
+from firewalker.sensors.scan import Scan
 from firewalker.transform import Transform
 
 CLEARING_SCANS = 3
@@ -246,3 +248,16 @@ def _covered(grid: Grid, mask: GridMap) -> NDArray[np.bool_]:
     covered = resample(barred.astype(np.uint8), mask, grid, extend=False).view(bool)
     covered[*_cells(grid, mask.centres(np.argwhere(barred))).T] = True
     return covered
+
+
+def warm_up(hexapod: Hexapod) -> None:
+    """Load the kernels. Compiling them at the first scan would hold up a node's heartbeat."""
+    layer = ObstacleLayer(hexapod)
+    occupancy = np.zeros((40, 40), np.int8)
+    occupancy.flags.writeable = False  # as in a map that has come in a message
+    estimate = PoseEstimate(Transform(), 1, is_corrected=False)
+    estimate.on_odometry(0.0, Transform((2.0, 2.0, 0.2)), OdometryError())
+    scan = Scan(0.0, np.ones(8, np.float32), 0.0, 0.01, 0.1, 8.0)
+    for values in (occupancy, occupancy.copy()):
+        layer.rebuild(GridMap(values, 0.1), CostmapOptions())
+        layer.update([place(scan, Transform(), estimate.odometry)], estimate)

@@ -18,6 +18,7 @@ class MappingTopics:
 
     def __init__(self, node: Node[LocaliserSettings], source: PoseSource) -> None:
         self.mapper = Mapper(node.settings.hexapod, source.estimate.correction)
+        node.settings.ground_filter.warm_up()
         self._node = node
         self._source = source
         self._depth = DepthInput(node, source)

@@ -98,6 +98,10 @@ class GroundFilter(NamedTuple):
     max_silence: float = math.inf
     """Radians up a sector with no return, beyond which the ground there is water or missing."""
 
+    def warm_up(self) -> None:
+        """Load the kernels. Compiling them at the first frame would hold up a node's heartbeat."""
+        self.view(DepthCloud(0.0, np.ones((1, 3))), Transform(), Transform())
+
     def view(self, cloud: DepthCloud, mount: Transform, base: Transform) -> GroundView:
         """Of a frame from a sensor at `mount` in `base_link`, which was at `base` in `odom`."""
         level = Transform(base.position, base.flattened().rotation)

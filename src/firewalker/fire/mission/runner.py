@@ -115,6 +115,11 @@ class MissionRunner:
         return TaskStatus("fire_mission", is_active, status.reason, home.real, home.imag)
 
     @property
+    def was_stopped(self) -> bool:
+        """Whether the body has been stopped since the mission began."""
+        return bool(self._stop_reason)
+
+    @property
     def camera_is_live(self) -> bool:
         """Whether usable images are coming."""
         return self._wall_clock() - self._image_at <= CAMERA_TIMEOUT

@@ -26,6 +26,7 @@ class MissionClient:
         self._status = MissionStatus(reason="fire_mission is silent.")
         self._status_at = time.monotonic()
         self._starts_before: int | None = None
+        self._starts_at_end = 0
         self._pictures = PollingSubscriber(client, topics.VIRTUAL_FIRE)
         self._picture: GridMap | None = None
         client.subscribe(topics.MISSION_STATUS, self._on_mission_status)
@@ -45,7 +46,7 @@ class MissionClient:
 
     def await_restart(self, keeps_waiting: Callable[[], bool]) -> bool:
         """Whether someone has started the mission again, before Ctrl-C or the end of the wait."""
-        self._starts_before = self._status.starts
+        self._starts_before = self._starts_at_end
         with suppress(KeyboardInterrupt):
             self._client.wait(lambda: self._has_begun or not keeps_waiting(), math.inf)
             return self._has_begun
@@ -57,12 +58,14 @@ class MissionClient:
             if time.monotonic() - self._status_at > 3 * RESPONSE_TIMEOUT:
                 raise FirewalkerError("fire_mission has fallen silent; see 'firewalker doctor'.")
 
+        ended = self._status  # it may be started again while the scores are fetched
+        self._starts_at_end = ended.starts
         score = self._ask_for_score("score")
-        truth = {"returned": self._status.state is not Phase.ABORTED}
+        truth = {"returned": ended.state is not Phase.ABORTED}
         truth |= self._ask_for_score("fire_score") | walk_figures(score)
         trail = [complex(*pair) for pair in score.get("trail", [])]
         self._picture = next(map(read_grid, self._pictures.take()), self._picture)
-        return MissionResult(figures(self._status, truth), trail, self._picture)
+        return MissionResult(figures(ended, truth), trail, self._picture)
 
     @property
     def _has_begun(self) -> bool:

@@ -113,7 +113,7 @@ class FireMissionNode(FireNode[FireMissionSettings]):
                 # A first image compiles kernels, and the planner must not seem silent for that.
                 self.catch_up(executor)
                 if runner.mission and (images or not runner.camera_is_live):
-                    self._update(runner.mission)
+                    self._update(runner.mission, executor)
         finally:
             self._pump.publish(topics.PUMP.type(data=False))
             runner.save()
@@ -169,10 +169,14 @@ class FireMissionNode(FireNode[FireMissionSettings]):
             is_growing=not (self.config.map or self.config.forest),
         )
 
-    def _update(self, mission: Mission) -> None:
+    def _update(self, mission: Mission, executor: Executor) -> None:
         reason_before = mission.status.reason
         was_over = mission.status.state.is_over
-        self._publish_outputs(self._runner.update())
+        outputs = self._runner.update()
+        self.catch_up(executor)
+        if self._runner.was_stopped:  # perhaps during that update, and released again already
+            outputs = outputs._replace(goal=None, nozzle=None, pump=False)
+        self._publish_outputs(outputs)
         if mission.status.reason != reason_before:
             self.publish_status()
         has_just_ended = mission.status.state.is_over and not was_over

@@ -8,7 +8,7 @@ from geometry_msgs.msg import Point32, PolygonStamped
 
 from firewalker.decoding import read_scan, read_status
 from firewalker.grid.costmap import Costmap
-from firewalker.navigation.obstacle_layer import ObstacleLayer
+from firewalker.navigation.obstacle_layer import ObstacleLayer, warm_up
 from firewalker.navigation.status import GridStatus, NavStatus, StopCause
 from firewalker.navigation.visited_cells import VisitedCells
 from firewalker.ros import topics
@@ -41,6 +41,9 @@ class GridStateNode(Node[GridStateSettings]):
         self._pose_source = PoseSource(self, settings, POSES_KEPT)
         self._scans = ScanQueue(self._pose_source.estimate.odometry)
         self._depth = DepthInput(self, self._pose_source)
+        warm_up(settings.hexapod)
+        if settings.mapping or settings.require_depth:
+            settings.ground_filter.warm_up()
         self._obstacle_layer: ObstacleLayer | None = None
         self._visited_cells = VisitedCells()
         self._e_stop_latch = EStopLatch(self)
