@@ -176,7 +176,9 @@ def replanning(seeds, _):
             ranges[(round(np.degrees(np.angle(offset))) + np.arange(-4, 5)) % 360] = abs(offset)
             scan = Scan(0, ranges, 0.0, np.pi / 180, 0.1, 8.0)
             began = time.perf_counter()
-            robot.scan.publish(encoding.scan_message(scan, encoding.header("laser", 0)))
+            robot.scan.publish(
+                encoding.scan_message(scan, encoding.header("laser", time.time_ns()))
+            )
             assert client.wait(lambda routes=routes, count=count: len(routes) > count, 10)
             delays.append(1000 * (time.perf_counter() - began))
             client.trigger("clear_costmap")
