@@ -26,10 +26,8 @@ def test_each_option_goes_to_the_nodes_that_have_it():
 
 def test_options_override_the_parameter_file():
     nodes = parameters(params_file="config/params.yaml", planner="astar")
-    assert (nodes["planner"]["planner"], nodes["gait_controller"]["locomotion"]) == (
-        "astar",
-        "auto",
-    )
+    assert nodes["planner"]["planner"] == "astar"
+    assert nodes["gait_controller"]["xy_goal_tolerance"] == 0.03
 
 
 def test_a_nodes_own_section_overrides_the_wildcard_and_other_nodes_are_passed_over(tmp_path):
