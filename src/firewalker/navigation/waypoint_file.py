@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from firewalker.csv_files import read_table_text
 from firewalker.errors import BadInput
 from firewalker.file_types import FileType, expecting
 from firewalker.navigation.patrol import Waypoint
@@ -44,11 +45,7 @@ def read_waypoints(path: str | Path, map_path: str = "") -> list[Waypoint]:
     path = Path(path).expanduser()
     with expecting("waypoints in CSV", path, [FileType.UTF16]):
         try:
-            if path.stat().st_size > MAX_BYTES:
-                raise BadInput(f"it is over {MAX_BYTES // 10**6} MB; save the waypoints alone")
-            text = path.read_text("utf-8-sig", errors="replace")
-            if "\0" in text:
-                raise BadInput("it is UTF-16, or no text at all; save it as CSV in UTF-8")
+            text = read_table_text(path, MAX_BYTES, "the waypoints")
             return _waypoints(*_read_table(text.split("\n")), map_path)
         except OSError as error:
             raise BadInput(f"Cannot read {path}: {error.strerror}.") from error

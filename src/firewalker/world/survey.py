@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from firewalker.csv_files import read_table_text
 from firewalker.errors import BadInput
 from firewalker.file_types import FileType, expecting
 from firewalker.world.survey_table import (
@@ -55,12 +56,7 @@ def read_survey(
     path = Path(path).expanduser()
     with expecting("a survey in CSV", path, [FileType.UTF16]):
         try:
-            if path.stat().st_size > MAX_BYTES:
-                raise BadInput(f"it is over {MAX_BYTES // 10**6} MB; save one plot's stems alone")
-            # Only numbers and titles are read, so a species name in another encoding is harmless.
-            text = path.read_text("utf-8-sig", errors="replace")
-            if "\0" in text:
-                raise BadInput("it is UTF-16, or no text at all; save it as CSV in UTF-8")
+            text = read_table_text(path, MAX_BYTES, "one plot's stems")
             return _stems(*read_table(text), dbh_unit, on_note)
         except OSError as error:
             raise BadInput(f"Cannot read {path}: {error.strerror}.") from error

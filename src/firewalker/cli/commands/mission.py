@@ -34,7 +34,7 @@ from firewalker.fire.safety.risk import gait_mode_of
 from firewalker.fire.search.results_folder import DEFAULT_FOLDER, ResultsFolder
 from firewalker.fire.search.scoring import score_findings
 from firewalker.fire.simulator import FireSimulator
-from firewalker.grid.costmap import Costmap, CostmapOptions
+from firewalker.grid.costmap import Costmap
 from firewalker.kernels import compile_notice
 from firewalker.outputs import Output, check_outputs
 from firewalker.processes import interrupt_on_signals
@@ -252,8 +252,7 @@ def _join_running_stack(args: argparse.Namespace) -> Result:
 
 
 def _costmap(config: MissionConfig, world: World, stack: Stack) -> Costmap:
-    options = stack.fitted().model_dump(include=set(CostmapOptions.model_fields))
-    costmap = Costmap.from_map(world.grid, **options)
+    costmap = stack.costmap_of(world.grid)
     if costmap.blocked.flat[costmap.flat_cells(config.home)]:
         raise StartBlocked(
             "The robot does not fit at the mission's 'base'; move it to open ground."
